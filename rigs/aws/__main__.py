@@ -7,6 +7,7 @@ import shutil
 import signal
 import sys
 import threading
+from collections.abc import Callable
 from pathlib import Path
 
 from rigs.owner import stop_at_end_of_input
@@ -19,7 +20,7 @@ from .place import Place
 from .server import create_server
 
 
-def main() -> None:
+def main(extend: Callable[[Cloud], object] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m rigs.aws", description=__doc__)
     parser.add_argument("--dir", type=Path, required=True, help="for env.sh, logs and etcd's data")
     parser.add_argument("--region", default="us-east-1", help="its partition gets the first user")
@@ -41,6 +42,8 @@ def main() -> None:
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
     cloud = Cloud(directory)
     moto_fixes.install(cloud, reconciler.record_termination)
+    if extend:
+        extend(cloud)
     server = create_server(cloud)
     user = create_user(Place(environment.ACCOUNT, arguments.region), "deployer")
     threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -55,7 +58,7 @@ def main() -> None:
         (directory / "env.sh").unlink(missing_ok=True)
         # Never released, so that no request starts another control plane.
         cloud.lock.acquire()
-        for cluster in cloud.clusters:
+        for cluster in cloud.all_clusters():
             cluster.control_plane.stop()
 
 

@@ -11,6 +11,7 @@ from .eks.addon_versions import AddonVersions
 from .eks.model import Cluster
 from .errors import Json
 from .images import Images
+from .kubernetes.cluster import AnyCluster
 from .place import Place
 
 
@@ -22,6 +23,9 @@ class Cloud:
         self.lock = threading.Condition(threading.RLock())
         self.places: set[Place] = set()
         self.clusters: list[Cluster] = []
+        # For a rig that builds on this one: its clusters, and what answers /_rig/NAME/REST.
+        self.other_clusters: list[AnyCluster] = []
+        self.routes: dict[str, Callable[[str, Json], Any]] = {}
         self.images = Images()
         self.addon_versions = AddonVersions()
         self.calls: list[Json] = []
@@ -31,6 +35,9 @@ class Cloud:
 
     def find_cluster(self, place: Place, name: str | None) -> Cluster | None:
         return next((c for c in self.clusters if (c.place, c.name) == (place, name)), None)
+
+    def all_clusters(self) -> list[AnyCluster]:
+        return [*self.clusters, *self.other_clusters]
 
     def record(self, kind: str, **details: Any) -> None:
         event = {"kind": kind, "time": time.time(), **details}
@@ -44,7 +51,7 @@ class Cloud:
         return trace
 
     def changed(self) -> None:
-        for cluster in self.clusters:
+        for cluster in self.all_clusters():
             cluster.stale.set()
 
     def wait_until(self, condition: Callable[[], object]) -> bool:

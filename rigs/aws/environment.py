@@ -6,13 +6,15 @@ from pathlib import Path
 ACCOUNT = "123456789012"
 OTHER_ACCOUNT = "210987654321"
 
+LOOPBACK = "127.0.0.1,localhost"
+
 #: Inherited variables that could select real credentials, clusters or endpoints.
 CLEARED_PREFIXES = ("AWS_", "HELM_", "KUBE")
 
 
 def variables(directory: Path, url: str, region: str, user: dict[str, str]) -> dict[str, str]:
     # S3 Control puts the account in front of the host name, so it arrives only by proxy.
-    proxies = {"HTTP_PROXY": url, "HTTPS_PROXY": url, "ALL_PROXY": url, "NO_PROXY": "127.0.0.1"}
+    proxies = {"HTTP_PROXY": url, "HTTPS_PROXY": url, "ALL_PROXY": url, "NO_PROXY": LOOPBACK}
     return {
         "AWS_ENDPOINT_URL": url,
         "AWS_REGION": region,

@@ -40,6 +40,8 @@ def eventually(probe: Callable[[], T | None], what: str, seconds: float = 60) ->
 
 
 class Rig:
+    module = "rigs.aws"
+
     def __init__(self, directory: Path, region: str = "us-east-1") -> None:
         self.directory = directory
         self.region = region
@@ -50,7 +52,7 @@ class Rig:
         options = ["--dir", str(self.directory), "--region", self.region, "--stop-with-stdin"]
         with (self.directory / "rig.log").open("w") as log:
             self._process = subprocess.Popen(
-                [sys.executable, "-m", "rigs.aws", *options],
+                [sys.executable, "-m", self.module, *options],
                 cwd=Path(__file__).parents[2],
                 stdin=subprocess.PIPE,
                 stdout=log,
@@ -102,8 +104,11 @@ class Rig:
         )
 
     def _control(self, command: str, **arguments: Any) -> Any:
+        return self._ask(f"control/{command}", arguments)
+
+    def _ask(self, path: str, arguments: Json) -> Any:
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        url = f"{self.url}/_rig/control/{command}"
+        url = f"{self.url}/_rig/{path}"
         with opener.open(url, json.dumps(arguments).encode(), timeout=120) as response:
             return json.load(response)
 

@@ -12,6 +12,7 @@ from .place import Place
 
 AL2023 = "al2023"
 BOTTLEROCKET = "bottlerocket"
+UBUNTU = "ubuntu"
 
 PARAMETERS = {
     AL2023: re.compile(
@@ -24,6 +25,10 @@ PARAMETERS = {
         r"/(?P<architecture>x86_64|arm64)/latest/(?P<field>image_id|image_version)"
     ),
 }
+UBUNTU_PARAMETER = re.compile(
+    r"/aws/service/canonical/ubuntu/server/(?P<release>2[246]\.04)/stable/current"
+    r"/(?P<architecture>amd64|arm64)/hvm/ebs-gp(?P<volume>[23])/ami-id"
+)
 AMI_TYPE = re.compile(r"(AL2023|BOTTLEROCKET)_(x86_64|ARM_64)(?:_(STANDARD|NVIDIA|NEURON|FIPS))?")
 
 
@@ -37,6 +42,8 @@ class Image:
 
     @property
     def release(self) -> str:
+        if self.os == UBUNTU:
+            return f"{date(2026, 12, 1) + timedelta(self.generation):%Y%m%d}"
         if self.os == BOTTLEROCKET:
             return f"1.{50 + self.generation}.0-0a1b2c3d"
         return f"{self.kubernetes}.0-{date(2026, 12, 1) + timedelta(self.generation):%Y%m%d}"
@@ -79,6 +86,13 @@ class Images:
         return image_id
 
     def parameter(self, place: Place, name: str) -> str | None:
+        if ubuntu := UBUNTU_PARAMETER.fullmatch(name):
+            # Canonical moved from gp2 to gp3 with 23.10.
+            if (ubuntu["release"] == "22.04") != (ubuntu["volume"] == "2"):
+                return None
+            architecture = ubuntu["architecture"].replace("amd64", "x86_64")
+            image = Image(UBUNTU, architecture, "", ubuntu["release"], self._generation)
+            return self.register(place, image)
         for os, pattern in PARAMETERS.items():
             if match := pattern.fullmatch(name):
                 variant = match["variant"] or "standard"

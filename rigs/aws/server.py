@@ -37,6 +37,9 @@ def create_server(cloud: Cloud) -> BaseWSGIServer:
                 with cloud.lock:
                     result = control.run(command, json.loads(request.get_data() or b"{}"))
                     return Response(json.dumps(result), mimetype="application/json")
+            case ["_rig", name, rest] if name in cloud.routes:
+                result = cloud.routes[name](rest, json.loads(request.get_data() or b"{}"))
+                return Response(json.dumps(result), mimetype="application/json")
             case _:
                 return gateway.handle(request)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from ..errors import Json
 from ..iam import Caller
+from ..kubernetes.cluster import Node
 from ..kubernetes.control_plane import ControlPlane
 from ..place import Place
 
@@ -32,14 +33,6 @@ class NodeGroup:
     @property
     def has_custom_image(self) -> bool:
         return bool(self.view["amiType"] == "CUSTOM")
-
-
-@dataclass
-class Node:
-    name: str
-    labels: dict[str, str]
-    taints: list[Json]
-    ready: bool = False
 
 
 @dataclass(eq=False)
@@ -78,6 +71,10 @@ class Cluster:
     def vpc_config(self) -> Json:
         config: Json = self.view["resourcesVpcConfig"]
         return config
+
+    @property
+    def subnet_ids(self) -> list[str]:
+        return list(self.vpc_config["subnetIds"])
 
     def find_association(self, namespace: str, service_account: str) -> Json | None:
         for association in self.associations.values():

@@ -52,7 +52,9 @@ def _kubeconfig(cluster: Json, user: Json) -> str:
 
 
 class ControlPlane:
-    def __init__(self, directory: Path, service_range: str, webhook_url: str) -> None:
+    def __init__(
+        self, directory: Path, service_range: str, webhook_url: str, names: tuple[str, ...] = ()
+    ) -> None:
         self._directory = directory
         self._service_range = service_range
         self._reservations = [_reserve_port() for _ in range(3)]
@@ -63,16 +65,18 @@ class ControlPlane:
         self._spawning = threading.Lock()
         self.stopped = threading.Event()
 
-        issued = certificates.issue()
+        self.authority = certificates.Authority()
+        issued = self.authority.issue_server(names)
         token = secrets.token_hex(16)
         self.endpoint = f"https://127.0.0.1:{self._port}"
-        self.authority_data = base64.b64encode(issued.authority.encode()).decode()
-        self.client = Client(self._port, issued.authority, token)
+        self.authority_data = base64.b64encode(self.authority.certificate.encode()).decode()
+        self.client = Client(self._port, self.authority.certificate, token)
         self.kubeconfig = directory / "admin.kubeconfig"
         server = {"server": self.endpoint, "certificate-authority-data": self.authority_data}
         files = {
-            "server.crt": issued.server,
-            "server.key": issued.server_key,
+            "authority.crt": self.authority.certificate,
+            "server.crt": issued.certificate,
+            "server.key": issued.key,
             "tokens.csv": f"{token},rig,rig,system:masters\n",
             "webhook.kubeconfig": _kubeconfig({"server": webhook_url}, {}),
             self.kubeconfig.name: _kubeconfig(server, {"token": token}),
@@ -102,6 +106,7 @@ class ControlPlane:
             "--enable-priority-and-fairness=false",
             "--allow-privileged",
             f"--service-cluster-ip-range={self._service_range}",
+            "--client-ca-file=authority.crt",
             "--tls-cert-file=server.crt",
             "--tls-private-key-file=server.key",
             f"--service-account-issuer={self.endpoint}",

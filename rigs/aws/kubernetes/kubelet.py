@@ -3,10 +3,10 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from ..eks.model import Cluster, Node
 from ..errors import Json
 from ..nodes.joining import Verdict
 from .client import Client, KubernetesError, path_of
+from .cluster import AnyCluster, Node
 
 NOT_READY = {"key": "node.kubernetes.io/not-ready", "effect": "NoSchedule"}
 CORDONED = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
@@ -16,7 +16,7 @@ def _now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def register(cluster: Cluster, instance: Any, verdict: Verdict) -> Node:
+def register(cluster: AnyCluster, instance: Any, verdict: Verdict) -> Node:
     name = instance.private_dns_name
     resources = {"cpu": "2", "memory": "8Gi", "pods": str(verdict.max_pods)}
     body = {
@@ -73,7 +73,7 @@ def update(client: Client, node: Node, live: Json, verdict: Verdict) -> None:
     node.ready = ready
 
 
-def run_pods(cluster: Cluster) -> None:
+def run_pods(cluster: AnyCluster) -> None:
     client = cluster.control_plane.client
     nodes = {node.name: node for node in cluster.nodes.values()}
     for pod in client.items("/api/v1/pods"):

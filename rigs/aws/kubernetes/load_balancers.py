@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from ..eks.model import Cluster
 from ..errors import Json
 from .client import path_of
+from .cluster import AnyCluster
 
 FINALIZER = "service.kubernetes.io/load-balancer-cleanup"
 
 
-def reconcile(cluster: Cluster) -> None:
+def reconcile(cluster: AnyCluster) -> None:
     client = cluster.control_plane.client
     backend = cluster.place.backend("elbv2")
     for service in client.items("/api/v1/services"):
@@ -34,7 +34,7 @@ def reconcile(cluster: Cluster) -> None:
             client.request("PATCH", path, {"metadata": {"finalizers": finalizers}})
 
 
-def _create(cluster: Cluster, name: str, service: Json) -> Any:
+def _create(cluster: AnyCluster, name: str, service: Json) -> Any:
     tags = {
         f"kubernetes.io/cluster/{cluster.name}": "owned",
         "kubernetes.io/service-name": f"{service['namespace']}/{service['name']}",
@@ -42,7 +42,7 @@ def _create(cluster: Cluster, name: str, service: Json) -> Any:
     return cluster.place.backend("elbv2").create_load_balancer(
         name,
         security_groups=[],
-        subnet_ids=cluster.vpc_config["subnetIds"],
+        subnet_ids=cluster.subnet_ids,
         loadbalancer_type="network",
         tags=[{"Key": key, "Value": value} for key, value in tags.items()],
     )

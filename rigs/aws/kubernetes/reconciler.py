@@ -1,6 +1,7 @@
 """Keeps a cluster's nodes, pods and load balancers in step with the account."""
 
 import threading
+from collections.abc import Callable
 from typing import Any
 
 from ..cloud import Cloud
@@ -8,21 +9,32 @@ from ..eks.model import Cluster
 from ..nodes import joining
 from . import aws_auth, kubelet, load_balancers
 from .client import FAILURES, KubernetesError
+from .cluster import AnyCluster
 
 WATCHED = ("/api/v1/nodes", "/api/v1/pods", "/api/v1/services", aws_auth.CONFIG_MAPS)
 # A burst of changes costs one pass.
 SETTLE_SECONDS = 0.15
 
+Assess = Callable[[Any], joining.Verdict]
+
 
 def start(cloud: Cloud, cluster: Cluster) -> None:
+    def one_pass() -> None:
+        reconcile(cloud, cluster, lambda instance: joining.assess(cloud, cluster.place, instance))
+
+    repeat(cloud, cluster, one_pass)
+
+
+def repeat(cloud: Cloud, cluster: AnyCluster, one_pass: Callable[[], None]) -> None:
+    """Calls `one_pass`, with the lock held, whenever the cluster or the account has changed."""
     plane = cluster.control_plane
     for path in WATCHED:
         arguments = (path, cluster.stale.set, plane.stopped)
         threading.Thread(target=plane.client.watch, args=arguments, daemon=True).start()
-    threading.Thread(target=_run, args=(cloud, cluster), daemon=True).start()
+    threading.Thread(target=_run, args=(cloud, cluster, one_pass), daemon=True).start()
 
 
-def _run(cloud: Cloud, cluster: Cluster) -> None:
+def _run(cloud: Cloud, cluster: AnyCluster, one_pass: Callable[[], None]) -> None:
     stopped = cluster.control_plane.stopped
     while not stopped.wait(SETTLE_SECONDS):
         if not cluster.stale.wait(1):
@@ -32,9 +44,7 @@ def _run(cloud: Cloud, cluster: Cluster) -> None:
                 return
             cluster.stale.clear()
             try:
-                _reconcile_nodes(cloud, cluster)
-                kubelet.run_pods(cluster)
-                load_balancers.reconcile(cluster)
+                one_pass()
             except KubernetesError as error:
                 # Somebody else changed the object first.
                 if error.status in (404, 409):
@@ -48,7 +58,13 @@ def _run(cloud: Cloud, cluster: Cluster) -> None:
             cloud.lock.notify_all()
 
 
-def _reconcile_nodes(cloud: Cloud, cluster: Cluster) -> None:
+def reconcile(cloud: Cloud, cluster: AnyCluster, assess: Assess) -> None:
+    _reconcile_nodes(cloud, cluster, assess)
+    kubelet.run_pods(cluster)
+    load_balancers.reconcile(cluster)
+
+
+def _reconcile_nodes(cloud: Cloud, cluster: AnyCluster, assess: Assess) -> None:
     client = cluster.control_plane.client
     running = {instance.id: instance for instance in cluster.place.running_instances()}
     live = {node["metadata"]["name"]: node for node in client.items("/api/v1/nodes")}
@@ -58,7 +74,7 @@ def _reconcile_nodes(cloud: Cloud, cluster: Cluster) -> None:
             client.request("DELETE", f"/api/v1/nodes/{name}")
         del cluster.nodes[instance_id]
     for instance in running.values():
-        verdict = joining.assess(cloud, cluster.place, instance)
+        verdict = assess(instance)
         node = cluster.nodes.get(instance.id)
         if node is None:
             if verdict.joins is cluster:
@@ -77,7 +93,7 @@ def _reconcile_nodes(cloud: Cloud, cluster: Cluster) -> None:
 def record_termination(cloud: Cloud, instance: Any) -> None:
     """Notes the pods that go down with an instance, so that a test can tell if it was drained."""
     pods = []
-    for cluster in cloud.clusters:
+    for cluster in cloud.all_clusters():
         if node := cluster.nodes.get(instance.id):
             pods = kubelet.workload_pods(cluster.control_plane.client, node)
             node.ready = False

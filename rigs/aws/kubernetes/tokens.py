@@ -6,7 +6,6 @@ from datetime import UTC, datetime, timedelta
 from urllib.parse import parse_qsl, urlsplit
 
 from .. import iam
-from ..eks.model import Cluster
 from ..place import Place
 from ..sigv4 import SignedRequest, sha256
 
@@ -27,7 +26,7 @@ def _require(condition: object, problem: str) -> None:
         raise ValueError(problem)
 
 
-def verify(token: str, cluster: Cluster, rig_url: str) -> iam.Caller:
+def verify(token: str, place: Place, cluster_id: str, rig_url: str) -> iam.Caller:
     """Raises ValueError with the reason for a refusal."""
     _require(len(token) <= 4096, "the token is longer than 4096 bytes")
     encoded = TOKEN.fullmatch(token)
@@ -48,7 +47,7 @@ def verify(token: str, cluster: Cluster, rig_url: str) -> iam.Caller:
 
     access_key, scope = query["X-Amz-Credential"].split("/", 1)
     _, region, service, _ = scope.split("/")
-    partition = cluster.place.partition
+    partition = place.partition
     _require(service == "sts", "the token is not signed for STS")
     _require(Place("", region).partition == partition, "the token is for another partition")
     if f"{url.scheme}://{url.netloc}" != rig_url:
@@ -65,7 +64,7 @@ def verify(token: str, cluster: Cluster, rig_url: str) -> iam.Caller:
     if key is None or key.session_token != query.get("X-Amz-Security-Token"):
         raise ValueError("the credentials are unknown")
     signature = query.pop("X-Amz-Signature")
-    headers = {"host": url.netloc, "x-k8s-aws-id": cluster.name}
+    headers = {"host": url.netloc, "x-k8s-aws-id": cluster_id}
     request = SignedRequest(
         "GET", "/", query.items(), headers, sha256(b""), query["X-Amz-Date"], scope
     )

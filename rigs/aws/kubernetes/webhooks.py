@@ -33,7 +33,7 @@ def review(cloud: Cloud, cluster_id: str, request: Json) -> Json:
 
 def _authenticate(cloud: Cloud, cluster: Cluster, token: str) -> Json:
     try:
-        caller = tokens.verify(token, cluster, cloud.url)
+        caller = tokens.verify(token, cluster.place, cluster.name, cloud.url)
         user = users.map_caller(cluster, caller)
         if user is None:
             raise ValueError(f"{caller.arn} is not mapped")

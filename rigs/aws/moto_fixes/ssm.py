@@ -1,4 +1,4 @@
-"""The public parameters that name EKS images."""
+"""The public parameters that name machine images."""
 
 import time
 from typing import Any

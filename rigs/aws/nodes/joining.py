@@ -9,6 +9,7 @@ from ..eks.model import Cluster, NodeGroup
 from ..errors import Json
 from ..images import AL2023, Image, architectures
 from ..kubernetes import aws_auth, users
+from ..kubernetes.cluster import AnyCluster
 from ..place import Place
 from . import cni, network, user_data
 
@@ -35,7 +36,7 @@ class CannotJoinError(Exception):
 class Verdict:
     #: Why the instance is not a Ready node.
     problem: str | None
-    joins: Cluster | None = None
+    joins: AnyCluster | None = None
     labels: dict[str, str] = field(default_factory=dict)
     taints: list[Json] = field(default_factory=list)
     max_pods: int = 0
@@ -146,7 +147,7 @@ def _add_group_settings(settings: user_data.Settings, group: NodeGroup, instance
             settings.taints.append(taint)
 
 
-def _find_role(place: Place, instance: Any) -> Any:
+def instance_role(place: Place, instance: Any) -> Any:
     wanted = getattr(instance, "requested_profile", {}).values()
     profiles = place.iam.instance_profiles.values()
     roles = [role for p in profiles if p.name in wanted or p.arn in wanted for role in p.roles]
@@ -155,6 +156,11 @@ def _find_role(place: Place, instance: Any) -> Any:
     role = roles[0]
     if not iam.trusts_service(role, "ec2"):
         raise CannotJoinError(f"the role {role.name} does not trust EC2")
+    return role
+
+
+def _find_role(place: Place, instance: Any) -> Any:
+    role = instance_role(place, instance)
     for policy, actions in NEEDED_ACTIONS.items():
         if iam.missing_actions(place, role, actions):
             raise CannotJoinError(f"the role {role.name} lacks {policy}")

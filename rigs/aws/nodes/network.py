@@ -24,7 +24,7 @@ def is_public(ec2: Any, subnet: Any) -> bool:
     return bool(gateway and gateway.vpc and gateway.vpc.id == subnet.vpc_id)
 
 
-def _public_address(ec2: Any, instance: Any) -> str | None:
+def public_address(ec2: Any, instance: Any) -> str | None:
     """The address from which the internet sees the instance."""
     subnet = ec2.get_subnet(instance.subnet_id)
     if is_public(ec2, subnet):
@@ -71,7 +71,7 @@ def problem(cluster: Cluster, instance: Any) -> str | None:
         return "the VPC lacks DNS support or DNS host names"
 
     egress = [rule for group in instance.security_groups for rule in group.egress_rules]
-    address = _public_address(ec2, instance)
+    address = public_address(ec2, instance)
     if not _has_endpoints(ec2, vpc.id):
         if address is None:
             return "the instance has no way out: no public address and gateway, NAT or endpoints"
