@@ -8,6 +8,7 @@ mod cluster;
 mod diagnostic;
 mod engine;
 mod hcl;
+mod import;
 mod needs;
 mod render;
 mod run;

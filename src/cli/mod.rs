@@ -5,6 +5,7 @@ mod check;
 mod completions;
 mod doctor;
 mod down;
+mod import;
 mod init;
 mod kubeconfig;
 mod plan;
@@ -40,6 +41,8 @@ struct Cli {
 enum Command {
     /// Write a commented spec to start from
     Init(init::Args),
+    /// Write a spec from an eksctl or kops file, and say what became of each field
+    Import(import::Args),
     /// Report every mistake in specs, offline
     Check(check::Args),
     /// Write the output folder, offline
@@ -79,6 +82,7 @@ pub fn main() -> ExitCode {
     let terminal = &mut Terminal::new(cli.format);
     let outcome = match &cli.command {
         Command::Init(args) => init::run(args, terminal),
+        Command::Import(args) => import::run(args, terminal),
         Command::Check(args) => check::run(args, terminal),
         Command::Render(args) => render::run(args, terminal),
         Command::Plan(args) => plan::run(args, terminal),

@@ -70,6 +70,16 @@ pub enum Code {
     /// Nobody would be left to administer the cluster.
     NoAdmin,
 
+    // Importing.
+    /// The files are for no tool that terrakeel imports from, or describe a cluster that no spec can.
+    NotImportable,
+    /// A placeholder in the source has no value.
+    MissingVariable,
+    /// The spec lacks something that the source has.
+    FieldsDropped,
+    /// The spec has the name of the source's cluster, which `up` refuses if it is running.
+    LiveCluster,
+
     // The output folder.
     /// The folder belongs to another cluster or region.
     ForeignFolder,

@@ -56,16 +56,27 @@ impl Value {
 
 /// Parses one document. Mistakes that leave the tree usable are reported, and parsing goes on.
 pub fn parse(source: &Arc<Source>, found: &mut Diagnostics) -> Option<Node> {
-    let text = &source.text;
+    let mut documents = documents(source, &source.text, found)?.into_iter();
+    let first = documents.next().unwrap_or_else(|| Located::new(Value::Empty, Span::new(source, 0..0)));
+    if let Some(second) = documents.next() {
+        let help = "keep one spec in each file, and share settings with `extends`";
+        found.error(Code::YamlSyntax, &second.span, "a second document starts here", help);
+        return None;
+    }
+    Some(first)
+}
+
+/// Every document that is not empty. `text` is the source's, or one with as many characters in its place.
+pub fn documents(source: &Arc<Source>, text: &str, found: &mut Diagnostics) -> Option<Vec<Node>> {
     let mut builder = Builder {
         parser: Parser::new_from_str(text),
         source,
-        byte_offsets: text.char_indices().map(|(offset, _)| offset).collect(),
+        byte_offsets: source.text.char_indices().map(|(offset, _)| offset).collect(),
         anchors: HashMap::new(),
         expansion: 0,
         found,
     };
-    builder.document().map_err(|fatal| found.push(fatal)).ok()
+    builder.documents().map_err(|fatal| found.push(fatal)).ok()
 }
 
 type Fatal<T> = Result<T, Diagnostic>;
@@ -81,7 +92,7 @@ struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    fn document(&mut self) -> Fatal<Node> {
+    fn documents(&mut self) -> Fatal<Vec<Node>> {
         // The parser takes a NUL for the end of the file, which would lose the rest silently.
         if let Some(offset) = self.source.text.find('\0') {
             let at = Span::new(self.source, offset..offset + 1);
@@ -92,24 +103,13 @@ impl<'a> Builder<'a> {
                 "save it as UTF-8 text",
             ));
         }
-        let mut root = Located::new(Value::Empty, self.span(0, 0));
+        let mut documents = Vec::new();
         loop {
             match self.next()? {
-                (Event::StreamEnd, _) => return Ok(root),
+                (Event::StreamEnd, _) => return Ok(documents),
                 (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd, _) => {}
                 (event, span) => {
-                    let node = self.node(event, span, 0)?;
-                    if root.is_nothing() {
-                        root = node;
-                    } else if !node.is_nothing() {
-                        let help = "keep one spec in each file, and share settings with `extends`";
-                        return Err(fatal(
-                            Code::YamlSyntax,
-                            &node.span,
-                            "a second document starts here",
-                            help,
-                        ));
-                    }
+                    documents.extend(Some(self.node(event, span, 0)?).filter(|node| !node.is_nothing()));
                 }
             }
         }

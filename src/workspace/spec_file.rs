@@ -14,7 +14,7 @@ const MAX_EXTENDS: usize = 16;
 
 /// The cluster, unless there are errors, and everything there is to say about the spec.
 pub fn load(path: &Path) -> (Option<Cluster>, Diagnostics) {
-    match read(path) {
+    match read(path, "name a spec, or write one with `terrakeel init`") {
         Ok(source) => check(&source),
         Err(error) => (None, error.into()),
     }
@@ -71,7 +71,7 @@ fn document(source: &Arc<Source>, chain: &mut Vec<PathBuf>, found: &mut Diagnost
             "join some of the files",
         );
     }
-    match read(&path) {
+    match read(&path, "") {
         Ok(source) => document(&source, chain, found).map(|base| extends::merge(base, own, found)),
         Err(error) => refuse(found, &base.span, error.message, "write the path from this file's folder"),
     }
@@ -81,10 +81,9 @@ fn identity(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }
 
-fn read(path: &Path) -> Result<Arc<Source>, Diagnostic> {
-    let unreadable = |error: std::io::Error| {
-        Diagnostic::error(Code::Io, error.to_string(), "name a spec, or write one with `terrakeel init`")
-    };
+/// `help` is for a file that cannot be opened.
+pub fn read(path: &Path, help: &str) -> Result<Arc<Source>, Diagnostic> {
+    let unreadable = |error: std::io::Error| Diagnostic::error(Code::Io, error.to_string(), help);
     let mut bytes = Vec::new();
     let file = fs_err::File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
     if file.map_err(unreadable)? as u64 > MAX_BYTES {

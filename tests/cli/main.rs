@@ -9,6 +9,7 @@ mod examples;
 mod extends;
 mod generated;
 mod hand_edits;
+mod import;
 mod kubeadm;
 mod output_folder;
 mod reading;

@@ -20,7 +20,7 @@ pub fn text(diagnostic: &Diagnostic) -> String {
 }
 
 /// Messages quote files and remote machines, whose escape sequences a terminal would obey.
-fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}")
 }
 

@@ -7,6 +7,7 @@ mod summary;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
+pub use diagnostics::printable;
 use progress::Activity;
 use serde_json::{Map, Value};
 

@@ -38,15 +38,19 @@ pub fn yaml_files(folder: &str, prefix: &str) -> Vec<PathBuf> {
     files
 }
 
-/// The reference scenarios, which lie beside the repository. Only CI insists on them.
-#[expect(clippy::print_stderr, reason = "a test has no other way to say that it skips")]
 pub fn scenarios(prefix: &str) -> Vec<PathBuf> {
-    const FOLDER: &str = "../shared/scenarios";
-    if repository(FOLDER).exists() {
-        return yaml_files(FOLDER, prefix);
+    shared("scenarios", prefix)
+}
+
+/// Reference files, which lie beside the repository. Only CI insists on them.
+#[expect(clippy::print_stderr, reason = "a test has no other way to say that it skips")]
+pub fn shared(folder: &str, prefix: &str) -> Vec<PathBuf> {
+    let folder = format!("../shared/{folder}");
+    if repository(&folder).exists() {
+        return yaml_files(&folder, prefix);
     }
-    assert!(std::env::var_os("CI").is_none(), "{FOLDER} is missing");
-    eprintln!("skipped: {FOLDER} is missing");
+    assert!(std::env::var_os("CI").is_none(), "{folder} is missing");
+    eprintln!("skipped: {folder} is missing");
     Vec::new()
 }
 
