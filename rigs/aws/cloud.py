@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from .cloudformation.model import Stack
 from .eks.addon_versions import AddonVersions
 from .eks.model import Cluster
 from .errors import Json
@@ -26,6 +27,9 @@ class Cloud:
         # For a rig that builds on this one: its clusters, and what answers /_rig/NAME/REST.
         self.other_clusters: list[AnyCluster] = []
         self.routes: dict[str, Callable[[str, Json], Any]] = {}
+        self.stacks: list[Stack] = []
+        self.stack_deletions_may_end = threading.Event()
+        self.stack_deletions_may_end.set()
         self.images = Images()
         self.addon_versions = AddonVersions()
         self.calls: list[Json] = []

@@ -50,6 +50,10 @@ class Control:
     def _do_set_patience(self, seconds: float) -> None:
         self._cloud.patience = seconds
 
+    def _do_hold_stack_deletions(self, held: bool) -> None:
+        may_end = self._cloud.stack_deletions_may_end
+        (may_end.clear if held else may_end.set)()
+
     def _do_publish_images(self) -> None:
         self._cloud.images.publish()
 

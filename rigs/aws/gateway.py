@@ -13,6 +13,7 @@ from werkzeug.wrappers import Request, Response
 
 from . import iam
 from .cloud import Cloud
+from .cloudformation import api as cloudformation
 from .eks import api as eks
 from .eks.call import Call
 from .errors import AwsError, Json
@@ -47,13 +48,19 @@ class Gateway:
                 entry.update(
                     action=action, parameters=parameters, region=signed["region"], writes=writes
                 )
-                caller = _authenticate(request, body, signed)
+                key = _authenticate(request, body, signed)
+                caller = key.caller
                 entry["caller"] = caller.arn
                 place = Place(caller.account, signed["region"])
                 self._cloud.places.add(place)
                 if service == "eks":
                     answer = eks.perform(action, Call(self._cloud, place, caller, parameters))
                     response = Response(json.dumps(answer), mimetype="application/json")
+                elif service == "cloudformation":
+                    xml = cloudformation.perform(
+                        self._cloud, place, signed["key"], key, action, parameters
+                    )
+                    response = Response(xml, mimetype="text/xml")
                 else:
                     if action == "AssumeRole":
                         _check_trust(caller, place, parameters["RoleArn"])
@@ -97,7 +104,7 @@ def _read_action(service: str, request: Request, body: bytes) -> tuple[str, Json
     return f"{request.method} {request.path}", request.args.to_dict()
 
 
-def _authenticate(request: Request, body: bytes, signed: re.Match[str]) -> iam.Caller:
+def _authenticate(request: Request, body: bytes, signed: re.Match[str]) -> iam.Key:
     key = iam.find_key(signed["key"], signed["region"])
     if key is None or key.session_token != request.headers.get("X-Amz-Security-Token"):
         code = "InvalidAccessKeyId" if signed["service"] == "s3" else "InvalidClientTokenId"
@@ -114,7 +121,7 @@ def _authenticate(request: Request, body: bytes, signed: re.Match[str]) -> iam.C
     )
     if expected.signature(key.secret) != signed["signature"]:
         raise AwsError(403, "SignatureDoesNotMatch", "The signature does not match the request.")
-    return key.caller
+    return key
 
 
 def _check_trust(caller: iam.Caller, place: Place, role_arn: str) -> None:

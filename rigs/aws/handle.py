@@ -153,6 +153,10 @@ class Rig:
         """How long EKS waits for nodes, add-ons and evictions before it reports a failure."""
         self._control("set-patience", seconds=seconds)
 
+    def hold_stack_deletions(self, held: bool) -> None:
+        """While they are held, a stack that is deleted stays DELETE_IN_PROGRESS."""
+        self._control("hold-stack-deletions", held=held)
+
     def publish_images(self) -> None:
         self._control("publish-images")
 

@@ -1,0 +1,38 @@
+"""What CloudFormation remembers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from ..errors import Json
+from ..place import Place
+
+
+@dataclass
+class Made:
+    """A resource that a stack has made."""
+
+    id: str
+    delete: Callable[[], object]
+    #: For Fn::GetAtt.
+    attributes: Json = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class Stack:
+    id: str
+    name: str
+    place: Place
+    template: Json
+    tags: dict[str, str]
+    is_protected: bool
+    status: str = "CREATE_IN_PROGRESS"
+    reason: str | None = None
+    #: By logical id, in the order in which they were made.
+    resources: dict[str, Made] = field(default_factory=dict)
+    outputs: dict[str, str] = field(default_factory=dict)
+    exports: dict[str, str] = field(default_factory=dict)
+    imports: set[str] = field(default_factory=set)
+
+    @property
+    def is_gone(self) -> bool:
+        return self.status == "DELETE_COMPLETE"
