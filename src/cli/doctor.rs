@@ -15,7 +15,7 @@ use crate::engine::google::Google;
 use crate::engine::ssh;
 use crate::engine::terraform::Engine;
 use crate::render;
-use crate::run::eks::verify_caller;
+use crate::run::aws::account::verify_caller;
 use crate::spec::SshRoute;
 use crate::workspace::Folder;
 

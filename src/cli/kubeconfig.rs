@@ -8,7 +8,8 @@ use super::arguments::{Credentials, Project, inspect, only_on_eks};
 use super::{Outcome, Terminal};
 use crate::diagnostic::Result;
 use crate::run;
-use crate::run::eks::connect::{self, Plugin};
+use crate::run::aws::plugin::Plugin;
+use crate::run::eks::connect;
 
 const FETCH_TIMEOUT: Duration = Duration::from_mins(1);
 

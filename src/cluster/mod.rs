@@ -2,6 +2,7 @@
 //!
 //! Every part reports its mistakes and carries on with a stand-in value, so that one run finds them all.
 
+pub mod aws;
 mod check;
 pub mod eks;
 mod firewall;

@@ -4,8 +4,10 @@
 
 mod flows;
 pub mod gce;
+mod iam;
 mod load_balancer_controller;
 mod roles;
 
 pub use flows::flows;
-pub use roles::{Grant, Role, Trust, roles};
+pub use iam::{Grant, Role, Trust};
+pub use roles::roles;

@@ -1,63 +1,11 @@
-//! The IAM roles that a cluster needs, and what each may do.
+//! The IAM roles that an EKS cluster needs, and what each may do.
 
-use super::load_balancer_controller;
+use super::iam::{Policy, with_own};
+use super::{Grant, Role, Trust, load_balancer_controller};
 use crate::catalog::addons::Kind;
-use crate::cluster::eks::{Addon, Cluster, NodeIdentity, PodRole, Pool, ServiceAccount};
+use crate::cluster::aws::NodeIdentity;
+use crate::cluster::eks::{Addon, Cluster, PodRole, Pool, ServiceAccount};
 use crate::spec::Reference;
-
-pub struct Role<'a> {
-    /// Its name in Terraform.
-    pub stem: &'a str,
-    pub trust: Trust<'a>,
-    pub policies: Vec<Policy>,
-    pub grants: Vec<Grant>,
-}
-
-/// Who may assume a role.
-#[derive(Clone, Copy)]
-pub enum Trust<'a> {
-    ControlPlane,
-    Nodes(&'a Pool),
-    Pods(&'a PodRole),
-}
-
-pub struct Policy {
-    pub arn: Reference,
-    pub reason: &'static str,
-}
-
-/// One statement that allows something.
-pub struct Grant {
-    pub reason: String,
-    pub actions: Vec<String>,
-    pub resources: Vec<Reference>,
-    /// Keys that must equal these values.
-    pub conditions: Vec<(String, String)>,
-}
-
-impl Grant {
-    /// `actions` are one service's, separated by spaces. The grant starts out on every resource.
-    pub(super) fn new(reason: &str, service: &str, actions: &str) -> Self {
-        let everything = vec![Reference::Literal("*".to_owned())];
-        Self { reason: reason.to_owned(), actions: Vec::new(), resources: everything, conditions: Vec::new() }
-            .and(service, actions)
-    }
-
-    pub(super) fn and(mut self, service: &str, actions: &str) -> Self {
-        self.actions.extend(actions.split_whitespace().map(|action| format!("{service}:{action}")));
-        self
-    }
-
-    pub(super) fn on(mut self, resources: impl IntoIterator<Item = String>) -> Self {
-        self.resources = resources.into_iter().map(Reference::Literal).collect();
-        self
-    }
-
-    pub(super) fn when(mut self, key: &str, value: &str) -> Self {
-        self.conditions.push((key.to_owned(), value.to_owned()));
-        self
-    }
-}
 
 /// The roles that terrakeel makes. A role that the user supplies is not among them.
 pub fn roles(cluster: &Cluster) -> Vec<Role<'_>> {
@@ -78,7 +26,7 @@ pub fn roles(cluster: &Cluster) -> Vec<Role<'_>> {
 }
 
 fn node_role<'a>(cluster: &Cluster, pool: &'a Pool) -> Option<Role<'a>> {
-    let NodeIdentity::New { policies } = &pool.identity else { return None };
+    let NodeIdentity::New { policies, statements } = &pool.identity else { return None };
     let needed = vec![
         managed(
             cluster,
@@ -93,9 +41,9 @@ fn node_role<'a>(cluster: &Cluster, pool: &'a Pool) -> Option<Role<'a>> {
     ];
     Some(Role {
         stem: &pool.stem,
-        trust: Trust::Nodes(pool),
+        trust: Trust::Nodes(&pool.name),
         policies: with_own(needed, policies),
-        grants: Vec::new(),
+        grants: statements.iter().map(Grant::from).collect(),
     })
 }
 
@@ -125,13 +73,7 @@ fn addon_role<'a>(cluster: &Cluster, addon: &'a Addon) -> Option<Role<'a>> {
 }
 
 fn account_role(account: &ServiceAccount) -> Option<Role<'_>> {
-    let grants = account.statements.iter().map(|statement| Grant {
-        reason: statement.reason.clone(),
-        actions: statement.actions.clone(),
-        resources: statement.resources.clone(),
-        conditions: Vec::new(),
-    });
-    pod_role(&account.role, Vec::new(), grants.collect())
+    pod_role(&account.role, Vec::new(), account.statements.iter().map(Grant::from).collect())
 }
 
 fn pod_role(role: &PodRole, needed: Vec<Policy>, grants: Vec<Grant>) -> Option<Role<'_>> {
@@ -180,14 +122,4 @@ fn external_dns(cluster: &Cluster, addon: &Addon) -> Vec<Grant> {
 
 fn managed(cluster: &Cluster, name: &str, reason: &'static str) -> Policy {
     Policy { arn: Reference::Literal(format!("arn:{}:iam::aws:policy/{name}", cluster.partition())), reason }
-}
-
-/// A policy that is attached twice is detached when either goes, so each is listed once.
-fn with_own(mut needed: Vec<Policy>, own: &[Reference]) -> Vec<Policy> {
-    for arn in own {
-        if !needed.iter().any(|policy| policy.arn == *arn) {
-            needed.push(Policy { arn: arn.clone(), reason: "Named in the spec" });
-        }
-    }
-    needed
 }

@@ -8,6 +8,7 @@ pub mod eks;
 pub mod gce;
 mod helm;
 pub mod kubeadm;
+pub mod rbac;
 mod readme;
 pub mod terraform;
 

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::eks::connect::Plugin;
+use super::aws::account;
+use super::aws::plugin::Plugin;
 use super::health::Health;
 use super::{Mode, Request, SavedPlan, Session, Target, eks, kubeadm, smoke};
 use crate::cluster::Cluster;
@@ -45,7 +46,7 @@ pub fn status(request: Request, identity: &Identity, smoke_image: Option<&str>) 
     match request.cluster {
         Cluster::Eks(cluster) => {
             let aws = Aws::connect(identity)?;
-            eks::verify_caller(&aws.caller()?, cluster, &request.folder)?;
+            account::verify_caller(&aws.caller()?, cluster, &request.folder)?;
             let mut health = eks::health::observe(&aws, cluster)?;
             if let Some(image) = smoke_image.filter(|_| !health.unverified.has_errors()) {
                 let live = eks::connect::find(&aws, &cluster.name)?;

@@ -51,11 +51,18 @@ impl<'a, T: Target<'a>> Session<'a, T> {
         let Mode::Replay(saved) = &self.mode else {
             let planned = self.plan_with(root, terraform, &PlanOptions::default())?;
             if let Mode::Preview(saved) = &mut self.mode {
-                let Plan { changes, outputs_change, .. } = planned.plan.clone();
+                let Plan { changes, outputs_change, outputs, .. } = planned.plan.clone();
                 let file = BASE64_STANDARD.encode(fs_err::read(planned.file.path())?);
                 saved.roots.insert(
                     root,
-                    SavedRoot { state: fingerprint(state), changes, outputs_change, file, steps: Vec::new() },
+                    SavedRoot {
+                        state: fingerprint(state),
+                        changes,
+                        outputs_change,
+                        outputs,
+                        file,
+                        steps: Vec::new(),
+                    },
                 );
             }
             return Ok(planned);
@@ -71,6 +78,7 @@ impl<'a, T: Target<'a>> Session<'a, T> {
         let plan = Plan {
             changes: saved.changes,
             outputs_change: saved.outputs_change,
+            outputs: saved.outputs,
             warnings: Diagnostics::default(),
         };
         Ok(Planned { root, terraform, plan, file })
@@ -168,6 +176,15 @@ impl<'a, T: Target<'a>> Session<'a, T> {
         reviewed: &Planned,
         is_wanted: impl Fn(&Change) -> bool,
     ) -> Result<()> {
+        let part = self.plan_part(reviewed, is_wanted)?;
+        self.apply(&part)
+    }
+
+    pub(super) fn plan_part(
+        &mut self,
+        reviewed: &Planned,
+        is_wanted: impl Fn(&Change) -> bool,
+    ) -> Result<Planned> {
         let changes = &reviewed.plan.changes;
         let wanted = changes.iter().filter(|change| is_wanted(change)).map(|change| change.address.clone());
         let targets = if changes.iter().all(&is_wanted) { Vec::new() } else { wanted.collect() };
@@ -185,7 +202,7 @@ impl<'a, T: Target<'a>> Session<'a, T> {
                 surprise.address
             )));
         }
-        self.apply(&part)
+        Ok(part)
     }
 
     /// Has the plan take over objects that already exist, given as address and import id.

@@ -32,9 +32,11 @@ pub(super) struct SavedRoot {
     pub state: String,
     pub changes: Vec<Change>,
     pub outputs_change: bool,
+    #[serde(default)]
+    pub outputs: BTreeMap<String, serde_json::Value>,
     /// The engine's own plan file, in base64.
     pub file: String,
-    /// What the playbooks would do.
+    /// What the playbooks or kops would do.
     #[serde(default)]
     pub steps: Vec<String>,
 }

@@ -1,6 +1,7 @@
 //! What every phase of a run works with.
 
 use std::cell::OnceCell;
+use std::env;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -12,6 +13,8 @@ use super::summary::Summary;
 use super::{Console, Proof};
 use crate::cluster::{Cluster, Pins};
 use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::engine::kubeconfig::Kubeconfig;
+use crate::engine::kubernetes::Lease;
 use crate::engine::terraform::{self, Engine, State};
 use crate::render::Root;
 use crate::workspace::{Applied, Folder, Temporary};
@@ -144,6 +147,14 @@ impl<'a, T: Target<'a>> Session<'a, T> {
         };
         self.folder.lock.applied.get_or_insert(applied);
         self.render()
+    }
+
+    /// Keeps other checkouts from changing the cluster. The holder is the checkout, which only one terrakeel can work in.
+    pub fn lease(&mut self, kubeconfig: &Kubeconfig) -> Result<Lease> {
+        let user = env::var("USER").unwrap_or_else(|_| "someone".to_owned());
+        let machine = rustix::system::uname().nodename().to_string_lossy().into_owned();
+        let holder = format!("{user}@{machine} ({})", self.folder.checkout_id()?);
+        Lease::take(kubeconfig, &holder, &mut |text| self.console.waiting(text))
     }
 
     pub fn confirm_deletion(&mut self) -> Result<()> {

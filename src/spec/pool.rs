@@ -1,7 +1,7 @@
 //! `pools`.
 
 use super::read::{choice, section};
-use super::{Form, Host, List, Named, Reference, Settings, Tier};
+use super::{Form, Host, List, Named, Reference, Settings, Statement, Tier};
 
 section! {
     Pool {
@@ -51,6 +51,9 @@ section! {
         /// ARNs of more policies for the nodes' role.
         #[on(Eks)]
         policies: List<Reference>,
+        /// More permissions for the nodes' role.
+        #[on(Eks)]
+        statements: List<Statement>,
         /// The ARN of your own role for the nodes.
         #[on(Eks)]
         role: Reference,

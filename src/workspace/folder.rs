@@ -76,7 +76,7 @@ impl Folder {
                     let help = "EKS cannot leave a zone: keep it under `network`, and move pools out of it with their own `zones`";
                     return Err(Diagnostic::error(Code::ImpossibleChange, message, help).into());
                 }
-                cluster.account = cluster.account.take().or(self.lock.account().map(str::to_owned));
+                cluster.base.account = cluster.base.account.take().or(self.lock.account().map(str::to_owned));
                 self.lock.pins.settle(cluster);
             }
             Cluster::Kubeadm(cluster) => {

@@ -1,11 +1,11 @@
 //! Add-ons: those that the spec names, and those that every cluster or its pools need.
 
-use super::arn::Shape;
 use super::check::{Check, Unique, is_dns_label, is_dns_name, is_word};
 use super::pod_role::RoleFields;
 use super::{Cluster, PodRole, Pool, Ports, control_plane, names};
 use crate::catalog::addons::{self, Delivery, KNOWN, Kind, Known, OTHERS};
 use crate::catalog::machines::Accelerator;
+use crate::cluster::aws::arn::Shape;
 use crate::cluster::helm;
 use crate::diagnostic::Code;
 use crate::spec::{self, Form, Identity, Located, Os, Reference, Settings, Spec};

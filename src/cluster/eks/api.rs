@@ -3,7 +3,8 @@
 use ipnet::Ipv4Net;
 
 use super::check::Check;
-use super::{Network, Peer, Pool, ranges};
+use super::{Peer, Pool, ranges};
+use crate::cluster::aws::Network;
 use crate::diagnostic::Code;
 use crate::spec::{self, Field, Tier};
 

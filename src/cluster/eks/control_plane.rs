@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::check::Check;
-use super::{Member, Network, arn};
+use crate::cluster::aws::{Member, Network, access, arn};
 use crate::diagnostic::Code;
 use crate::spec::{Authentication, Eks, Field, Form, LogType, Reference, Spec, Support};
 
@@ -72,10 +72,7 @@ pub fn resolve(spec: &Spec, members: &[Member], network: &Network, check: &mut C
 fn creator_admin(spec: &Spec, eks: &Eks, members: &[Member], check: &mut Check) -> bool {
     let has_admin = members.iter().any(Member::is_cluster_admin);
     let only_config_map = !authentication(eks).uses_entries();
-    // An entry that could not be read may have been the admin, and has its own error.
-    let access_is_understood = !spec.access.is_written()
-        || (spec.access.get().is_some_and(|entries| entries.len() == members.len())
-            && spec.access.items().iter().all(|entry| entry.role.is_written() == entry.role.get().is_some()));
+    let access_is_understood = access::is_understood(&spec.access, members);
     let add_admin = "add `access: [{principal: ARN, role: admin}]`";
     match eks.creator_admin.get() {
         Some(written) if !written.value && only_config_map => {

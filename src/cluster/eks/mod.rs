@@ -3,52 +3,38 @@
 mod access;
 mod addons;
 mod api;
-mod arn;
 mod basics;
 mod control_plane;
-mod firewall;
 mod image;
-mod machines;
 mod network;
 mod pins;
 mod pod_role;
 mod pool;
-mod scaling;
-mod state;
+mod system;
 
 use std::collections::BTreeSet;
+use std::ops::Deref;
 
-pub use access::Member;
 pub use addons::Addon;
 pub use api::Api;
-pub use arn::{Arn, same_principal};
 pub use control_plane::{ControlPlane, SecretsKey};
-pub use machines::Disk;
-pub use network::{Network, Subnet, Vpc, Zone};
+use ipnet::Ipv4Net;
 pub use pod_role::{PodRole, ServiceAccount};
-pub use pool::{NodeIdentity, Pool, SshKey};
-pub use scaling::{Size, Spot};
+pub use pool::Pool;
 
+use super::aws::{self, Base, Member};
 use super::check::{self, Check};
-use super::{Flow, HelmRelease, Peer, Ports, State, Tags, Taint, helm, labels, names, ranges};
-use crate::catalog::regions;
+use super::{HelmRelease, Peer, Ports, Tags, Taint, helm, labels, names, ranges};
 use crate::catalog::versions::Minor;
-use crate::spec::{Located, Reference, Spec};
+use crate::spec::{Located, Spec};
 
 /// Lists are sorted by name, so that reordering a spec changes nothing.
 #[derive(Debug, Clone)]
 pub struct Cluster {
-    pub name: String,
-    pub region: String,
+    pub base: Base,
     pub kubernetes: Minor,
-    pub tags: Tags,
-    pub account: Option<String>,
-    pub permissions_boundary: Option<Reference>,
-    pub state: State,
-    pub network: Network,
+    pub service_range: Option<Ipv4Net>,
     pub api: Api,
-    /// The user's own rules. What the cluster needs is in `needs`.
-    pub firewall: Vec<Flow>,
     pub control_plane: ControlPlane,
     pub pools: Vec<Pool>,
     pub members: Vec<Member>,
@@ -58,33 +44,23 @@ pub struct Cluster {
 }
 
 pub(super) fn resolve(spec: &Located<Spec>, check: &mut Check) -> Cluster {
-    let name = basics::name(spec, check);
-    let kubernetes = basics::version(spec, check);
-    let region = basics::region(spec, check);
-    let aws = spec.aws.or_default();
-    let account = basics::account(&aws, check);
-    check.locate(&region, account.as_deref());
-
-    let network = network::resolve(&spec.network, check);
-    let pools = pool::resolve_all(spec, &network, check);
-    let eks = spec.eks.or_default();
-    let members = access::resolve(&spec.access, &eks, &pools, check);
-    let control_plane = control_plane::resolve(spec, &members, &network, check);
+    let base = aws::resolve(basics::name(spec, check), spec, check);
+    let (network, written) = (&base.network, spec.network.or_default());
+    network::verify_zones(&written, network, check);
+    let pools = pool::resolve_all(spec, network, check);
+    let members = access::resolve(spec, &pools, check);
     let addons = addons::resolve(spec, &pools, check);
     let cluster = Cluster {
-        name,
-        kubernetes,
-        tags: basics::tags(&spec.tags, check),
-        account,
-        permissions_boundary: check.optional(&aws.permissions_boundary, arn::POLICY),
-        state: state::resolve(&spec.state, &region, check),
-        api: api::resolve(&spec.api, &network, &pools, check),
-        firewall: firewall::resolve(&spec.firewall, &network, check),
+        kubernetes: basics::version(spec, check),
+        service_range: written
+            .service_cidr
+            .get()
+            .and_then(|text| network::service_range(text, &network.vpc, check)),
+        api: api::resolve(&spec.api, network, &pools, check),
+        control_plane: control_plane::resolve(spec, &members, network, check),
         service_accounts: pod_role::service_accounts(spec, &addons, check),
         releases: helm::releases(spec, check),
-        region,
-        network,
-        control_plane,
+        base,
         pools,
         members,
         addons,
@@ -93,16 +69,15 @@ pub(super) fn resolve(spec: &Located<Spec>, check: &mut Check) -> Cluster {
     cluster
 }
 
+impl Deref for Cluster {
+    type Target = Base;
+
+    fn deref(&self) -> &Base {
+        &self.base
+    }
+}
+
 impl Cluster {
-    pub fn partition(&self) -> &'static str {
-        regions::partition(&self.region)
-    }
-
-    /// The tag by which AWS's controllers recognise what belongs to the cluster.
-    pub fn ownership_tag(&self) -> String {
-        format!("kubernetes.io/cluster/{}", self.name)
-    }
-
     pub fn pod_roles(&self) -> impl Iterator<Item = &PodRole> {
         let of_addons = self.addons.iter().filter_map(|addon| addon.role.as_ref());
         of_addons.chain(self.service_accounts.iter().map(|account| &account.role))
@@ -110,10 +85,7 @@ impl Cluster {
 
     /// The namespaces that terrakeel has to make.
     pub fn namespaces(&self) -> BTreeSet<&str> {
-        const BUILT_IN: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
-        let granted = self.members.iter().flat_map(|member| &member.namespaces);
         let made = self.service_accounts.iter().filter(|account| account.create);
-        let all = granted.chain(made.map(|account| &account.role.namespace));
-        all.map(String::as_str).filter(|name| !BUILT_IN.contains(name)).collect()
+        aws::access::namespaces_to_make(&self.members, made.map(|account| &account.role.namespace))
     }
 }

@@ -2,14 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use ipnet::Ipv4Net;
-
-use super::network::MAX_ZONES;
-use super::{Addon, Cluster, Pool, Subnet, Zone};
+use super::{Addon, Cluster, Pool};
 use crate::catalog::addons::{self, Delivery, Kind};
 use crate::catalog::versions;
 use crate::cluster::Pins;
-use crate::spec::Tier;
+use crate::cluster::aws::Zone;
 
 impl Pins {
     /// Makes the pins that need no network, and drops those that the cluster no longer uses.
@@ -53,20 +50,9 @@ impl Pins {
     fn settle_zones(&mut self, cluster: &Cluster) {
         let zones = cluster.network.zones();
         if self.control_plane_zones.is_empty() || self.lost_control_plane_zone(cluster).is_some() {
-            self.control_plane_zones = zones.iter().copied().cloned().collect();
+            self.control_plane_zones = zones.into_iter().cloned().collect();
         }
-        let own_zones = if cluster.network.is_new() { zones } else { BTreeSet::new() };
-        // A leaving zone's subnets are deleted in the apply that makes the new ones, so its slot goes last.
-        let leaving: Vec<u8> = self
-            .subnet_slots
-            .extract_if(.., |zone, _| !own_zones.contains(zone))
-            .map(|(_, slot)| slot)
-            .collect();
-        for zone in own_zones {
-            let free = (0..MAX_ZONES).filter(|slot| !self.subnet_slots.values().any(|taken| taken == slot));
-            let slot = free.min_by_key(|slot| leaving.contains(slot)).unwrap_or_default();
-            self.subnet_slots.entry(zone.clone()).or_insert(slot);
-        }
+        self.settle_slots(&cluster.network);
     }
 
     /// Lets images, add-ons and charts move to the newest.
@@ -89,16 +75,5 @@ impl Pins {
     pub fn version(&self, addon: &Addon) -> Option<&str> {
         let pins = if addon.delivery == Delivery::Helm { &self.charts } else { &self.addons };
         pins.get(&addon.package).map(String::as_str)
-    }
-
-    pub fn slot(&self, zone: &Zone) -> u8 {
-        self.subnet_slots.get(zone).copied().unwrap_or_default()
-    }
-
-    /// Public subnets fill the lower half of the VPC, and private ones the upper.
-    pub fn subnet_range(&self, vpc: Ipv4Net, subnet: &Subnet) -> Ipv4Net {
-        let first = if subnet.tier == Tier::Public { 0 } else { usize::from(MAX_ZONES) };
-        let index = first + usize::from(self.slot(&subnet.zone));
-        vpc.subnets(vpc.prefix_len() + 4).ok().and_then(|mut ranges| ranges.nth(index)).unwrap_or(vpc)
     }
 }

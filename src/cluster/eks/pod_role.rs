@@ -1,9 +1,11 @@
 //! IAM roles that pods get through their service accounts.
 
-use super::check::{Check, Unique, is_dns_name, made_of};
-use super::{Addon, Arn, access, arn, names};
+use super::check::{Check, Unique, is_dns_name};
+use super::{Addon, names};
+use crate::cluster::aws::identity::{self, ON_OWN_ROLE};
+use crate::cluster::aws::{Statement, access, arn};
 use crate::diagnostic::Code;
-use crate::spec::{self, Field, Identity, List, Located, Reference, Spec};
+use crate::spec::{Field, Identity, List, Reference, Spec};
 
 #[derive(Debug, Clone)]
 pub struct PodRole {
@@ -24,21 +26,12 @@ pub struct ServiceAccount {
     pub create: bool,
 }
 
-#[derive(Debug, Clone)]
-pub struct Statement {
-    pub reason: String,
-    pub actions: Vec<String>,
-    pub resources: Vec<Reference>,
-}
-
 /// The fields by which an add-on or a service account shapes its role.
 pub struct RoleFields<'a> {
     pub identity: &'a Field<Identity>,
     pub role: &'a Field<Reference>,
     pub policies: &'a Field<List<Reference>>,
 }
-
-const ON_OWN_ROLE: &str = "on a role of your own, which terrakeel leaves as it is";
 
 impl RoleFields<'_> {
     pub fn resolve(
@@ -101,7 +94,7 @@ pub fn service_accounts(spec: &Spec, addons: &[Addon], check: &mut Check) -> Vec
         }
         let fields = RoleFields { identity: &entry.identity, role: &entry.role, policies: &entry.policies };
         let role = fields.resolve(stem, (&namespace, name), spec, check);
-        let statements = entry.statements.items().iter().map(|written| statement(written, check)).collect();
+        let statements = identity::statements(&entry.statements, check);
         accounts.push(ServiceAccount {
             create: entry.create.or(role.identity == Identity::Irsa),
             role,
@@ -110,41 +103,4 @@ pub fn service_accounts(spec: &Spec, addons: &[Addon], check: &mut Check) -> Vec
     }
     accounts.sort_by(|left, right| left.role.stem.cmp(&right.role.stem));
     accounts
-}
-
-fn statement(spec: &Located<spec::Statement>, check: &mut Check) -> Statement {
-    let reason = check.reason(&spec.description, &spec.span, "Reads product images").unwrap_or_default();
-    check.required(&spec.actions, &spec.span, "actions: [s3:GetObject]");
-    check.required(&spec.resources, &spec.span, "resources: [arn:aws:s3:::BUCKET/*]");
-    check.not_empty(&spec.actions, "list at least one");
-    check.not_empty(&spec.resources, "list at least one");
-    for action in spec.actions.items() {
-        if !action
-            .split_once(':')
-            .is_some_and(|(service, verb)| made_of(service, "-", 64) && made_of(verb, "*?", 128))
-        {
-            check.invalid(
-                &action.span,
-                format!("`{action}` is not an IAM action"),
-                "write it like `s3:GetObject`",
-            );
-        }
-    }
-    for resource in spec.resources.items() {
-        let Some(text) = resource.literal().filter(|text| *text != "*") else { continue };
-        match Arn::parse(text).map(|parsed| arn::verify_partition(&parsed, &check.region)) {
-            None => check.invalid(
-                &resource.span,
-                format!("`{text}` is not an ARN"),
-                "write an ARN, or \"*\" for all",
-            ),
-            Some(Err((message, help))) => check.invalid(&resource.span, message, help),
-            Some(Ok(())) => {}
-        }
-    }
-    Statement {
-        reason,
-        actions: spec.actions.items().iter().map(|action| action.value.clone()).collect(),
-        resources: spec.resources.items().iter().map(|resource| resource.value.clone()).collect(),
-    }
 }

@@ -3,8 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::check::{Check, Unique, is_word};
-use super::{Disk, Network, Size, Spot, Subnet, Tags, Taint, arn, basics, labels, machines, names, scaling};
+use super::{Tags, Taint, labels, names, system};
 use crate::catalog::machines::Hardware;
+use crate::cluster::aws::{
+    Disk, Network, NodeIdentity, Size, Spot, SshKey, Subnet, arn, basics, identity, machines, placement,
+    scaling,
+};
 use crate::diagnostic::Code;
 use crate::spec::{self, Effect, Form, Located, Os, Reference, Settings, Spec, Tier};
 
@@ -35,19 +39,6 @@ pub struct Pool {
     pub startup: Vec<String>,
     pub detailed_monitoring: bool,
     pub metadata_hop_limit: u32,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum NodeIdentity {
-    New { policies: Vec<Reference> },
-    Role(Reference),
-    InstanceProfile(Reference),
-}
-
-#[derive(Debug, Clone)]
-pub enum SshKey {
-    Existing(Reference),
-    Public(String),
 }
 
 impl Pool {
@@ -83,7 +74,7 @@ pub fn resolve_all(spec: &Spec, network: &Network, check: &mut Check) -> Vec<Poo
             check.error(Code::ConflictingFields, &role.span, message, "give each kind of pool its own role");
         }
         refuse_shared_group(spec, pool_spec, check);
-        warn_of_inherited_traffic(spec, pool_spec, check);
+        placement::verify_attachments(spec, pool_spec, network, check);
         pools.push(pool);
     }
     if let Some(key) =
@@ -113,16 +104,11 @@ fn resolve(
             "use up to 63 letters, digits, hyphens and underscores that start and end with a letter or digit";
         check.invalid(&name.span, format!("`{name}` cannot be a pool's name"), help);
     }
-    for attachment in spec.target_groups.items().iter().chain(spec.security_groups.items()) {
-        network.require_existing(attachment, check);
-    }
-    // An interface takes five groups, and one is the cluster's.
-    check.at_most(&spec.security_groups, 4);
     let managed = spec.managed.or(true);
     let (machine_types, hardware) = machines::types(spec, managed, check);
-    let os = machines::os(spec, hardware, check);
+    let os = system::os(spec, hardware, check);
     let size = scaling::size(spec, managed, has_autoscaler, check);
-    let (tier, subnets) = placement(spec, network, check);
+    let (tier, subnets) = placement::subnets(spec, network, check);
     Pool {
         name: name.value.clone(),
         stem: names::identifier(&format!("{} {name}", if managed { "managed" } else { "pool" })),
@@ -133,7 +119,7 @@ fn resolve(
         spot: scaling::spot(spec, managed, size, check),
         os,
         image: check.optional(&spec.image, arn::IMAGE),
-        disk: machines::disk(spec, os, check),
+        disk: machines::disk(spec, system::smallest_disk(spec, os), check),
         tier,
         subnets,
         labels: node_labels(name, spec, managed, check),
@@ -141,10 +127,10 @@ fn resolve(
         tags: basics::tags(&spec.tags, check),
         target_groups: check.references(&spec.target_groups, arn::TARGET_GROUP),
         security_groups: check.references(&spec.security_groups, arn::SECURITY_GROUP),
-        identity: identity(spec, managed, check),
-        ssh_key: spec.ssh_key.get().map(|key| ssh_key(key, check)),
-        kubelet: machines::kubelet(spec, os, check),
-        startup: machines::startup(spec, os, check),
+        identity: identity::of_machines(spec, managed, check),
+        ssh_key: spec.ssh_key.get().map(|key| machines::ssh_key(key, check)),
+        kubelet: system::kubelet(spec, os, check),
+        startup: system::startup(spec, os, check),
         detailed_monitoring: spec.detailed_monitoring.or(false),
         metadata_hop_limit: check.within(&spec.metadata_hop_limit, 1..=64).unwrap_or(1),
     }
@@ -159,101 +145,10 @@ fn node_labels(name: &str, spec: &spec::Pool, managed: bool, check: &mut Check) 
     labels::of_pool(name, spec, check)
 }
 
-fn placement(spec: &spec::Pool, network: &Network, check: &mut Check) -> (Tier, Vec<Subnet>) {
-    let has = |tier| network.tier(tier).next().is_some();
-    let tier = spec.subnets.or(if has(Tier::Private) { Tier::Private } else { Tier::Public });
-    if network.subnets.is_empty() {
-        return (tier, Vec::new());
-    }
-    if let Some(written) = spec.subnets.get().filter(|_| !has(tier)) {
-        if network.is_new() {
-            let message =
-                "with `nat: none`, nodes in private subnets have no way to reach the API or pull images";
-            check.error(
-                Code::NoWayOut,
-                &written.span,
-                message,
-                "use `subnets: public`, or set `network.nat: single`",
-            );
-        } else {
-            let help = format!("add {tier} subnets to `network.subnets`, or remove this");
-            check.error(
-                Code::ConflictingFields,
-                &written.span,
-                format!("the network has no {tier} subnets"),
-                help,
-            );
-        }
-        return (tier, Vec::new());
-    }
-    check.not_empty(&spec.zones, "list some, or remove it to use all");
-    check.no_repeats(spec.zones.items());
-    let offered: Vec<&str> = network.tier(tier).map(|subnet| subnet.zone.as_str()).collect();
-    for zone in spec.zones.items().iter().filter(|zone| !offered.contains(&zone.as_str())) {
-        let help = format!("choose from {}, or add it to `network`", offered.join(", "));
-        check.error(
-            Code::InvalidZone,
-            &zone.span,
-            format!("the network has no {tier} subnet in `{zone}`"),
-            help,
-        );
-    }
-    let wanted = |subnet: &&Subnet| {
-        spec.zones.value().is_none_or(|zones| zones.iter().any(|zone| zone.value == subnet.zone.as_str()))
-    };
-    (tier, network.tier(tier).filter(wanted).cloned().collect())
-}
-
-fn identity(spec: &spec::Pool, managed: bool, check: &mut Check) -> NodeIdentity {
-    if managed {
-        check.ineffective(
-            &spec.instance_profile,
-            "on a managed pool, where EKS makes the profile",
-            "name its `role`",
-        );
-    } else if spec.instance_profile.is_written() {
-        check.ineffective(&spec.role, "beside `instanceProfile`, which has its role", "");
-    }
-    if spec.role.is_written() || spec.instance_profile.is_written() {
-        check.ineffective(
-            &spec.policies,
-            "on a role of your own, which terrakeel leaves as it is",
-            "remove the role",
-        );
-    }
-    // A role takes ten policies unless its quota was raised to twenty, and two are the cluster's.
-    check.at_most(&spec.policies, 18);
-    let policies = check.references(&spec.policies, arn::POLICY);
-    let role = check.optional(&spec.role, arn::ROLE).map(NodeIdentity::Role);
-    let profile =
-        check.optional(&spec.instance_profile, arn::INSTANCE_PROFILE).map(NodeIdentity::InstanceProfile);
-    profile.or(role).unwrap_or(NodeIdentity::New { policies })
-}
-
-fn ssh_key(key: &Located<Reference>, check: &mut Check) -> SshKey {
-    let Some(text) = key.literal().map(str::trim) else { return SshKey::Existing(key.value.clone()) };
-    if (text.starts_with("ssh-ed25519 ") || text.starts_with("ssh-rsa ")) && !text.contains('\n') {
-        return SshKey::Public(text.to_owned());
-    }
-    let is_name = (1..=255).contains(&text.len()) && text.chars().all(|c| c == ' ' || c.is_ascii_graphic());
-    if !is_name || text.starts_with(['~', '/', '.', '-']) || text.starts_with("ecdsa-") {
-        let help = "write the name of an EC2 key pair, or the line in an Ed25519 or RSA `.pub` file; never a private key";
-        check.invalid(&key.span, "this is neither a key pair's name nor a public key that EC2 accepts", help);
-    }
-    SshKey::Existing(Reference::Literal(text.to_owned()))
-}
-
 fn refuse_shared_group(spec: &Spec, pool: &spec::Pool, check: &mut Check) {
     let shared = spec.eks.value().and_then(|eks| eks.node_security_group.value());
     for group in pool.security_groups.items().iter().filter(|group| Some(&group.value) == shared) {
         let message = "every node is already in this group, through `eks.nodeSecurityGroup`";
         check.error(Code::Duplicate, &group.span, message, "remove it here");
-    }
-}
-
-fn warn_of_inherited_traffic(spec: &Spec, pool: &spec::Pool, check: &mut Check) {
-    if let Some(groups) = pool.target_groups.get().filter(|groups| !groups.is_empty()) {
-        let what = "these target groups, so it would take another cluster's traffic";
-        check.not_inherited(spec, &groups.span, what, "its own `targetGroups`, or `[]`,");
     }
 }

@@ -51,15 +51,16 @@ impl Kubernetes {
     pub fn connect(
         endpoint: &str,
         certificate_authority: &str,
+        server_name: Option<String>,
         tokens: impl Fn() -> Result<Token> + 'static,
     ) -> Result<Self> {
         let (server, certificate_authority) = (endpoint.to_owned(), certificate_authority.to_owned());
         Self::new(move || {
             let Token { token, expires } = tokens()?;
             let (server, certificate_authority) = (server.clone(), certificate_authority.clone());
-            let user = User::Token(token);
+            let (server_name, user) = (server_name.clone(), User::Token(token));
             Ok((
-                Kubeconfig { name: "it".to_owned(), server, certificate_authority, server_name: None, user },
+                Kubeconfig { name: "it".to_owned(), server, certificate_authority, server_name, user },
                 expires,
             ))
         })
@@ -185,7 +186,7 @@ fn failure(doing: &str, error: &kube::Error) -> Diagnostics {
     let (code, help) = match status_code(error) {
         Some(401) => (
             Code::CallerLockedOut,
-            "on EKS, use credentials that are listed under `access`; with kubeadm, run `terrakeel up` for a new kubeconfig",
+            "on AWS, use credentials that are listed under `access`; with kubeadm, run `terrakeel up` for a new kubeconfig",
         ),
         Some(403) => (Code::KubernetesFailed, "use credentials that are listed as an admin under `access`"),
         Some(_) => (Code::KubernetesFailed, "fix the cause and run the command again"),

@@ -13,6 +13,8 @@ pub struct Plan {
     /// Every managed resource, including those that stay as they are.
     pub changes: Vec<Change>,
     pub outputs_change: bool,
+    /// What each output will be; null if only the apply can tell.
+    pub outputs: BTreeMap<String, Value>,
     pub warnings: Diagnostics,
 }
 
@@ -55,6 +57,7 @@ impl Plan {
         Ok(Self {
             changes: managed.map(Change::from).collect(),
             outputs_change: shown.output_changes.values().any(|output| output.actions != [Step::NoOp]),
+            outputs: shown.output_changes.into_iter().map(|(name, output)| (name, output.after)).collect(),
             warnings: Diagnostics::default(),
         })
     }

@@ -1,6 +1,9 @@
 //! IAM roles and their policies.
 
-use crate::cluster::eks::{Arn, Cluster, PodRole};
+use indexmap::IndexMap;
+
+use crate::cluster::aws::{Arn, Base};
+use crate::cluster::eks::PodRole;
 use crate::cluster::names;
 use crate::hcl::{Block, Expr, Object, call, code, list};
 use crate::needs::{Grant, Role, Trust};
@@ -9,7 +12,7 @@ use crate::spec::{Identity, Reference};
 const ATTACHMENT: &str = "aws_iam_role_policy_attachment";
 const INLINE_POLICY: &str = "aws_iam_role_policy";
 
-pub fn blocks(cluster: &Cluster, role: &Role) -> Vec<Block> {
+pub fn blocks(cluster: &Base, role: &Role) -> Vec<Block> {
     let name = || code(format!("aws_iam_role.{}.name", role.stem));
     let definition = Block::resource("aws_iam_role", role.stem)
         .set("name", names::iam(&cluster.name, role.stem, &cluster.region))
@@ -51,6 +54,14 @@ pub fn name_in(arn: &Reference) -> Expr {
     }
 }
 
+/// STS reports a role without its path, and the authenticator compares ARNs as text.
+pub fn without_path(arn: &Reference) -> Expr {
+    match arn.literal().and_then(Arn::parse) {
+        Some(arn) => arn.canonical().into(),
+        None => code(format!("replace({arn}, \"/:role/.*//\", \":role/\")")),
+    }
+}
+
 pub fn document(statements: Expr) -> Expr {
     call("jsonencode", Object::new().set("Version", "2012-10-17").set("Statement", statements))
 }
@@ -64,7 +75,7 @@ fn policy_key(policy: &Reference) -> String {
     }
 }
 
-fn trust(cluster: &Cluster, trust: Trust) -> Object {
+fn trust(cluster: &Base, trust: Trust) -> Object {
     let allow = |reason: String, actions: &[&str], kind: &str, principal: Expr| {
         Object::new()
             .note(&reason)
@@ -83,7 +94,7 @@ fn trust(cluster: &Cluster, trust: Trust) -> Object {
             let ec2 =
                 if cluster.partition() == "aws-cn" { "ec2.amazonaws.com.cn" } else { "ec2.amazonaws.com" };
             allow(
-                format!("The instances of pool {} run in this role.", pool.name),
+                format!("The instances of pool {pool} run in this role."),
                 &["sts:AssumeRole"],
                 "Service",
                 ec2.into(),
@@ -119,12 +130,16 @@ fn statement(grant: &Grant) -> Object {
         .set("Effect", "Allow")
         .set("Action", one_or_list(&grant.actions))
         .set("Resource", one_or_list(&grant.resources));
-    if grant.conditions.is_empty() {
+    let mut tests: IndexMap<&str, Vec<(&String, Expr)>> = IndexMap::new();
+    for condition in &grant.conditions {
+        tests.entry(&condition.test).or_default().push((&condition.key, one_or_list(&condition.values)));
+    }
+    if tests.is_empty() {
         return statement;
     }
     statement.set(
         "Condition",
-        Object::new().set("StringEquals", grant.conditions.iter().cloned().collect::<Object>()),
+        tests.into_iter().map(|(test, keys)| (test, Object::from_iter(keys))).collect::<Object>(),
     )
 }
 

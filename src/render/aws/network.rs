@@ -2,17 +2,35 @@
 
 use ipnet::Ipv4Net;
 
-use crate::catalog::regions;
 use crate::cluster::Pins;
-use crate::cluster::eks::{Cluster, Network, Subnet, Vpc, Zone};
+use crate::cluster::aws::{Base, Network, Subnet, Vpc, Zone};
 use crate::hcl::{Block, Expr, Object, code, list};
 use crate::render::postcondition;
 use crate::spec::{Nat, Reference, Tier};
 
-pub fn blocks(cluster: &Cluster, pins: &Pins) -> Vec<Block> {
+/// What a platform asks of the network.
+pub trait Tenant {
+    /// The id of a zone of this region that it cannot use.
+    fn barred_zone(&self) -> Option<&'static str>;
+
+    /// More tags for a part of a new network.
+    fn tags(&self, part: Part) -> Vec<(String, &'static str)>;
+
+    /// More postconditions on a part of an existing one.
+    fn conditions(&self, part: Part) -> Vec<Block>;
+}
+
+#[derive(Clone, Copy)]
+pub enum Part<'a> {
+    Vpc,
+    Subnet(&'a Subnet),
+    PublicRoutes,
+}
+
+pub fn blocks(cluster: &Base, tenant: &dyn Tenant, pins: &Pins) -> Vec<Block> {
     match &cluster.network.vpc {
-        Vpc::New { range, .. } => new_vpc(cluster, pins, *range),
-        Vpc::Existing(id) => existing_vpc(cluster, id),
+        Vpc::New { range, .. } => new_vpc(cluster, tenant, pins, *range),
+        Vpc::Existing(id) => existing_vpc(&cluster.network, tenant, id),
     }
 }
 
@@ -22,10 +40,11 @@ pub fn vpc(network: &Network, attribute: &str) -> Expr {
 }
 
 pub fn subnet_ids<'a>(subnets: impl IntoIterator<Item = &'a Subnet>) -> Expr {
-    let id = |subnet: &Subnet| {
-        format!("{}aws_subnet.{}.id", if subnet.existing.is_some() { "data." } else { "" }, subnet.stem)
-    };
-    list(subnets.into_iter().map(id).map(code))
+    list(subnets.into_iter().map(|subnet| code(format!("{}.id", subnet_address(subnet)))))
+}
+
+pub fn subnet_address(subnet: &Subnet) -> String {
+    format!("{}aws_subnet.{}", if subnet.existing.is_some() { "data." } else { "" }, subnet.stem)
 }
 
 /// The public subnets that hold a NAT gateway.
@@ -46,20 +65,22 @@ pub fn way_out(subnets: &[Subnet]) -> Vec<String> {
     own.map(|subnet| format!("aws_route_table_association.{}", subnet.stem)).collect()
 }
 
-fn new_vpc(cluster: &Cluster, pins: &Pins, range: Ipv4Net) -> Vec<Block> {
+fn new_vpc(cluster: &Base, tenant: &dyn Tenant, pins: &Pins, range: Ipv4Net) -> Vec<Block> {
     let network = &cluster.network;
     let mut blocks = vec![
         Block::resource("aws_vpc", "main")
             .set("cidr_block", range.to_string())
             .set("enable_dns_hostnames", true)
-            .set("tags", Object::new().set("Name", &cluster.name)),
+            .set("tags", tags(Object::new().set("Name", &cluster.name), tenant, Part::Vpc)),
         Block::resource("aws_internet_gateway", "main").set("vpc_id", vpc(network, "id")),
     ];
-    blocks.extend(route_table(network, "public", "gateway_id", "aws_internet_gateway.main.id"));
+    let [table, route] = route_table(network, "public", "gateway_id", "aws_internet_gateway.main.id");
+    let table_tags = Some(tenant.tags(Part::PublicRoutes)).filter(|tags| !tags.is_empty());
+    blocks.extend([table.set_some("tags", table_tags.map(Object::from_iter)), route]);
     let gateways = nat_subnets(network, pins);
     for subnet in &network.subnets {
-        blocks.extend(zone_lookup(cluster, subnet));
-        blocks.push(new_subnet(cluster, subnet, pins.subnet_range(range, subnet)));
+        blocks.extend(zone_lookup(tenant, subnet));
+        blocks.push(new_subnet(cluster, tenant, subnet, pins.subnet_range(range, subnet)));
         let table = if subnet.tier == Tier::Public { "public" } else { &subnet.stem };
         let nearest = gateways.iter().find(|gateway| gateway.zone == subnet.zone).or(gateways.first());
         if let Some(gateway) = nearest.filter(|_| subnet.tier == Tier::Private) {
@@ -79,11 +100,11 @@ fn new_vpc(cluster: &Cluster, pins: &Pins, range: Ipv4Net) -> Vec<Block> {
     blocks
 }
 
-fn new_subnet(cluster: &Cluster, subnet: &Subnet, range: Ipv4Net) -> Block {
+fn new_subnet(cluster: &Base, tenant: &dyn Tenant, subnet: &Subnet, range: Ipv4Net) -> Block {
     let is_public = subnet.tier == Tier::Public;
     let load_balancers = if is_public { "kubernetes.io/role/elb" } else { "kubernetes.io/role/internal-elb" };
     let checked_zone = || code(format!("data.aws_availability_zone.{}.name", subnet.zone.suffix()));
-    let is_checked = barred_zone(cluster, &subnet.zone).is_some();
+    let is_checked = barred_zone(tenant, &subnet.zone).is_some();
     Block::resource("aws_subnet", &subnet.stem)
         .set("vpc_id", vpc(&cluster.network, "id"))
         .set(
@@ -92,7 +113,18 @@ fn new_subnet(cluster: &Cluster, subnet: &Subnet, range: Ipv4Net) -> Block {
         )
         .set("cidr_block", range.to_string())
         .set_some("map_public_ip_on_launch", is_public.then_some(true))
-        .set("tags", Object::new().set("Name", name(cluster, subnet)).set(load_balancers, "1"))
+        .set(
+            "tags",
+            tags(
+                Object::new().set("Name", name(cluster, subnet)).set(load_balancers, "1"),
+                tenant,
+                Part::Subnet(subnet),
+            ),
+        )
+}
+
+fn tags(own: Object, tenant: &dyn Tenant, part: Part) -> Object {
+    tenant.tags(part).into_iter().fold(own, |tags, (key, value)| tags.set(&key, value))
 }
 
 fn route_table(network: &Network, stem: &str, target_attribute: &str, target: &str) -> [Block; 2] {
@@ -105,7 +137,7 @@ fn route_table(network: &Network, stem: &str, target_attribute: &str, target: &s
     ]
 }
 
-fn nat_gateway(cluster: &Cluster, subnet: &Subnet) -> [Block; 2] {
+fn nat_gateway(cluster: &Base, subnet: &Subnet) -> [Block; 2] {
     let stem = &subnet.stem;
     [
         Block::resource("aws_eip", stem)
@@ -121,12 +153,12 @@ fn nat_gateway(cluster: &Cluster, subnet: &Subnet) -> [Block; 2] {
 }
 
 /// Each account has its own names for zones, so only a plan can tell whether a name is a barred one.
-fn barred_zone(cluster: &Cluster, zone: &Zone) -> Option<&'static str> {
-    regions::barred_zone(&cluster.region).filter(|_| !zone.is_id())
+fn barred_zone(tenant: &dyn Tenant, zone: &Zone) -> Option<&'static str> {
+    tenant.barred_zone().filter(|_| !zone.is_id())
 }
 
-fn zone_lookup(cluster: &Cluster, subnet: &Subnet) -> Option<Block> {
-    let barred = barred_zone(cluster, &subnet.zone).filter(|_| subnet.tier == Tier::Public)?;
+fn zone_lookup(tenant: &dyn Tenant, subnet: &Subnet) -> Option<Block> {
+    let barred = barred_zone(tenant, &subnet.zone).filter(|_| subnet.tier == Tier::Public)?;
     let lifecycle = Block::new("lifecycle").nest(not_barred("zone_id", barred, &subnet.zone));
     Some(
         Block::data("aws_availability_zone", subnet.zone.suffix())
@@ -140,7 +172,7 @@ fn not_barred(attribute: &str, barred: &str, zone: &Zone) -> Block {
     postcondition(&format!("self.{attribute} != \"{barred}\""), message)
 }
 
-fn existing_vpc(cluster: &Cluster, id: &Reference) -> Vec<Block> {
+fn existing_vpc(network: &Network, tenant: &dyn Tenant, id: &Reference) -> Vec<Block> {
     let dns = postcondition(
         "self.enable_dns_support && self.enable_dns_hostnames",
         "Nodes cannot join unless the VPC has DNS support and DNS hostnames. Turn both on.",
@@ -148,34 +180,29 @@ fn existing_vpc(cluster: &Cluster, id: &Reference) -> Vec<Block> {
     let vpc = Block::data("aws_vpc", "main")
         .about("The network is owned elsewhere. It is only read, so that a mistake fails the plan and not the nodes.")
         .set("id", id)
-        .nest(Block::new("lifecycle").nest(dns));
-    std::iter::once(vpc)
-        .chain(cluster.network.subnets.iter().map(|subnet| existing_subnet(cluster, subnet)))
-        .collect()
+        .nest(Block::new("lifecycle").nest(dns).nest_all(tenant.conditions(Part::Vpc)));
+    std::iter::once(vpc).chain(network.subnets.iter().map(|subnet| existing_subnet(tenant, subnet))).collect()
 }
 
-fn existing_subnet(cluster: &Cluster, subnet: &Subnet) -> Block {
+fn existing_subnet(tenant: &dyn Tenant, subnet: &Subnet) -> Block {
     let Subnet { zone, .. } = subnet;
     let placement = postcondition(
         &format!("self.vpc_id == data.aws_vpc.main.id && self.{} == \"{zone}\"", zone_attribute(zone)),
         format!("The spec says that this subnet is in the cluster's VPC and in {zone}, and it is not."),
     );
-    let is_here = |other: &Subnet| other.stem == subnet.stem;
-    let has_managed_nodes = cluster.pools.iter().any(|pool| pool.managed && pool.subnets.iter().any(is_here));
-    let addresses = (has_managed_nodes && subnet.tier == Tier::Public).then(|| {
-        let message = "A managed pool's nodes have no way out unless this subnet assigns public addresses. Turn that on.";
-        postcondition("self.map_public_ip_on_launch", message)
-    });
-    let usable = barred_zone(cluster, zone).map(|barred| not_barred("availability_zone_id", barred, zone));
-    Block::data("aws_subnet", &subnet.stem)
-        .set_some("id", subnet.existing.as_ref())
-        .nest(Block::new("lifecycle").nest(placement).nest_all(usable).nest_all(addresses))
+    let usable = barred_zone(tenant, zone).map(|barred| not_barred("availability_zone_id", barred, zone));
+    Block::data("aws_subnet", &subnet.stem).set_some("id", subnet.existing.as_ref()).nest(
+        Block::new("lifecycle")
+            .nest(placement)
+            .nest_all(usable)
+            .nest_all(tenant.conditions(Part::Subnet(subnet))),
+    )
 }
 
 fn zone_attribute(zone: &Zone) -> &'static str {
     if zone.is_id() { "availability_zone_id" } else { "availability_zone" }
 }
 
-fn name(cluster: &Cluster, subnet: &Subnet) -> String {
+fn name(cluster: &Base, subnet: &Subnet) -> String {
     format!("{}-{}-{}", cluster.name, subnet.tier, subnet.zone.suffix())
 }

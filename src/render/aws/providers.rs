@@ -1,17 +1,17 @@
 //! The AWS provider.
 
-use crate::cluster::eks::Cluster;
+use crate::cluster::aws::Base;
 use crate::hcl::{Block, Object, list};
 use crate::render::Root;
 use crate::render::terraform::{self, Provider};
 
 pub const AWS: Provider = ("aws", "~> 6.46");
 
-pub fn terraform(cluster: &Cluster, root: Root, providers: &[Provider]) -> Block {
+pub fn terraform(cluster: &Base, root: Root, providers: &[Provider]) -> Block {
     terraform::block(cluster.state.bucket.as_ref(), &cluster.name, root, providers)
 }
 
-pub fn aws(cluster: &Cluster, region: &str) -> Block {
+pub fn aws(cluster: &Base, region: &str) -> Block {
     let mut tags = cluster.tags.clone();
     tags.insert("terrakeel/cluster".to_owned(), cluster.name.clone());
     Block::named("provider", "aws")

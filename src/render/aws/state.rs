@@ -1,12 +1,12 @@
 //! The `state/` root: a bucket for Terraform's state, a bucket for its access log, and a lock table.
 
 use super::{iam, providers};
-use crate::cluster::eks::Cluster;
+use crate::cluster::aws::Base;
 use crate::cluster::{Bucket, names};
 use crate::hcl::{Block, Object, code, list};
 use crate::render::{Module, Root};
 
-pub fn render(module: &mut Module, cluster: &Cluster) {
+pub fn render(module: &mut Module, cluster: &Base) {
     let Some(bucket) = &cluster.state.bucket else { return };
     let terraform = providers::terraform(cluster, Root::State, &[providers::AWS]);
     module.terraform("providers", [terraform, providers::aws(cluster, &bucket.region)]);

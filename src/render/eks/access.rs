@@ -2,7 +2,8 @@
 
 use super::cluster_attribute;
 use crate::catalog::addons::Delivery;
-use crate::cluster::eks::{Cluster, Member, PodRole};
+use crate::cluster::aws::Member;
+use crate::cluster::eks::{Cluster, PodRole};
 use crate::hcl::{Block, code, list};
 use crate::render::aws::iam;
 use crate::spec::{Identity, Level};

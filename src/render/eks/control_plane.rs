@@ -1,10 +1,12 @@
 //! `cluster.tf`: the control plane, its logs and its key.
 
+use super::firewall;
 use super::{Roles, cluster_attribute};
 use crate::cluster::Pins;
-use crate::cluster::eks::{Cluster, SecretsKey, Subnet};
+use crate::cluster::aws::Subnet;
+use crate::cluster::eks::{Cluster, SecretsKey};
 use crate::hcl::{Block, Expr, call, code, list};
-use crate::render::aws::{firewall, iam, network};
+use crate::render::aws::{iam, network};
 use crate::render::depends_on;
 use crate::spec::{Authentication, Identity, Support, Tier};
 
@@ -39,7 +41,7 @@ fn eks_cluster(cluster: &Cluster, pins: &Pins, first: Vec<String>) -> Block {
     let access = Block::new("access_config")
         .set("authentication_mode", mode)
         .set("bootstrap_cluster_creator_admin_permissions", settings.creator_admin);
-    let services = cluster.network.service_range;
+    let services = cluster.service_range;
     let services = services
         .map(|range| Block::new("kubernetes_network_config").set("service_ipv4_cidr", range.to_string()));
     let encryption = settings.secrets_key.as_ref().map(|key| {

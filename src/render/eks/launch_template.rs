@@ -1,10 +1,12 @@
 //! A pool's launch template. A new version of it is what makes a pool roll.
 
+use super::firewall;
 use super::{pool, user_data};
-use crate::cluster::eks::{Cluster, NodeIdentity, Pool, SshKey};
+use crate::cluster::aws::{NodeIdentity, SshKey};
+use crate::cluster::eks::{Cluster, Pool};
 use crate::cluster::{Pins, names};
 use crate::hcl::{Block, Expr, Object, code, list};
-use crate::render::aws::{firewall, network};
+use crate::render::aws::network;
 use crate::render::postcondition;
 use crate::spec::{Os, Tier};
 

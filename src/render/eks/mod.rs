@@ -3,9 +3,11 @@
 pub mod access;
 mod addons;
 mod control_plane;
+mod firewall;
 pub mod kubernetes;
 mod launch_template;
 mod managed_pool;
+mod network;
 mod outputs;
 mod pool;
 mod readme;
@@ -16,7 +18,7 @@ use std::collections::HashMap;
 
 pub use self_managed_pool::group_name;
 
-use super::aws::{firewall, iam, network, providers, state};
+use super::aws::{self, iam, providers, state};
 use super::{Files, Module, Root};
 use crate::cluster::Pins;
 use crate::cluster::eks::Cluster;
@@ -69,7 +71,7 @@ fn infra(module: &mut Module, cluster: &Cluster, pins: &Pins) {
     let terraform = providers::terraform(cluster, Root::Infra, &[providers::AWS]);
     module.terraform("providers", [terraform, providers::aws(cluster, &cluster.region)]);
     module.terraform("variables", variables(cluster));
-    module.terraform("network", network::blocks(cluster, pins));
+    module.terraform("network", aws::network::blocks(cluster, cluster, pins));
     module.terraform("firewall", firewall::blocks(cluster));
     let outside_pools = needed.iter().filter(|role| !matches!(role.trust, Trust::Nodes(_)));
     module.terraform(

@@ -2,10 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use super::firewall;
 use super::{cluster_attribute, pool};
-use crate::cluster::eks::{Arn, Cluster, NodeIdentity, Pool};
+use crate::cluster::aws::NodeIdentity;
+use crate::cluster::eks::{Cluster, Pool};
 use crate::hcl::{Block, Expr, Object, call, code, list};
-use crate::render::aws::{firewall, iam, network};
+use crate::render::aws::iam::{self, without_path};
+use crate::render::aws::network;
 use crate::spec::Reference;
 
 pub(super) fn blocks(cluster: &Cluster) -> Vec<Block> {
@@ -92,13 +95,5 @@ fn node_role_without_path(pool: &Pool) -> Expr {
         NodeIdentity::InstanceProfile(_) => {
             without_path(&Reference::Terraform(pool::role_arn(pool).to_string()))
         }
-    }
-}
-
-/// STS reports a role without its path, and aws-auth compares ARNs as text.
-pub fn without_path(arn: &Reference) -> Expr {
-    match arn.literal().and_then(Arn::parse) {
-        Some(arn) => arn.canonical().into(),
-        None => code(format!("replace({arn}, \"/:role/.*//\", \":role/\")")),
     }
 }

@@ -1,12 +1,14 @@
 //! `pool-NAME.tf`: all that one pool is made of, and what the two kinds of pool share.
 
+use super::firewall;
 use super::{Roles, addons, launch_template, managed_pool, self_managed_pool, user_data};
 use crate::catalog::addons::Delivery;
 use crate::cluster::Pins;
-use crate::cluster::eks::{Cluster, NodeIdentity, Pool};
+use crate::cluster::aws::NodeIdentity;
+use crate::cluster::eks::{Cluster, Pool};
 use crate::hcl::{Block, Expr, Object, code, list};
 use crate::render::Module;
-use crate::render::aws::{firewall, iam, network};
+use crate::render::aws::{iam, network};
 use crate::spec::Reference;
 
 pub fn render(module: &mut Module, cluster: &Cluster, pins: &Pins, roles: &Roles, pool: &Pool) {

@@ -1,14 +1,16 @@
 //! The output folder's README: what is here, and how to do without terrakeel what it does.
 
 use super::Root;
-use super::kubernetes::{AWS_AUTH, namespace_address};
-use crate::cluster::eks::{Cluster, Pool, Vpc};
-use crate::render::aws::firewall;
+use super::firewall;
+use super::kubernetes::AWS_AUTH;
+use crate::cluster::aws::Vpc;
+use crate::cluster::eks::{Cluster, Pool};
+use crate::render::rbac::namespace_address;
 use crate::render::readme::{apply, contents, create_state, shell};
 use crate::spec::Tier;
 
 pub fn readme(cluster: &Cluster, roots: &[Root]) -> String {
-    let Cluster { name, region, kubernetes, .. } = cluster;
+    let (name, region, kubernetes) = (&cluster.name, &cluster.region, cluster.kubernetes);
     let sections = [
         format!(
             "# {name}\n\n\
@@ -107,7 +109,7 @@ fn create(cluster: &Cluster, roots: &[Root]) -> Vec<String> {
 }
 
 fn remove(cluster: &Cluster, roots: &[Root]) -> Vec<String> {
-    let Cluster { name, region, .. } = cluster;
+    let (name, region) = (&cluster.name, &cluster.region);
     let mut commands = Vec::new();
     if cluster.control_plane.deletion_protection {
         commands.push(format!(

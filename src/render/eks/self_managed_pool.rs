@@ -2,7 +2,8 @@
 
 use super::{cluster_attribute, pool};
 use crate::catalog::addons::Kind;
-use crate::cluster::eks::{Cluster, NodeIdentity, Pool};
+use crate::cluster::aws::NodeIdentity;
+use crate::cluster::eks::{Cluster, Pool};
 use crate::cluster::names;
 use crate::hcl::{Block, code, list};
 use crate::render::aws::{iam, network};

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Session, health};
-use crate::cluster::eks::same_principal;
+use crate::cluster::aws::same_principal;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::engine::terraform::State;
 use crate::render::eks::kubernetes::{NODE_GROUPS, NODE_USERNAME};

@@ -1,11 +1,12 @@
 //! `down`: what the cluster made outside Terraform, then `kubernetes/`, then `infra/`. `state/` stays.
 
 use super::{Session, guards, health};
-use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result};
+use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::engine::kubernetes::{Kubernetes, Probe};
 use crate::engine::terraform::{self, PlanOptions, StateResource};
 use crate::render::Root;
 use crate::render::eks::kubernetes::AWS_AUTH;
+use crate::run::aws::{account, left_over};
 use crate::run::review::Planned;
 use crate::run::summary::Summary;
 use crate::run::{inside, migrate, wait};
@@ -37,7 +38,8 @@ pub fn down(session: &mut Session) -> Result<Vec<String>> {
     }
     inside.iter().try_for_each(|inside| session.apply(inside))?;
     let destroyed = session.apply(&infra);
-    let mut left_over = left_over(session, volumes);
+    let mut left_over =
+        left_over::report(&session.target.aws, &session.target.cluster.name, volumes, session.console);
     destroyed?;
     left_over.extend(inside::forget(session)?);
     session.forget_cluster()?;
@@ -51,7 +53,7 @@ fn open_infra(session: &mut Session) -> Result<Option<terraform::Root>> {
     let terraform = session.terraform(Root::Infra)?;
     let state = terraform.open()?;
     let (has_backend, state) = (state.is_some(), state.unwrap_or_default());
-    guards::account::verify_state(&session.target.caller, &state)?;
+    account::verify_state(&session.target.caller, &state)?;
     guards::ownership::verify(session, &state)?;
     if session.target.live.as_ref().is_some_and(|live| live.deletion_protection) {
         let help = "set `eks.deletionProtection: false`, and run `terrakeel up` first";
@@ -116,32 +118,4 @@ fn remove_load_balancers(session: &mut Session, kubernetes: &Kubernetes) -> Resu
     obstacle.map_or(Ok(()), |what| {
         Err(Diagnostic::error(Code::LeftOver, format!("{what} were not deleted in time"), help).into())
     })
-}
-
-/// Warns of each, and returns them.
-fn left_over(session: &mut Session, mut volumes: Vec<String>) -> Vec<String> {
-    let mut warnings = Diagnostics::default();
-    let help = "it still costs money, or holds on to the VPC; delete it in AWS once you no longer need it";
-    match session.target.aws.left_over(&session.target.cluster.name) {
-        Ok(tagged) => {
-            let is_new = |arn: &String| {
-                !volumes.iter().filter_map(|volume| volume.split(' ').next()).any(|id| arn.ends_with(id))
-            };
-            volumes.extend(tagged.into_iter().filter(is_new).collect::<Vec<_>>());
-        }
-        Err(errors) => {
-            for error in errors.iter() {
-                warnings.push(Diagnostic::warning(
-                    Code::LeftOver,
-                    format!("cannot look for what is left over: {}", error.message),
-                    &error.help,
-                ));
-            }
-        }
-    }
-    for what in &volumes {
-        warnings.push(Diagnostic::warning(Code::LeftOver, format!("{what} is left over"), help));
-    }
-    session.console.warn(warnings);
-    volumes
 }

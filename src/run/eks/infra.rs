@@ -1,10 +1,11 @@
 //! The `infra/` root, and the order in which its changes are safe for running pods.
 
 use super::{Session, aws_auth, guards, health, pins, pools};
-use crate::cluster::eks::{Member, same_principal};
+use crate::cluster::aws::{Member, same_principal};
 use crate::diagnostic::Result;
 use crate::engine::terraform::{Action, Change, State};
 use crate::render::{Root, eks};
+use crate::run::aws::account;
 use crate::run::review::Planned;
 use crate::run::summary::Status;
 
@@ -12,7 +13,7 @@ use crate::run::summary::Status;
 pub fn converge(session: &mut Session) -> Result<Option<&'static str>> {
     session.console.phase("Planning infra/");
     let (terraform, state) = session.open(Root::Infra)?;
-    guards::account::verify_state(&session.target.caller, &state)?;
+    account::verify_state(&session.target.caller, &state)?;
     guards::ownership::verify(session, &state)?;
     pins::fill(session, &state)?;
     session.target.own_groups = pools::groups_in(&state);

@@ -4,7 +4,8 @@ use super::{Session, aws_auth, guards, health};
 use crate::diagnostic::Result;
 use crate::engine::kubernetes::Kubernetes;
 use crate::render::Root;
-use crate::render::eks::kubernetes::{AWS_AUTH, namespace_address};
+use crate::render::eks::kubernetes::AWS_AUTH;
+use crate::render::rbac::namespace_address;
 use crate::run::inside;
 
 pub fn converge(session: &mut Session) -> Result<()> {

@@ -11,8 +11,7 @@ mod pins;
 mod pools;
 mod up;
 
-pub use guards::account::verify_caller;
-
+use super::aws::account::verify_caller;
 use super::{Proof, Request, Target};
 use crate::cluster::eks::Cluster;
 use crate::diagnostic::Result;
@@ -48,7 +47,7 @@ pub(super) fn start<'a>(request: Request<'a>, cluster: &'a Cluster) -> Result<Se
 
 impl Eks<'_> {
     fn kubernetes(&self) -> Result<Kubernetes> {
-        let Cluster { name, region, .. } = self.cluster;
+        let (name, region) = (&self.cluster.name, &self.cluster.region);
         let live = self.live.as_ref().ok_or_else(|| connect::not_found(name, region))?;
         connect::kubernetes(&self.aws, name, live)
     }

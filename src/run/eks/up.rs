@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use super::connect::{self, Plugin};
-use super::{Session, guards, health, infra, kubernetes, pools};
+use super::{Session, connect, guards, health, infra, kubernetes, pools};
 use crate::diagnostic::Result;
 use crate::engine::aws::Identity;
 use crate::engine::terraform::State;
 use crate::render::Root;
+use crate::run::aws::plugin::Plugin;
 use crate::run::{Proof, bucket};
 
 /// Takes the roots in turn. Returns whether none of them is pending.

@@ -1,7 +1,5 @@
 //! The `ansible/` root. The playbooks' own probe is its plan, and holds its guards.
 
-use std::env;
-
 use serde_json::json;
 
 use super::{Api, Session};
@@ -109,7 +107,7 @@ fn take_turn(session: &mut Session, report: &Report) -> Result<Option<(Lease, Ap
         );
         return Ok(None);
     };
-    Ok(Some((lease(session, &api)?, api)))
+    Ok(Some((session.lease(&api.kubeconfig)?, api)))
 }
 
 fn apply(session: &mut Session, playbook: &str, approved: &Report) -> Result<()> {
@@ -122,12 +120,4 @@ fn apply(session: &mut Session, playbook: &str, approved: &Report) -> Result<()>
     })?;
     session.mark(Root::Ansible, Status::Applied);
     Ok(())
-}
-
-/// The holder is the checkout, which only one terrakeel can work in.
-pub fn lease(session: &mut Session, api: &Api) -> Result<Lease> {
-    let user = env::var("USER").unwrap_or_else(|_| "someone".to_owned());
-    let machine = rustix::system::uname().nodename().to_string_lossy().into_owned();
-    let holder = format!("{user}@{machine} ({})", session.folder.checkout_id()?);
-    Lease::take(&api.kubeconfig, &holder, &mut |text| session.console.waiting(text))
 }

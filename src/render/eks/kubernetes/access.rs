@@ -1,34 +1,16 @@
-//! Namespaces, service accounts, and aws-auth with the RBAC bindings that it relies on.
-
-use std::collections::BTreeSet;
+//! Service accounts, and aws-auth with the RBAC bindings that it relies on.
 
 use super::{infra, role_arn};
-use crate::cluster::eks::{Arn, Cluster, Member};
-use crate::cluster::names;
+use crate::cluster::aws::{Arn, Member};
+use crate::cluster::eks::Cluster;
 use crate::hcl::{Block, Expr, Object, call, code, list};
-use crate::render::eks::outputs::without_path;
-use crate::spec::{Identity, Level};
+use crate::render::aws::iam::without_path;
+use crate::render::rbac::{self, namespace};
+use crate::spec::Identity;
 
 pub const AWS_AUTH: &str = "kubernetes_config_map_v1.aws_auth";
 pub const NODE_USERNAME: &str = "system:node:{{EC2PrivateDNSName}}";
 pub const NODE_GROUPS: [&str; 2] = ["system:bootstrappers", "system:nodes"];
-
-pub fn namespace_address(name: &str) -> String {
-    format!("kubernetes_namespace_v1.{}", names::identifier(name))
-}
-
-pub(super) fn namespaces(cluster: &Cluster) -> impl Iterator<Item = Block> {
-    cluster.namespaces().into_iter().map(|name| {
-        let theirs = list(["metadata[0].annotations", "metadata[0].labels"].map(code));
-        Block::resource("kubernetes_namespace_v1", &names::identifier(name))
-            .nest(Block::new("metadata").set("name", name))
-            .nest(
-                Block::new("lifecycle")
-                    .note("These belong to whoever works in the namespace.")
-                    .set("ignore_changes", theirs),
-            )
-    })
-}
 
 pub(super) fn service_accounts(cluster: &Cluster) -> impl Iterator<Item = Block> {
     let made = cluster.namespaces();
@@ -48,10 +30,7 @@ pub(super) fn blocks(cluster: &Cluster) -> Vec<Block> {
     if !cluster.control_plane.authentication.uses_config_map() {
         return Vec::new();
     }
-    let made = cluster.namespaces();
-    let grants: BTreeSet<_> = cluster.members.iter().flat_map(grants).collect();
-    let bindings = grants.into_iter().map(|(level, scope)| binding(level, scope, &made));
-    aws_auth(cluster).into_iter().chain(bindings).collect()
+    aws_auth(cluster).into_iter().chain(rbac::bindings(&cluster.members, &cluster.namespaces())).collect()
 }
 
 fn aws_auth(cluster: &Cluster) -> [Block; 2] {
@@ -93,60 +72,8 @@ fn user_row(member: &Member) -> Object {
 }
 
 fn row(key: &str, arn: Expr, default_username: Expr, member: &Member) -> Object {
-    let admin = (member.level == Some(Level::Admin) && member.namespaces.is_empty())
-        .then(|| "system:masters".to_owned());
-    let bound = grants(member).into_iter().map(|(level, scope)| group(level, scope));
-    let groups: BTreeSet<String> =
-        admin.into_iter().chain(bound).chain(member.groups.iter().cloned()).collect();
     Object::new()
         .set(key, arn)
         .set("username", member.username.as_ref().map_or(default_username, Expr::from))
-        .set("groups", list(groups))
-}
-
-/// The bindings that a member needs, as a level and a namespace. A cluster's admin needs none.
-fn grants(member: &Member) -> Vec<(Level, Option<&str>)> {
-    match member.level {
-        Some(level) if !member.namespaces.is_empty() => {
-            member.namespaces.iter().map(|name| (level, Some(name.as_str()))).collect()
-        }
-        None | Some(Level::Admin) => Vec::new(),
-        Some(level) => vec![(level, None)],
-    }
-}
-
-fn group(level: Level, scope: Option<&str>) -> String {
-    scope.map_or_else(|| format!("terrakeel:{level}"), |namespace| format!("terrakeel:{level}:{namespace}"))
-}
-
-fn binding(level: Level, scope: Option<&str>, made: &BTreeSet<&str>) -> Block {
-    const RBAC: &str = "rbac.authorization.k8s.io";
-    let kind =
-        if scope.is_some() { "kubernetes_role_binding_v1" } else { "kubernetes_cluster_role_binding_v1" };
-    let metadata = Block::new("metadata")
-        .set("name", group(level, None))
-        .set_some("namespace", scope.map(|name| namespace(made, name)));
-    Block::resource(kind, &names::identifier(&format!("{level} {}", scope.unwrap_or_default())))
-        .nest(metadata)
-        .nest(
-            Block::new("role_ref")
-                .set("api_group", RBAC)
-                .set("kind", "ClusterRole")
-                .set("name", level.to_string()),
-        )
-        .nest(
-            Block::new("subject")
-                .set("api_group", RBAC)
-                .set("kind", "Group")
-                .set("name", group(level, scope)),
-        )
-}
-
-/// Through its resource where there is one, so that the namespace is made first.
-fn namespace(made: &BTreeSet<&str>, name: &str) -> Expr {
-    if made.contains(name) {
-        code(format!("{}.metadata[0].name", namespace_address(name)))
-    } else {
-        name.into()
-    }
+        .set("groups", list(rbac::groups(member)))
 }

@@ -5,7 +5,7 @@
 mod access;
 mod releases;
 
-pub use access::{AWS_AUTH, NODE_GROUPS, NODE_USERNAME, namespace_address};
+pub use access::{AWS_AUTH, NODE_GROUPS, NODE_USERNAME};
 
 use super::addons;
 use crate::catalog::addons::Delivery;
@@ -14,10 +14,9 @@ use crate::cluster::eks::{Addon, Cluster, PodRole};
 use crate::hcl::{Block, Expr, Object, code, list};
 use crate::render::aws::providers;
 use crate::render::helm::{self, HELM};
+use crate::render::rbac::{self, KUBERNETES};
 use crate::render::terraform::{self, Provider};
 use crate::render::{Module, Root, depends_on};
-
-const KUBERNETES: Provider = ("kubernetes", "~> 3.1");
 
 /// The variable that holds the command which prints a token.
 pub const TOKEN_COMMAND: &str = "token_command";
@@ -34,7 +33,7 @@ pub(super) fn is_needed(cluster: &Cluster, pins: &Pins) -> bool {
 pub(super) fn render(module: &mut Module, cluster: &Cluster, pins: &Pins) {
     module.terraform("providers", providers(cluster, pins));
     module.terraform("variables", [token_command(cluster)]);
-    module.terraform("namespaces", access::namespaces(cluster));
+    module.terraform("namespaces", rbac::namespaces(cluster.namespaces()));
     module.terraform("access", access::blocks(cluster));
     module.terraform("service-accounts", access::service_accounts(cluster));
     let nodes_can_join =

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::entry::demotes_caller;
-use crate::cluster::eks::same_principal;
+use crate::cluster::aws::same_principal;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result};
 use crate::engine::terraform::{Change, Plan};
 use crate::render::Root;

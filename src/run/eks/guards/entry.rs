@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::cluster::eks::{Arn, Member, same_principal};
+use crate::cluster::aws::{Arn, Member, same_principal};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result};
 use crate::engine::aws::LiveCluster;
 use crate::engine::kubernetes::Probe;

@@ -1,7 +1,6 @@
 //! What must never happen. Wherever there is a plan, guards judge that and not the spec, so they also hold
 //! for hand edits.
 
-pub mod account;
 pub mod aws_auth;
 pub mod entry;
 pub mod impossible;

@@ -3,6 +3,7 @@
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::engine::aws::{Aws, Instance, ScalingGroup, Size};
 use crate::engine::kubernetes::{Kubernetes, Node};
+use crate::run::aws::drain::{Drainer, node_of};
 use crate::run::eks::{Session, health};
 
 pub fn group(aws: &Aws, cluster: &str, name: &str) -> Result<ScalingGroup> {
@@ -10,10 +11,6 @@ pub fn group(aws: &Aws, cluster: &str, name: &str) -> Result<ScalingGroup> {
         let help = "run `terrakeel up` again, which plans from what is there now";
         Diagnostic::error(Code::AwsFailed, format!("Auto Scaling group {name} has disappeared"), help).into()
     })
-}
-
-pub fn node_of<'a>(instance: &Instance, nodes: &'a [Node]) -> Option<&'a Node> {
-    nodes.iter().find(|node| node.instance_id.as_ref() == Some(&instance.id))
 }
 
 /// The instance that is the least loss: one that serves nothing, then one that was already being drained.
@@ -30,7 +27,7 @@ pub fn least_useful<'a>(
 /// Evicts the instance's pods, and then ends it with nothing in its place.
 pub fn retire(session: &mut Session, kubernetes: &Kubernetes, instance: &Instance) -> Result<()> {
     if let Some(node) = node_of(instance, &kubernetes.nodes()?) {
-        drain(session, kubernetes, node)?;
+        drainer(session, kubernetes).drain(node)?;
     }
     session.target.aws.terminate_and_shrink(&instance.id)?;
     session.console.note(&format!("Ended {}", instance.id));
@@ -60,47 +57,15 @@ pub fn drain_groups(session: &mut Session, names: &[String]) -> Result<()> {
     }
     session.console.phase(&format!("Draining {}", names.join(", ")));
     let kubernetes = session.target.kubernetes()?;
-    let mut drained: Vec<String> = Vec::new();
-    // An autoscaler may answer the evictions with new nodes in these very groups.
-    loop {
-        let (groups, nodes) =
-            (session.target.aws.scaling_groups(&session.target.cluster.name)?, kubernetes.nodes()?);
-        let instances =
-            groups.iter().filter(|group| names.contains(&group.name)).flat_map(|group| &group.instances);
-        let waiting: Vec<&Node> = instances
-            .filter_map(|instance| node_of(instance, &nodes))
-            .filter(|node| !drained.contains(&node.name))
-            .collect();
-        if waiting.is_empty() {
-            return Ok(());
-        }
-        // All at once, so that no pod moves to a node that is about to go.
-        waiting.iter().try_for_each(|node| kubernetes.cordon(&node.name))?;
-        for node in waiting {
-            drain(session, &kubernetes, node)?;
-            drained.push(node.name.clone());
-        }
-    }
+    drainer(session, &kubernetes).drain_groups(names)
 }
 
-/// For nodes that an earlier run began to drain, and that the spec now keeps after all.
 pub fn lift_cordons(session: &mut Session) -> Result<()> {
     let kubernetes = health::wait_for_api(session)?;
-    let mut nodes = kubernetes.nodes()?;
-    nodes.retain(|node| node.cordoned_by_terrakeel);
-    if nodes.is_empty() {
-        return Ok(());
-    }
-    let groups = session.target.aws.scaling_groups(&session.target.cluster.name)?;
-    let staying = groups.iter().flat_map(|group| &group.instances).filter(|instance| instance.in_service);
-    staying
-        .filter_map(|instance| node_of(instance, &nodes))
-        .try_for_each(|node| kubernetes.uncordon(&node.name))
+    drainer(session, &kubernetes).lift_cordons()
 }
 
-fn drain(session: &mut Session, kubernetes: &Kubernetes, node: &Node) -> Result<()> {
-    kubernetes
-        .drain(&node.name, session.options.timeout, &mut |obstacle| session.console.waiting(obstacle))?;
-    session.console.note(&format!("Drained {}", node.name));
-    Ok(())
+fn drainer<'a>(session: &'a mut Session, kubernetes: &'a Kubernetes) -> Drainer<'a> {
+    let (aws, cluster) = (&session.target.aws, &session.target.cluster.name);
+    Drainer { aws, cluster, kubernetes, timeout: session.options.timeout, console: session.console }
 }

@@ -3,10 +3,11 @@
 //! A new node is Ready before an old one is touched, so a change that keeps nodes from joining costs no
 //! capacity. All progress is in AWS and Kubernetes, so the next run carries on after any interruption.
 
-use super::nodes::{self, least_useful, node_of};
+use super::nodes::{self, least_useful};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::engine::aws::{Instance, ScalingGroup, Size};
 use crate::engine::kubernetes::Kubernetes;
+use crate::run::aws::drain::node_of;
 use crate::run::eks::{Session, health};
 use crate::run::wait;
 

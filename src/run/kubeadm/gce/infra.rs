@@ -68,7 +68,7 @@ fn apply(session: &mut Session, planned: &Planned, leaving: &[String]) -> Result
     }
     session.console.phase(&format!("Draining {}", leaving.join(", ")));
     let api = Api::reach(session)?;
-    let _lease = playbooks::lease(session, &api)?;
+    let _lease = session.lease(&api.kubeconfig)?;
     // All at once, so that no pod moves to a node that is about to go.
     leaving.iter().try_for_each(|node| api.kubernetes.cordon(node))?;
     for node in leaving {

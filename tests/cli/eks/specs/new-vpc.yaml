@@ -60,6 +60,8 @@ pools:
     labels: {workload: batch}
     taints: [{key: workload, value: batch, effect: NoExecute}]
     policies: [arn:aws:iam::aws:policy/AmazonSSMManagedInstanceCore]
+    statements:
+      - {description: Reads the models, actions: [s3:GetObject], resources: ["arn:aws:s3:::models/*"]}
 
 access:
   - {principal: "arn:aws:iam::123456789012:user/people/zoe", role: admin}

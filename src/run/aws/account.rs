@@ -1,13 +1,16 @@
 //! With credentials for another account, Terraform finds nothing, drops it all from the state, and reports
 //! success while everything keeps running.
 
-use crate::cluster::eks::{Arn, Cluster};
+use crate::cluster::aws::{Arn, Base};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::engine::aws::Caller;
 use crate::engine::terraform::State;
 use crate::workspace::Folder;
 
-pub fn verify_caller(caller: &Caller, cluster: &Cluster, folder: &Folder) -> Result<()> {
+const ALWAYS_OURS: [(&str, &str); 3] =
+    [("aws_eks_cluster", "main"), ("aws_vpc", "main"), ("aws_security_group", "control_plane")];
+
+pub fn verify_caller(caller: &Caller, cluster: &Base, folder: &Folder) -> Result<()> {
     cluster
         .account
         .as_deref()
@@ -19,10 +22,8 @@ pub fn verify_caller(caller: &Caller, cluster: &Cluster, folder: &Folder) -> Res
 /// For a folder that was applied by hand, or whose lock was never committed.
 pub fn verify_state(caller: &Caller, state: &State) -> Result<()> {
     let always_ours =
-        state.resources().filter(|resource| ["aws_eks_cluster", "aws_vpc"].contains(&resource.kind.as_str()));
-    let mut arns = always_ours
-        .filter(|resource| resource.name == "main")
-        .filter_map(|resource| Arn::parse(resource.attributes["arn"].as_str()?));
+        state.resources().filter(|resource| ALWAYS_OURS.contains(&(&resource.kind, &resource.name)));
+    let mut arns = always_ours.filter_map(|resource| Arn::parse(resource.attributes["arn"].as_str()?));
     arns.try_for_each(|arn| verify(caller, arn.account))
 }
 

@@ -139,7 +139,7 @@ impl Shape {
 }
 
 impl Check<'_> {
-    pub(super) fn reference(&mut self, reference: &Located<Reference>, shape: Shape) -> Reference {
+    pub fn reference(&mut self, reference: &Located<Reference>, shape: Shape) -> Reference {
         if let Reference::Literal(text) = &reference.value
             && let Err((message, help)) = shape.verify(text, &self.region, self.account.as_deref())
         {
@@ -148,12 +148,12 @@ impl Check<'_> {
         reference.value.clone()
     }
 
-    pub(super) fn optional(&mut self, field: &Field<Reference>, shape: Shape) -> Option<Reference> {
+    pub fn optional(&mut self, field: &Field<Reference>, shape: Shape) -> Option<Reference> {
         field.get().map(|reference| self.reference(reference, shape))
     }
 
     /// Sorted, with repeats refused.
-    pub(super) fn references(&mut self, field: &Field<List<Reference>>, shape: Shape) -> Vec<Reference> {
+    pub fn references(&mut self, field: &Field<List<Reference>>, shape: Shape) -> Vec<Reference> {
         self.no_repeats(field.items());
         let mut all: Vec<_> = field.items().iter().map(|item| self.reference(item, shape)).collect();
         all.sort();

@@ -1,14 +1,11 @@
-//! A pool's machines: their types, system, disk and kubelet.
+//! EC2 machines: their types, disk and key pair.
 
 use super::check::{Check, is_word};
-use crate::catalog::kubelet;
-use crate::catalog::machines::{self, Accelerator, Architecture, Hardware};
+use crate::catalog::machines::{self, Hardware};
 use crate::diagnostic::{Code, did_you_mean};
-use crate::spec::{self, DiskType, Os, Settings};
+use crate::spec::{self, DiskType, Located, Reference};
 
 const DEFAULT_TYPE: &str = "m6i.large";
-/// EC2 allows 16 KiB of user data, and joining the cluster takes up to 4.
-const MAX_OWN_USER_DATA: usize = 12 * 1024;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Disk {
@@ -16,6 +13,12 @@ pub struct Disk {
     pub kind: DiskType,
     pub iops: Option<u32>,
     pub throughput: Option<u32>,
+}
+
+#[derive(Debug, Clone)]
+pub enum SshKey {
+    Existing(Reference),
+    Public(String),
 }
 
 pub fn types(spec: &spec::Pool, managed: bool, check: &mut Check) -> (Vec<String>, Hardware) {
@@ -60,24 +63,7 @@ fn is_type_name(name: &str) -> bool {
     name.split_once('.').is_some_and(|(family, size)| is_part(family) && is_part(size))
 }
 
-pub fn os(spec: &spec::Pool, hardware: Hardware, check: &mut Check) -> Os {
-    let os = spec.os.or(Os::Al2023);
-    let has_neuron_image = os == Os::Al2023 && hardware.architecture == Architecture::X86;
-    if let Some(image) = spec.image.key().filter(|_| !spec.os.is_written()) {
-        let message = "an image of your own needs `os`, which decides how its nodes are told to join";
-        check.error(Code::MissingField, &image.span, message, "add `os: al2023` or `os: bottlerocket`");
-    } else if let Some(written) = spec.os.get()
-        && hardware.accelerator == Some(Accelerator::Neuron)
-        && !has_neuron_image
-        && !spec.image.is_written()
-    {
-        let message = format!("terrakeel knows no {os} image for {hardware}");
-        check.error(Code::ConflictingFields, &written.span, message, "use `os: al2023`, or name an `image`");
-    }
-    os
-}
-
-pub fn disk(spec: &spec::Pool, os: Os, check: &mut Check) -> Disk {
+pub fn disk(spec: &spec::Pool, smallest: u32, check: &mut Check) -> Disk {
     let disk = spec.disk.or_default();
     let kind = disk.r#type.or(DiskType::Gp3);
     let on_this_type = format!("on a {kind} disk");
@@ -96,8 +82,6 @@ pub fn disk(spec: &spec::Pool, os: Os, check: &mut Check) -> Disk {
     if kind != DiskType::Gp3 {
         check.ineffective(&disk.throughput, &on_this_type, "use `type: gp3`");
     }
-    // The disk cannot be smaller than the image's snapshot.
-    let smallest = if os == Os::Al2023 && spec.image.is_written() { 8 } else { 20 };
     let gib = check.within(&disk.size, smallest..=16_384).unwrap_or(40);
     let resolved = Disk { gib, kind, iops, throughput: check.within(&disk.throughput, 125..=2000) };
     verify_ratios(resolved, &disk, check);
@@ -127,37 +111,15 @@ fn verify_ratios(disk: Disk, written: &spec::Disk, check: &mut Check) {
     }
 }
 
-pub fn kubelet(spec: &spec::Pool, os: Os, check: &mut Check) -> Settings {
-    let Some(settings) = spec.kubelet.get().filter(|_| os == Os::Bottlerocket) else {
-        return crate::cluster::kubelet::settings(&spec.kubelet, check);
-    };
-    for field in settings.keys().filter(|field| kubelet::bottlerocket_name(field).is_none()) {
-        let offered = kubelet::BOTTLEROCKET.map(|(name, _)| name);
-        let help = did_you_mean(field, offered).unwrap_or_else(|| format!("it takes {}", offered.join(", ")));
-        let message = format!("Bottlerocket cannot set the kubelet's `{field}`");
-        check.error(Code::IneffectiveField, &settings.span, message, help);
+pub fn ssh_key(key: &Located<Reference>, check: &mut Check) -> SshKey {
+    let Some(text) = key.literal().map(str::trim) else { return SshKey::Existing(key.value.clone()) };
+    if (text.starts_with("ssh-ed25519 ") || text.starts_with("ssh-rsa ")) && !text.contains('\n') {
+        return SshKey::Public(text.to_owned());
     }
-    let mut offered = settings.clone();
-    offered.value.retain(|field, _| kubelet::bottlerocket_name(field).is_some());
-    crate::cluster::kubelet::checked(&offered, check)
-}
-
-pub fn startup(spec: &spec::Pool, os: Os, check: &mut Check) -> Vec<String> {
-    if os == Os::Bottlerocket {
-        check.ineffective(&spec.startup, "on Bottlerocket, which has no shell", "use `os: al2023`");
+    let is_name = (1..=255).contains(&text.len()) && text.chars().all(|c| c == ' ' || c.is_ascii_graphic());
+    if !is_name || text.starts_with(['~', '/', '.', '-']) || text.starts_with("ecdsa-") {
+        let help = "write the name of an EC2 key pair, or the line in an Ed25519 or RSA `.pub` file; never a private key";
+        check.invalid(&key.span, "this is neither a key pair's name nor a public key that EC2 accepts", help);
     }
-    let commands: Vec<String> = spec.startup.items().iter().map(|command| command.value.clone()).collect();
-    let settings = spec
-        .kubelet
-        .value()
-        .map_or(0, |settings| serde_json::Value::from(settings.clone()).to_string().len());
-    let bytes = settings + commands.iter().map(|command| command.len() + 1).sum::<usize>();
-    if bytes > MAX_OWN_USER_DATA {
-        let at = spec.startup.span_or(spec.kubelet.span_or(&check.top)).clone();
-        let message = format!(
-            "`startup` and `kubelet` take {bytes} bytes, and user data has room for {MAX_OWN_USER_DATA}"
-        );
-        check.invalid(&at, message, "put the script in S3 or in an image, and run it from here");
-    }
-    commands
+    SshKey::Existing(Reference::Literal(text.to_owned()))
 }

@@ -1,0 +1,218 @@
+//! Who may use the cluster.
+
+use std::collections::BTreeSet;
+
+use super::arn::{self, Arn};
+use super::check::{Check, Unique, is_dns_label};
+use super::names;
+use crate::diagnostic::Code;
+use crate::spec::{self, Field, Level, List, Located, Reference};
+
+const ANONYMOUS: [&str; 3] = ["*", "system:anonymous", "system:unauthenticated"];
+pub const MASTERS: &str = "system:masters";
+
+#[derive(Debug, Clone)]
+pub struct Member {
+    /// Its name in Terraform.
+    pub stem: String,
+    pub principal: Reference,
+    pub level: Option<Level>,
+    pub namespaces: Vec<String>,
+    pub username: Option<String>,
+    pub groups: Vec<String>,
+}
+
+impl Member {
+    pub fn is_cluster_admin(&self) -> bool {
+        (self.level == Some(Level::Admin) && self.namespaces.is_empty())
+            || self.groups.iter().any(|group| group == MASTERS)
+    }
+}
+
+/// What maps IAM identities to Kubernetes users.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mapper {
+    /// EKS's access entries, which refuse more.
+    Entries,
+    /// aws-iam-authenticator, which also reads aws-auth.
+    Authenticator,
+}
+
+pub fn resolve(field: &Field<List<spec::Access>>, mode: Mapper, check: &mut Check) -> Vec<Member> {
+    let mut stems = Unique::default();
+    let mut members = Vec::new();
+    for entry in field.items() {
+        let namespaces = namespaces(entry, check);
+        let username = entry.username.get().map(|name| username(name, mode, check));
+        check.no_repeats(entry.groups.items());
+        let groups = entry.groups.items().iter().map(|name| group(name, mode, check)).collect();
+        if !entry.groups.is_written() && !entry.username.is_written() {
+            check.required(&entry.role, &entry.span, "role: view");
+        }
+        let example = "principal: arn:aws:iam::123456789012:role/NAME";
+        let Some(principal) = check.required(&entry.principal, &entry.span, example) else { continue };
+        let Some((stem, identity)) = identify(principal, mode, check) else { continue };
+        stems.claim(&stem, &identity, &principal.span, check);
+        let level = entry.role.value().copied();
+        members.push(Member {
+            stem,
+            principal: principal.value.clone(),
+            level,
+            namespaces,
+            username,
+            groups,
+        });
+    }
+    members.sort_by(|left, right| left.stem.cmp(&right.stem));
+    members
+}
+
+/// An entry that could not be read may have been the admin, and has its own error.
+pub fn is_understood(field: &Field<List<spec::Access>>, members: &[Member]) -> bool {
+    !field.is_written()
+        || (field.get().is_some_and(|entries| entries.len() == members.len())
+            && field.items().iter().all(|entry| entry.role.is_written() == entry.role.get().is_some()))
+}
+
+/// The members' namespaces and `others`, but for those that every cluster has.
+pub fn namespaces_to_make<'a>(
+    members: &'a [Member],
+    others: impl IntoIterator<Item = &'a String>,
+) -> BTreeSet<&'a str> {
+    const BUILT_IN: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
+    let all = members.iter().flat_map(|member| &member.namespaces).chain(others);
+    all.map(String::as_str).filter(|name| !BUILT_IN.contains(name)).collect()
+}
+
+/// The principal's name in Terraform, and the identity that it stands for.
+fn identify(principal: &Located<Reference>, mode: Mapper, check: &mut Check) -> Option<(String, String)> {
+    let text = match &principal.value {
+        Reference::Terraform(code) => {
+            return Some((names::identifier(&format!("principal {code}")), code.clone()));
+        }
+        Reference::Literal(text) => text,
+    };
+    if refuse_anonymous(&Located::new(text.clone(), principal.span.clone()), check) {
+        return None;
+    }
+    match sign_in_arn(text, mode, &check.region) {
+        Ok(arn) => Some((
+            names::identifier(&format!("{} {} {}", arn.kind(), arn.name(), arn.account)),
+            arn.canonical(),
+        )),
+        Err((message, help)) => {
+            check.error(Code::InvalidPrincipal, &principal.span, message, help);
+            None
+        }
+    }
+}
+
+fn sign_in_arn<'a>(text: &'a str, mode: Mapper, region: &str) -> Result<Arn<'a>, (String, String)> {
+    let refuse = |message: &str, help: String| Err((message.to_owned(), help));
+    let Some(arn) = Arn::parse(text).filter(arn::is_well_formed) else {
+        let help = "write it like `arn:aws:iam::123456789012:role/NAME`, or as `{terraform: EXPRESSION}`";
+        return refuse(&format!("`{text}` is not the ARN of an IAM role or user"), help.to_owned());
+    };
+    arn::verify_partition(&arn, region)?;
+    let (iam, name) = (format!("arn:{}:iam::{}", arn.partition, arn.account), arn.name());
+    let is_sso = name.starts_with("AWSReservedSSO_");
+    let path = if is_sso { "aws-reserved/sso.amazonaws.com/" } else { "" };
+    let use_role = format!(
+        "use `{iam}:role/{path}{name}`; `aws iam get-role --role-name {name}` shows the role's exact path"
+    );
+    match (arn.service, arn.kind()) {
+        ("sts", "assumed-role") => refuse("this is the ARN of one session, not of its role", use_role),
+        ("iam", "instance-profile") => refuse(
+            "an instance profile does not sign in; its role does",
+            format!("use that role, such as `{iam}:role/{name}`; `aws iam get-instance-profile` names it"),
+        ),
+        ("iam", "group") => refuse(
+            "an IAM group cannot be mapped",
+            format!(
+                "list each `{iam}:user/NAME`, or a role that the group may assume, such as `{iam}:role/{name}`"
+            ),
+        ),
+        ("iam", "role") if mode == Mapper::Entries && arn.resource.starts_with("role/aws-service-role/") => {
+            refuse(
+                "a service-linked role cannot have an access entry",
+                "use `eks.authentication: configMap`".to_owned(),
+            )
+        }
+        ("iam", "role") if mode == Mapper::Entries && is_sso && arn.resource == format!("role/{name}") => {
+            refuse("an access entry needs the SSO role's path", use_role)
+        }
+        ("iam", "role" | "user") => Ok(arn),
+        _ => refuse(
+            "only an IAM role or user can sign in",
+            format!("use `{iam}:role/NAME` or `{iam}:user/NAME`"),
+        ),
+    }
+}
+
+fn namespaces(entry: &spec::Access, check: &mut Check) -> Vec<String> {
+    if !entry.role.is_written() {
+        check.ineffective(&entry.namespaces, "without `role`", "add `role: edit`");
+    }
+    check.not_empty(&entry.namespaces, "list some, or remove it to grant the role in every namespace");
+    check.no_repeats(entry.namespaces.items());
+    let mut names: Vec<String> = entry.namespaces.items().iter().map(|name| namespace(name, check)).collect();
+    names.sort();
+    names
+}
+
+pub fn namespace(name: &Located<String>, check: &mut Check) -> String {
+    if !is_dns_label(name) || name.contains("--") {
+        let help = "use up to 63 lower-case letters and digits, with single hyphens between them";
+        check.invalid(&name.span, format!("`{name}` is not a namespace that terrakeel can name"), help);
+    }
+    name.value.clone()
+}
+
+fn username(name: &Located<String>, mode: Mapper, check: &mut Check) -> String {
+    const RESERVED: [&str; 5] = ["system:", "eks:", "aws:", "amazon:", "iam:"];
+    if is_usable_subject(name, check) && mode == Mapper::Entries {
+        if let Some(prefix) = RESERVED.iter().find(|prefix| name.starts_with(**prefix)) {
+            check.invalid(
+                &name.span,
+                format!("EKS refuses a username that starts with `{prefix}`"),
+                "use another prefix",
+            );
+        } else if name.split_once("{{SessionName").is_some_and(|(before, _)| !before.contains(':')) {
+            let message =
+                "EKS needs a colon before the session's name, so that no session can pass for someone else";
+            check.invalid(&name.span, message, "write it like `team:{{SessionName}}`");
+        }
+    }
+    name.value.clone()
+}
+
+fn group(name: &Located<String>, mode: Mapper, check: &mut Check) -> String {
+    if is_usable_subject(name, check) && mode == Mapper::Entries && name.starts_with("system:") {
+        let help =
+            if name.value == MASTERS { "use `role: admin` instead" } else { "use a group of your own" };
+        check.invalid(&name.span, "an access entry cannot have a group that starts with `system:`", help);
+    }
+    name.value.clone()
+}
+
+fn is_usable_subject(name: &Located<String>, check: &mut Check) -> bool {
+    if name.trim().is_empty() || name.contains(char::is_control) {
+        check.invalid(&name.span, "a name must be one line of text", "write a name such as `developers`");
+        return false;
+    }
+    !refuse_anonymous(name, check)
+}
+
+fn refuse_anonymous(name: &Located<String>, check: &mut Check) -> bool {
+    let anonymous = ANONYMOUS.contains(&name.as_str());
+    if anonymous {
+        let message = format!("`{name}` stands for anyone, signed in or not");
+        check.error(
+            Code::AnonymousAccess,
+            &name.span,
+            message,
+            "give access only to IAM roles and users, by name",
+        );
+    }
+    anonymous
+}

@@ -1,0 +1,72 @@
+//! Region, account and tags.
+
+use super::check::Check;
+use super::{Tags, arn};
+use crate::catalog::regions;
+use crate::diagnostic::Code;
+use crate::spec::{Aws, Field, Located, Named, Spec};
+
+/// Empty if there is no usable region.
+pub fn region(spec: &Located<Spec>, check: &mut Check) -> String {
+    let written = check.required(&spec.region, &spec.span, "region: eu-west-1");
+    written.and_then(|region| region_name(region, check)).unwrap_or_default()
+}
+
+pub fn region_name(region: &Located<String>, check: &mut Check) -> Option<String> {
+    let parts: Vec<&str> = region.split('-').collect();
+    let lower_case = |part: &&str| !part.is_empty() && part.chars().all(|c| c.is_ascii_lowercase());
+    let shaped = matches!(&parts[..], [words @ .., number]
+        if words.len() >= 2 && words.iter().all(lower_case) && number.parse::<u8>().is_ok());
+    let known: Vec<&str> = regions::names().collect();
+    check.region_of("an AWS", &known, region, shaped, "eu-west-1").then(|| region.value.clone())
+}
+
+pub fn account(aws: &Aws, check: &mut Check) -> Option<String> {
+    let account = aws.account.get()?;
+    if !arn::is_account(account) {
+        check.invalid(
+            &account.span,
+            format!("`{account}` is not an account id"),
+            "write its 12 digits, with no hyphens",
+        );
+        return None;
+    }
+    Some(account.value.clone())
+}
+
+pub fn tags(field: &Field<Named<String>>, check: &mut Check) -> Tags {
+    // AWS allows 50, and terrakeel and the platform add some of their own.
+    check.at_most(field, 40);
+    for (key, value) in field.items() {
+        let lower = key.to_lowercase();
+        if lower.starts_with("kubernetes.io/cluster/") {
+            let message =
+                "this tag would reach several of a node's security groups, and only one may have it";
+            check.invalid(&key.span, message, "remove it; terrakeel puts it where it belongs");
+        } else if let Some(prefix) =
+            ["aws:", "terrakeel/"].into_iter().find(|prefix| lower.starts_with(prefix))
+        {
+            check.invalid(
+                &key.span,
+                format!("tags that start with `{prefix}` are reserved"),
+                "use another key",
+            );
+        }
+        for (text, lengths) in [(key, 1..=128), (value, 0..=256)] {
+            if !lengths.contains(&text.chars().count()) {
+                let help = "a key has 1 to 128 characters, and a value at most 256";
+                check.invalid(&text.span, "AWS does not accept a tag of this length", help);
+            } else if let Some(odd) = text.chars().find(|c| !c.is_alphanumeric() && !" _.:/=+-@".contains(*c))
+            {
+                let help = "use letters, digits, spaces and _ . : / = + - @";
+                check.warn(
+                    Code::InvalidValue,
+                    &text.span,
+                    format!("IAM and EKS refuse {odd:?} in a tag"),
+                    help,
+                );
+            }
+        }
+    }
+    field.items().iter().map(|(key, value)| (key.value.clone(), value.value.clone())).collect()
+}

@@ -1,0 +1,67 @@
+//! What every cluster on AWS has, whatever runs it.
+
+pub(super) mod access;
+pub(super) mod arn;
+pub(super) mod basics;
+mod firewall;
+pub(super) mod identity;
+pub(super) mod machines;
+mod network;
+pub(super) mod placement;
+pub(super) mod scaling;
+mod slots;
+mod state;
+
+pub use access::{MASTERS, Member};
+pub use arn::{Arn, same_principal};
+pub use identity::{NodeIdentity, Statement};
+pub use machines::{Disk, SshKey};
+pub use network::{Network, Subnet, Vpc, Zone};
+pub use scaling::{Size, Spot};
+
+use super::check::{self, Check};
+use super::{Flow, Peer, State, Tags, names, ranges};
+use crate::catalog::regions;
+use crate::spec::{Located, Reference, Spec};
+
+#[derive(Debug, Clone)]
+pub struct Base {
+    pub name: String,
+    pub region: String,
+    pub tags: Tags,
+    pub account: Option<String>,
+    pub permissions_boundary: Option<Reference>,
+    pub state: State,
+    pub network: Network,
+    /// The user's own rules. What the cluster needs is in `needs`.
+    pub firewall: Vec<Flow>,
+}
+
+pub(super) fn resolve(name: String, spec: &Located<Spec>, check: &mut Check) -> Base {
+    let region = basics::region(spec, check);
+    let aws = spec.aws.or_default();
+    let account = basics::account(&aws, check);
+    check.locate(&region, account.as_deref());
+    let network = network::resolve(&spec.network, check);
+    Base {
+        name,
+        tags: basics::tags(&spec.tags, check),
+        account,
+        permissions_boundary: check.optional(&aws.permissions_boundary, arn::POLICY),
+        state: state::resolve(&spec.state, &region, check),
+        firewall: firewall::resolve(&spec.firewall, &network, check),
+        region,
+        network,
+    }
+}
+
+impl Base {
+    pub fn partition(&self) -> &'static str {
+        regions::partition(&self.region)
+    }
+
+    /// The tag by which AWS's controllers recognise what belongs to the cluster.
+    pub fn ownership_tag(&self) -> String {
+        format!("kubernetes.io/cluster/{}", self.name)
+    }
+}

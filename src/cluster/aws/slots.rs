@@ -1,0 +1,38 @@
+//! Which of a new VPC's ranges each subnet has.
+
+use std::collections::BTreeSet;
+
+use ipnet::Ipv4Net;
+
+use super::network::MAX_ZONES;
+use super::{Network, Subnet, Zone};
+use crate::cluster::Pins;
+use crate::spec::Tier;
+
+impl Pins {
+    pub(in crate::cluster) fn settle_slots(&mut self, network: &Network) {
+        let own_zones = if network.is_new() { network.zones() } else { BTreeSet::new() };
+        // A leaving zone's subnets are deleted in the apply that makes the new ones, so its slot goes last.
+        let leaving: Vec<u8> = self
+            .subnet_slots
+            .extract_if(.., |zone, _| !own_zones.contains(zone))
+            .map(|(_, slot)| slot)
+            .collect();
+        for zone in own_zones {
+            let free = (0..MAX_ZONES).filter(|slot| !self.subnet_slots.values().any(|taken| taken == slot));
+            let slot = free.min_by_key(|slot| leaving.contains(slot)).unwrap_or_default();
+            self.subnet_slots.entry(zone.clone()).or_insert(slot);
+        }
+    }
+
+    pub fn slot(&self, zone: &Zone) -> u8 {
+        self.subnet_slots.get(zone).copied().unwrap_or_default()
+    }
+
+    /// Public subnets fill the lower half of the VPC, and private ones the upper.
+    pub fn subnet_range(&self, vpc: Ipv4Net, subnet: &Subnet) -> Ipv4Net {
+        let first = if subnet.tier == Tier::Public { 0 } else { usize::from(MAX_ZONES) };
+        let index = first + usize::from(self.slot(&subnet.zone));
+        vpc.subnets(vpc.prefix_len() + 4).ok().and_then(|mut ranges| ranges.nth(index)).unwrap_or(vpc)
+    }
+}
