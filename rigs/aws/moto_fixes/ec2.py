@@ -26,6 +26,7 @@ def install(before_termination: Callable[[Any], None]) -> None:
     SecurityGroupRule.description = property(
         lambda rule: rule.ip_range.get("Description") or rule.source_group.get("Description")
     )
+    around(SecurityGroupRule, "__init__")(_create_rule)
     around(SubnetBackend, "create_subnet")(_create_subnet)
     around(LaunchTemplate, "create_version")(_create_template_version)
     around(SecurityGroupBackend, "modify_security_group_rules")(_modify_rules)
@@ -67,6 +68,23 @@ def _create_template_version(original: Function, template: Any, data: Json, note
     if isinstance(data.get("UserData"), str):
         data["UserData"] = Base64EncodedString(data["UserData"])
     return original(template, data, note)
+
+
+def _create_rule(
+    original: Function,
+    rule: Any,
+    ec2: Any,
+    protocol: str,
+    group_id: str,
+    from_port: Any,
+    to_port: Any,
+    *args: Any,
+    **kwargs: Any,
+) -> None:
+    """moto demands ports of a protocol that has none, such as IP-in-IP."""
+    if str(protocol).isdigit() and int(protocol) not in (1, 6, 17, 58):
+        from_port = to_port = -1
+    original(rule, ec2, protocol, group_id, from_port, to_port, *args, **kwargs)
 
 
 def _modify_rules(original: Function, ec2: Any, group_id: str, rules: dict[str, Json]) -> None:

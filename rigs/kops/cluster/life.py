@@ -1,0 +1,57 @@
+"""Starts a cluster's API server once a control plane can boot, and keeps the cluster in step."""
+
+import threading
+
+from rigs.aws.cloud import Cloud
+from rigs.aws.errors import Json
+from rigs.aws.kubernetes import reconciler
+
+from ..model import Cluster
+from . import authenticator, boot
+from .running import RunningCluster, find_cluster
+
+#: The control plane polls the store for add-ons, so a change takes a while to arrive.
+ADDON_DELAY_SECONDS = 2
+
+
+def follow(cloud: Cloud, manifest: Cluster, mappings: list[Json]) -> None:
+    """Call after an update, which does not wait for any of this."""
+    with cloud.lock:
+        cluster = find_cluster(cloud, manifest.name)
+        assert cluster, "the store has the authority of a cluster that the rig does not know"
+        cluster.manifest = manifest
+        if not cluster.is_starting:
+            cluster.is_starting = True
+            cluster.mappings = mappings
+            cloud.run_in_background(lambda: _start(cloud, cluster), linger=0)
+            return
+
+    def deliver() -> None:
+        cluster.mappings = mappings
+        cluster.stale.set()
+
+    threading.Timer(ADDON_DELAY_SECONDS, deliver).start()
+
+
+def _start(cloud: Cloud, cluster: RunningCluster) -> None:
+    plane = cluster.control_plane
+    while True:
+        with cloud.lock:
+            if boot.api_server_versions(cloud, cluster):
+                break
+        if plane.stopped.wait(1):
+            return
+    try:
+        plane.start()
+        authenticator.install(plane.client)
+    except Exception:
+        if plane.stopped.is_set():
+            return
+        raise
+
+    def one_pass() -> None:
+        authenticator.apply_mappings(cluster)
+        reconciler.reconcile(cloud, cluster, lambda each: boot.assess(cloud, cluster.place, each))
+
+    cluster.is_up = True
+    reconciler.repeat(cloud, cluster, one_pass)

@@ -1,0 +1,90 @@
+"""One run of kops: its options, its output, and AWS as its caller sees it."""
+
+import threading
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import boto3
+from botocore.config import Config
+
+from rigs.aws import iam
+from rigs.aws.cloud import Cloud
+from rigs.aws.errors import Json
+from rigs.aws.place import Place
+
+from .errors import KopsError
+
+KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+
+
+class Clients:
+    """Calls go through the rig's endpoint, so they are checked and logged like anybody's."""
+
+    def __init__(self, cloud: Cloud) -> None:
+        self._cloud = cloud
+        self._session = boto3.Session()
+        self._making = threading.Lock()
+        self._made: dict[tuple[str | None, ...], Any] = {}
+
+    def get(self, service: str, region: str, keys: list[str | None]) -> Any:
+        with self._making:
+            if (service, region, *keys) not in self._made:
+                self._made[service, region, *keys] = self._session.client(
+                    service,
+                    region_name=region,
+                    endpoint_url=self._cloud.url,
+                    aws_access_key_id=keys[0],
+                    aws_secret_access_key=keys[1],
+                    aws_session_token=keys[2],
+                    config=Config(retries={"total_max_attempts": 1}, read_timeout=180, proxies={}),
+                )
+            return self._made[service, region, *keys]
+
+
+class Run:
+    def __init__(self, cloud: Cloud, clients: Clients, request: Json) -> None:
+        self.cloud = cloud
+        self.options: dict[str, str] = {}
+        self.directory = Path(request["directory"])
+        self.stdin: str = request["stdin"]
+        self.stdout = ""
+        self.stderr = ""
+        #: Until a cluster's zones say otherwise.
+        self.region = "us-east-1"
+        self._clients = clients
+        self._keys = [request["variables"].get(name) for name in KEYS]
+
+    @property
+    def name(self) -> str:
+        return self.options["name"]
+
+    @property
+    def place(self) -> Place:
+        with self.cloud.lock:
+            key = iam.find_key(self._keys[0] or "", self.region)
+        if key is None:
+            raise KopsError("the security token included in the request is invalid")
+        return Place(key.caller.account, self.region)
+
+    def aws(self, service: str) -> Any:
+        if not all(self._keys[:2]):
+            raise KopsError("failed to refresh cached credentials, no credentials were found")
+        return self._clients.get(service, self.region, self._keys)
+
+    def say(self, line: str = "") -> None:
+        self.stdout += f"{line}\n"
+
+    def log(self, level: str, line: str) -> None:
+        """As klog writes it; `level` is I or W."""
+        self.stderr += f"{level}{datetime.now():%m%d %H:%M:%S.%f}       1 kops.go:1] {line}\n"
+
+    def say_table(self, header: str, rows: list[list[Any]]) -> None:
+        """Sorted, and padded with tabs to stops of eight."""
+        lines = [header.split(), *sorted([str(cell) for cell in row] for row in rows)]
+        stops = [max(map(len, column)) // 8 + 1 for column in zip(*lines, strict=True)]
+        for *cells, last in lines:
+            padded = (
+                c + "\t" * (stop - len(c) // 8) for c, stop in zip(cells, stops, strict=False)
+            )
+            self.say("".join(padded) + last)

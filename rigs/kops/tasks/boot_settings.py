@@ -1,0 +1,54 @@
+"""What a machine is told when it boots. Any change of it means a new launch template version."""
+
+import hashlib
+
+import yaml
+
+from rigs.aws.errors import Json
+
+from ..model import Cluster, Group
+
+#: Fields of the Cluster that reach every machine, and those that reach control planes too.
+EVERYWHERE = (
+    "kubernetesVersion kubelet kubeProxy containerd fileAssets hooks sysctlParameters packages ntp "
+    "networking podCIDR nonMasqueradeCIDR serviceClusterIPRange updatePolicy egressProxy assets"
+)
+ON_CONTROL_PLANES = (
+    "kubeAPIServer kubeControllerManager kubeScheduler masterKubelet additionalSans "
+    "masterPublicName serviceAccountIssuerDiscovery encryptionConfig"
+)
+OF_GROUPS = (
+    "nodeLabels taints kubelet containerd fileAssets hooks sysctlParameters packages volumeMounts"
+)
+
+
+def node_labels(group: Group) -> dict[str, str]:
+    """kops.k8s.io/instancegroup is not among them unless the manifest has it."""
+    return {f"node-role.kubernetes.io/{group.role}": "", **group.get("nodeLabels", {})}
+
+
+def nodeup_config(cluster: Cluster, group: Group) -> str:
+    fields = f"{EVERYWHERE} {ON_CONTROL_PLANES * group.is_control_plane}".split()
+    config = {
+        "cluster": {field: cluster.get(field) for field in fields if cluster.get(field)},
+        "group": {field: group.get(field) for field in OF_GROUPS.split() if group.get(field)},
+    }
+    return yaml.safe_dump(config)
+
+
+def user_data(cluster: Cluster, group: Group) -> str:
+    taints = group.get("taints", [])
+    if group.is_control_plane and not taints:
+        taints = ["node-role.kubernetes.io/control-plane=:NoSchedule"]
+    settings: Json = {
+        "ClusterName": cluster.name,
+        "InstanceGroupName": group.name,
+        "InstanceGroupRole": group.role,
+        "KubernetesVersion": cluster.get("kubernetesVersion").removeprefix("v"),
+        "NodeLabels": node_labels(group),
+        "Taints": taints,
+        "MaxPods": group.get("kubelet.maxPods", cluster.get("kubelet.maxPods", 110)),
+        "NodeupConfigHash": hashlib.sha256(nodeup_config(cluster, group).encode()).hexdigest(),
+        "AdditionalUserData": group.get("additionalUserData", []),
+    }
+    return yaml.safe_dump(settings)

@@ -1,0 +1,69 @@
+"""What kops writes under the cluster's configBase."""
+
+from functools import partial
+
+import yaml
+
+from rigs.aws.errors import Json
+
+from .. import VERSION
+from ..cluster.running import create_cluster
+from ..errors import KopsError
+from ..model import Cluster
+from .update import Update
+
+AUTHORITY = "pki/private/kubernetes-ca/keyset.yaml"
+#: The blocks of the manifest from which kops makes add-ons that no machine has to restart for.
+ADDONS = {
+    "clusterAutoscaler": "cluster-autoscaler.addons.k8s.io",
+    "metricsServer": "metrics-server.addons.k8s.io",
+    "awsLoadBalancerController": "aws-load-balancer-controller.addons.k8s.io",
+    "certManager": "certmanager.io",
+}
+
+
+def managed_file(update: Update, name: str, location: str, text: str) -> None:
+    stored = update.base.read(location)
+    found = None if stored is None else {"Location": location, "Contents": stored}
+    wanted = {"Location": location, "Contents": text}
+    update.sync(f"ManagedFile/{name}", found, wanted, partial(update.base.write, location, text))
+
+
+def cluster_files(update: Update) -> None:
+    cluster = update.cluster
+    addons = {
+        addon: cluster.get(field)
+        for field, addon in ADDONS.items()
+        if cluster.get(f"{field}.enabled")
+    }
+    if cluster.get("authentication.aws") is not None:
+        addons["authentication.aws"] = identity_mappings(cluster)
+    for addon, content in addons.items():
+        name = f"{cluster.name}-addons-{addon}"
+        managed_file(update, name, f"addons/{addon}/manifest.yaml", yaml.safe_dump(content))
+    managed_file(update, "kops-version.txt", "kops-version.txt", VERSION)
+    completed = "cluster-completed.spec"
+    managed_file(update, completed, completed, yaml.safe_dump(cluster.document))
+
+    def issue_authority() -> None:
+        running = create_cluster(update.run.cloud, update.run.place, cluster)
+        update.base.write(AUTHORITY, running.control_plane.authority.certificate)
+
+    wanted = {"Subject": "cn=kubernetes-ca", "Type": "ca"}
+    found = wanted if update.base.read(AUTHORITY) else None
+    update.sync("Keypair/kubernetes-ca", found, wanted, issue_authority)
+
+
+def identity_mappings(cluster: Cluster) -> list[Json]:
+    """kops pastes the ARN and the user name into YAML without quotes."""
+    specs = []
+    for mapping in cluster.get("authentication.aws.identityMappings", []):
+        pasted = f"arn: {mapping['arn']}\nusername: {mapping.get('username', '')}\n"
+        try:
+            spec = dict(yaml.safe_load(pasted))
+        except yaml.YAMLError as error:
+            raise KopsError(
+                f"error parsing yaml of the add-on authentication.aws: {error}"
+            ) from error
+        specs.append({**spec, "groups": mapping.get("groups", [])})
+    return specs

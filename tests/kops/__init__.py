@@ -1,0 +1,5 @@
+"""terrakeel on the kops platform, against the AWS rig and the stand-in for kops."""
+
+import pytest
+
+pytest.register_assert_rewrite("tests.kops.needs", "tests.kops.project")

@@ -1,0 +1,32 @@
+import pytest
+
+from rigs.kops.handle import Rig
+from rigs.kops.schema import CRDS
+from tests.e2e.project import BINARY
+from tests.hosts.conftest import cannot_run
+from tests.kops.needs import RECORDED
+from tests.kops.project import Project
+
+
+@pytest.fixture(scope="module")
+def rig(request, tmp_path_factory):
+    """A new account, in the region that the module's `region` mark names."""
+    if not (CRDS.is_dir() and RECORDED.is_dir()):
+        cannot_run(f"kops's CRDs and recorded needs are not in {CRDS} and {RECORDED}")
+    mark = request.node.get_closest_marker("region")
+    with Rig(tmp_path_factory.mktemp("rig"), mark.args[0] if mark else "ap-northeast-1") as started:
+        yield started
+        assert started.events("rig-defect") == []
+        assert started.events("request-blocked") == []
+
+
+@pytest.fixture(scope="module")
+def project(rig, tmp_path_factory):
+    assert BINARY.exists(), "run `cargo build`, or set TERRAKEEL_BIN"
+    yield Project(rig, tmp_path_factory.mktemp("project"))
+    assert rig.events("kops-refused") == []
+
+
+@pytest.fixture(scope="module")
+def stranger(rig):
+    return rig.create_user("stranger")

@@ -1,0 +1,68 @@
+"""A user's folder with a spec for kops in it."""
+
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from tests.e2e import project
+
+
+@dataclass
+class Activity:
+    #: AWS calls that change something.
+    changes: list[dict] = field(default_factory=list)
+    #: Runs of kops that change the real store or the cluster, as short command lines.
+    steps: list[str] = field(default_factory=list)
+
+
+def as_step(call):
+    options = call["options"]
+    is_real_replace = call["command"] == "replace" and options["state"].startswith("s3://")
+    if "yes" not in options and not is_real_replace:
+        return None
+    words = [call["command"], options.get("group"), options.get("instance-group-roles")]
+    return " ".join(filter(None, [*words, "prune" in options and "--prune"]))
+
+
+class Project(project.Project):
+    def __init__(self, rig, directory):
+        super().__init__(rig, directory)
+        self.install("kops", rig.kops)
+
+    @contextmanager
+    def watching(self):
+        """What happens within the block, filled in at its end."""
+        calls, runs = len(self.rig.calls()), len(self.rig.kops_calls())
+        activity = Activity()
+        yield activity
+        activity.changes = list(filter(project.is_change, self.rig.calls()[calls:]))
+        activity.steps = list(filter(None, map(as_step, self.rig.kops_calls()[runs:])))
+
+    def scaling_groups(self):
+        described = self.rig.client("autoscaling").describe_auto_scaling_groups()
+        return {each["AutoScalingGroupName"]: each for each in described["AutoScalingGroups"]}
+
+    def instances(self, group):
+        ids = [each["InstanceId"] for each in self.scaling_groups()[group]["Instances"]]
+        reservations = self.rig.client("ec2").describe_instances(InstanceIds=ids)["Reservations"]
+        return [instance for each in reservations for instance in each["Instances"]]
+
+    def template(self, group):
+        """The data of the newest version of a scaling group's launch template."""
+        ec2 = self.rig.client("ec2")
+        versions = ec2.describe_launch_template_versions(LaunchTemplateName=group)
+        return versions["LaunchTemplateVersions"][-1]["LaunchTemplateData"]
+
+    def role(self, group):
+        name = self.template(group)["IamInstanceProfile"]["Name"]
+        profile = self.rig.client("iam").get_instance_profile(InstanceProfileName=name)
+        return profile["InstanceProfile"]["Roles"][0]["RoleName"]
+
+    def security_groups(self, control_plane, pool):
+        """The ids, under the names that kops's recorded needs use."""
+        balancers = self.rig.client("elbv2").describe_load_balancers()["LoadBalancers"]
+        [api] = (each for each in balancers if each["LoadBalancerName"].startswith("api-"))
+        return {
+            "API load balancer": api["SecurityGroups"][0],
+            "control plane": self.template(control_plane)["NetworkInterfaces"][0]["Groups"][0],
+            "nodes": self.template(pool)["NetworkInterfaces"][0]["Groups"][0],
+        }
