@@ -2,6 +2,7 @@
 
 pub mod addons;
 pub mod gce;
+pub mod kops;
 pub mod kubeadm;
 pub mod kubelet;
 pub mod machines;

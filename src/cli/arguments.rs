@@ -12,7 +12,6 @@ use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::engine::aws::Identity;
 use crate::run::summary::Summary;
 use crate::run::{Options, Request};
-use crate::spec::Platform;
 use crate::workspace::{Folder, spec_file};
 
 pub const DEFAULT_SPEC: &str = "cluster.yaml";
@@ -74,8 +73,8 @@ pub fn inspect<T>(
     operation(Request { cluster, folder, options, console: terminal, summaries: &mut Vec::new() })
 }
 
-pub fn only_on_eks(cluster: &Cluster, flag: &str, is_given: bool) -> Result<()> {
-    ineffective(cluster.platform(), flag, is_given && cluster.platform() != Platform::Eks)
+pub fn only_on_aws(cluster: &Cluster, flag: &str, is_given: bool) -> Result<()> {
+    ineffective(cluster.platform(), flag, is_given && cluster.on_aws().is_none())
 }
 
 pub fn ineffective(platform: impl Display, flag: &str, is_so: bool) -> Result<()> {
@@ -97,7 +96,7 @@ pub fn operate<T>(
     ineffective(
         cluster.platform(),
         "--skip-unreachable",
-        options.skip_unreachable && cluster.platform() == Platform::Eks,
+        options.skip_unreachable && cluster.on_aws().is_some(),
     )?;
     let mut summaries = Vec::new();
     let outcome =
@@ -162,8 +161,8 @@ pub struct Credentials {
 
 impl Credentials {
     pub fn for_cluster(&self, cluster: &Cluster) -> Result<Identity> {
-        only_on_eks(cluster, "--profile", self.profile.is_some())?;
-        only_on_eks(cluster, "--role", self.role.is_some())?;
+        only_on_aws(cluster, "--profile", self.profile.is_some())?;
+        only_on_aws(cluster, "--role", self.role.is_some())?;
         Ok(self.in_region(cluster.region()))
     }
 

@@ -12,8 +12,8 @@ use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result};
 use crate::engine::ansible::Ansible;
 use crate::engine::aws::{Aws, Identity};
 use crate::engine::google::Google;
-use crate::engine::ssh;
 use crate::engine::terraform::Engine;
+use crate::engine::{kops, ssh};
 use crate::render;
 use crate::run::aws::account::verify_caller;
 use crate::spec::SshRoute;
@@ -37,7 +37,13 @@ pub fn run(args: &Args, terminal: &mut Terminal) -> Result<Outcome> {
             let needs_engine = render::needs_engine(whole, &folder.lock.pins);
             needs_engine.then(|| engine(args)).into_iter().chain(for_kubeadm(cluster)).collect()
         }
-        _ => [vec![engine(args)], for_eks(opened)].concat(),
+        Some((Cluster::Kops(cluster), _)) => {
+            let found = kops::Program::find(cluster.kubernetes.minor);
+            let kops =
+                ("kops", found.map(|kops| format!("kops {} at {}", kops.version, kops.path.display())));
+            [vec![engine(args), kops], for_aws(opened)].concat()
+        }
+        _ => [vec![engine(args)], for_aws(opened)].concat(),
     };
     checks.push(("kubectl", kubectl()));
     if let Some(project) = &project {
@@ -75,11 +81,13 @@ fn engine(args: &Args) -> Check {
 }
 
 /// Also for a folder with no spec yet.
-fn for_eks(opened: Option<&(Cluster, Folder)>) -> Vec<Check> {
+fn for_aws(opened: Option<&(Cluster, Folder)>) -> Vec<Check> {
     let region = opened.and_then(|(cluster, _)| cluster.region()).map(str::to_owned);
     let caller = Aws::connect(&Identity { region, ..Identity::default() }).and_then(|aws| aws.caller());
     let mut checks = vec![("credentials", caller.clone().map(|caller| caller.arn))];
-    if let (Some((Cluster::Eks(cluster), folder)), Ok(caller)) = (opened, &caller) {
+    if let (Some((Some(cluster), folder)), Ok(caller)) =
+        (opened.map(|(cluster, folder)| (cluster.on_aws(), folder)), &caller)
+    {
         checks.push(("account", verify_caller(caller, cluster, folder).map(|()| caller.account.clone())));
     }
     checks

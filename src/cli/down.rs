@@ -5,6 +5,7 @@ use serde_json::json;
 use super::arguments::{Project, Running, operate};
 use super::terminal::count;
 use super::{Outcome, Terminal};
+use crate::cluster::Cluster;
 use crate::diagnostic::Result;
 use crate::run::{self, Options};
 
@@ -15,7 +16,7 @@ pub struct Args {
     /// Do not ask for the cluster's name
     #[arg(long, short)]
     yes: bool,
-    /// Do not use the Kubernetes API. Load balancers of Services and Ingresses are then left over
+    /// Do not use the Kubernetes API. On EKS, load balancers of Services and Ingresses are then left over
     #[arg(long)]
     skip_kubernetes: bool,
     #[command(flatten)]
@@ -35,6 +36,14 @@ pub fn run(args: &Args, terminal: &mut Terminal) -> Result<Outcome> {
     };
     let bucket =
         cluster.bucket().map(|bucket| format!(" Its state bucket, {bucket}, stays.")).unwrap_or_default();
-    terminal.result(&format!("{} is gone{rest}.{bucket}", cluster.name()), json!({ "leftOver": left_over }));
+    let store = if matches!(&cluster, Cluster::Kops(kops) if kops.store.create) {
+        " kops's bucket stays."
+    } else {
+        ""
+    };
+    terminal.result(
+        &format!("{} is gone{rest}.{bucket}{store}", cluster.name()),
+        json!({ "leftOver": left_over }),
+    );
     Ok(Outcome::Done)
 }

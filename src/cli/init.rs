@@ -18,7 +18,7 @@ pub struct Args {
     #[arg(default_value = DEFAULT_SPEC)]
     spec: PathBuf,
     /// What runs the cluster
-    #[arg(long, value_parser = ["eks", "gce", "hosts"])]
+    #[arg(long, value_parser = ["eks", "kops", "gce", "hosts"])]
     platform: String,
     /// The cluster's name
     #[arg(long)]
@@ -63,7 +63,7 @@ fn template(args: &Args) -> Result<String> {
     let chosen = |flag: &Option<String>, variable: &str, usual: &str| {
         flag.clone().or_else(|| env::var(variable).ok()).unwrap_or_else(|| usual.to_owned())
     };
-    let name = scalar(&args.name);
+    let (name, region) = (scalar(&args.name), chosen(&args.region, "AWS_REGION", "us-east-1"));
     Ok(match platform {
         "hosts" => {
             format!(include_str!("init/hosts.template"), name = name, kubernetes = kubeadm::RECOMMENDED)
@@ -75,8 +75,14 @@ fn template(args: &Args) -> Result<String> {
             project = scalar(&chosen(&args.project, "GOOGLE_PROJECT", "my-project")),
             kubernetes = kubeadm::RECOMMENDED,
         ),
+        "kops" => format!(
+            include_str!("init/kops.template"),
+            name = name,
+            region = scalar(&region),
+            kubernetes = kubeadm::RECOMMENDED,
+            partition = regions::partition(&region),
+        ),
         _ => {
-            let region = chosen(&args.region, "AWS_REGION", "us-east-1");
             format!(
                 include_str!("init/eks.template"),
                 name = name,
@@ -91,7 +97,7 @@ fn template(args: &Args) -> Result<String> {
 /// Quoted unless it is sure to be read as the same text.
 fn scalar(text: &str) -> String {
     let is_plain = text.starts_with(|c: char| c.is_ascii_alphabetic())
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
         && !text.eq_ignore_ascii_case("null");
     if is_plain { text.to_owned() } else { json!(text).to_string() }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::arguments::{Credentials, Project, inspect, only_on_eks};
+use super::arguments::{Credentials, Project, inspect, only_on_aws};
 use super::{Outcome, Terminal};
 use crate::diagnostic::Result;
 use crate::run;
@@ -40,7 +40,7 @@ pub fn run(args: &Args, terminal: &mut Terminal) -> Result<Outcome> {
     } else {
         let (cluster, folder) = args.project.open_quietly()?;
         let identity = args.credentials.for_cluster(&cluster)?;
-        only_on_eks(&cluster, "--aws-cli", args.aws_cli)?;
+        only_on_aws(&cluster, "--aws-cli", args.aws_cli)?;
         inspect(&cluster, folder, FETCH_TIMEOUT, terminal, |request| {
             run::kubeconfig(request, &identity, plugin)
         })?

@@ -27,6 +27,9 @@ pub enum Peer {
     Range(Ipv4Net),
     Group(Reference),
     PrefixList(String),
+    /// The load balancer in front of the API.
+    Api,
+    AnywhereOnIpv6,
     JumpHost,
     /// Google's Identity-Aware Proxy.
     Iap,
@@ -39,6 +42,8 @@ pub enum Traffic {
     Tcp(Ports),
     Udp(Ports),
     Icmp,
+    /// ICMP's "fragmentation needed".
+    PathMtu,
     Ipip,
     All,
 }
@@ -97,6 +102,8 @@ impl fmt::Display for Peer {
             Self::Range(range) => write!(f, "range {range}"),
             Self::Group(group) => group.fmt(f),
             Self::PrefixList(id) => id.fmt(f),
+            Self::Api => f.write_str("API"),
+            Self::AnywhereOnIpv6 => f.write_str("anywhere on IPv6"),
             Self::JumpHost => f.write_str("jump host"),
             Self::Iap => f.write_str("IAP"),
             Self::HealthChecks => f.write_str("health checks"),
@@ -110,6 +117,7 @@ impl fmt::Display for Traffic {
             Self::Tcp(ports) => write!(f, "TCP {ports}"),
             Self::Udp(ports) => write!(f, "UDP {ports}"),
             Self::Icmp => f.write_str("ICMP"),
+            Self::PathMtu => f.write_str("ICMP 3/4"),
             Self::Ipip => f.write_str("IPIP"),
             Self::All => f.write_str("all"),
         }

@@ -4,9 +4,11 @@
 
 pub mod aws;
 mod check;
+mod control_plane;
 pub mod eks;
 mod firewall;
 mod helm;
+pub mod kops;
 pub mod kubeadm;
 mod kubelet;
 mod labels;
@@ -14,6 +16,7 @@ pub mod names;
 mod pins;
 mod ranges;
 mod state;
+mod version;
 
 use std::collections::BTreeMap;
 
@@ -32,6 +35,7 @@ pub type Tags = BTreeMap<String, String>;
 #[derive(Debug, Clone)]
 pub enum Cluster {
     Eks(Box<eks::Cluster>),
+    Kops(Box<kops::Cluster>),
     Kubeadm(Box<kubeadm::Cluster>),
 }
 
@@ -41,6 +45,7 @@ pub fn resolve(spec: &Located<Spec>, found: &mut Diagnostics) -> Option<Cluster>
     check.required(&spec.api_version, &spec.span, "apiVersion: terrakeel/v1");
     let cluster = match check.required(&spec.platform, &spec.span, "platform: eks")?.value {
         Platform::Eks => Cluster::Eks(Box::new(eks::resolve(spec, check))),
+        Platform::Kops => Cluster::Kops(Box::new(kops::resolve(spec, check))),
         Platform::Hosts | Platform::Gce => Cluster::Kubeadm(Box::new(kubeadm::resolve(spec, check))),
     };
     (!found.has_errors()).then_some(cluster)
@@ -50,6 +55,7 @@ impl Cluster {
     pub fn name(&self) -> &str {
         match self {
             Self::Eks(cluster) => &cluster.name,
+            Self::Kops(cluster) => &cluster.name,
             Self::Kubeadm(cluster) => &cluster.name,
         }
     }
@@ -57,13 +63,23 @@ impl Cluster {
     pub fn platform(&self) -> Platform {
         match self {
             Self::Eks(_) => Platform::Eks,
+            Self::Kops(_) => Platform::Kops,
             Self::Kubeadm(cluster) => cluster.gce().map_or(Platform::Hosts, |_| Platform::Gce),
+        }
+    }
+
+    pub fn on_aws(&self) -> Option<&aws::Base> {
+        match self {
+            Self::Eks(cluster) => Some(cluster),
+            Self::Kops(cluster) => Some(cluster),
+            Self::Kubeadm(_) => None,
         }
     }
 
     pub fn region(&self) -> Option<&str> {
         match self {
             Self::Eks(cluster) => Some(&cluster.region),
+            Self::Kops(cluster) => Some(&cluster.region),
             Self::Kubeadm(cluster) => Some(&cluster.gce()?.region),
         }
     }
@@ -72,6 +88,7 @@ impl Cluster {
     pub fn account(&self) -> Option<&str> {
         match self {
             Self::Eks(cluster) => cluster.account.as_deref(),
+            Self::Kops(cluster) => cluster.account.as_deref(),
             Self::Kubeadm(cluster) => Some(&cluster.gce()?.project),
         }
     }
@@ -79,6 +96,7 @@ impl Cluster {
     pub fn state(&self) -> &State {
         match self {
             Self::Eks(cluster) => &cluster.state,
+            Self::Kops(cluster) => &cluster.state,
             Self::Kubeadm(cluster) => &cluster.state,
         }
     }
@@ -91,6 +109,7 @@ impl Cluster {
     pub fn pool_names(&self) -> Vec<&str> {
         match self {
             Self::Eks(cluster) => cluster.pools.iter().map(|pool| pool.name.as_str()).collect(),
+            Self::Kops(cluster) => cluster.pools.iter().map(|pool| pool.name.as_str()).collect(),
             Self::Kubeadm(cluster) => cluster.pools.iter().map(|pool| pool.name.as_str()).collect(),
         }
     }

@@ -31,9 +31,12 @@ pub struct Pins {
     /// EKS fixes these when it creates the cluster.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub control_plane_zones: BTreeSet<Zone>,
-    /// The zone of each control plane on Compute Engine, so that a new zone replaces none.
+    /// The zone of each control plane on Compute Engine or kops, so that a new zone replaces none.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub machine_zones: BTreeMap<String, String>,
+    /// On kops, the ARN of whoever created a cluster whose spec names no admin.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub creator: Option<String>,
     /// A cluster that starts with aws-auth alone has no nodes until `kubernetes/` is applied, so add-ons
     /// that wait for nodes go there. They stay when it moves to access entries: a move would delete them.
     #[serde(skip_serializing_if = "std::ops::Not::not")]

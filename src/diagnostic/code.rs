@@ -97,7 +97,7 @@ pub enum Code {
     // Tools and services.
     /// No engine was found, or it is too old.
     EngineMissing,
-    /// Ansible, ssh or kubectl is not on PATH, or is too old.
+    /// kops, Ansible, ssh or kubectl is not on PATH, or is too old.
     ToolMissing,
     /// OpenTofu or Terraform reported an error.
     EngineFailed,
@@ -105,6 +105,8 @@ pub enum Code {
     EngineWarning,
     /// A playbook failed.
     AnsibleFailed,
+    /// kops reported an error, or printed what terrakeel cannot read.
+    KopsFailed,
     /// There are no credentials for the cloud, or they have expired.
     Credentials,
     /// A call to AWS failed.
@@ -155,6 +157,8 @@ pub enum Code {
     ProtectedResource,
     /// The plan removes the aws-auth row of nodes that are running.
     NodesLockedOut,
+    /// A manifest in `kops/` has a field that kops would ignore, or lacks one that keeps kops from Terraform's resources.
+    InvalidManifest,
     /// The change cannot be made to a running cluster.
     ImpossibleChange,
     /// The saved plan no longer matches the spec, the folder or the state.

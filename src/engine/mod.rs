@@ -4,6 +4,7 @@ pub mod ansible;
 pub mod aws;
 pub mod google;
 mod interrupt;
+pub mod kops;
 pub mod kubeconfig;
 pub mod kubernetes;
 mod process;

@@ -18,7 +18,11 @@ pub enum Trust<'a> {
     ControlPlane,
     /// The instances of the pool of this name.
     Nodes(&'a str),
+    /// The instances that run a control plane.
+    ControlPlaneMachines,
     Pods(&'a PodRole),
+    /// Whoever in the cluster's account is allowed to by a policy of their own.
+    Account,
 }
 
 pub struct Policy {

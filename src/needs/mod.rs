@@ -5,6 +5,7 @@
 mod flows;
 pub mod gce;
 mod iam;
+pub mod kops;
 mod load_balancer_controller;
 mod roles;
 

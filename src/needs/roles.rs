@@ -111,11 +111,7 @@ fn external_dns(cluster: &Cluster, addon: &Addon) -> Vec<Grant> {
     let actions = "ChangeResourceRecordSets ListResourceRecordSets ListTagsForResources";
     let mut records = Grant::new("Reads and writes records", "route53", actions).on([format!("{zones}*")]);
     if !addon.hosted_zones.is_empty() {
-        let arn = |zone: &Reference| match zone {
-            Reference::Literal(id) => Reference::Literal(format!("{zones}{id}")),
-            Reference::Terraform(code) => Reference::Terraform(format!("\"{zones}${{{code}}}\"")),
-        };
-        records.resources = addon.hosted_zones.iter().map(arn).collect();
+        records.resources = addon.hosted_zones.iter().map(|zone| zone.after(&zones)).collect();
     }
     vec![Grant::new("Finds the zone that a name belongs to", "route53", "ListHostedZones"), records]
 }

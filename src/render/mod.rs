@@ -7,6 +7,8 @@ mod aws;
 pub mod eks;
 pub mod gce;
 mod helm;
+pub mod inside;
+pub mod kops;
 pub mod kubeadm;
 pub mod rbac;
 mod readme;
@@ -23,19 +25,20 @@ use crate::hcl::{self, Block, Expr};
 /// Text by path, relative to the output folder and with `/` between the parts.
 pub type Files = BTreeMap<String, String>;
 
-/// A Terraform root module or the playbooks, in the order in which they are applied.
+/// A Terraform root module, the playbooks or kops's manifests, in the order in which they are applied.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Root {
     State,
     Infra,
     Ansible,
+    Kops,
     Kubernetes,
 }
 
 impl Root {
     pub fn is_terraform(self) -> bool {
-        self != Self::Ansible
+        !matches!(self, Self::Ansible | Self::Kops)
     }
 }
 
@@ -63,6 +66,7 @@ terrakeel_*.tf
 pub fn roots(cluster: &Cluster, pins: &Pins) -> Vec<Root> {
     match cluster {
         Cluster::Eks(cluster) => eks::roots(cluster, pins),
+        Cluster::Kops(cluster) => kops::roots(cluster),
         Cluster::Kubeadm(cluster) => kubeadm::roots(cluster),
     }
 }
@@ -76,6 +80,7 @@ pub fn render(cluster: &Cluster, pins: &Pins, roots: &[Root]) -> Files {
     let mut files = Files::from([(".gitignore".to_owned(), GITIGNORE.to_owned())]);
     match cluster {
         Cluster::Eks(cluster) => eks::render(&mut files, cluster, pins, roots),
+        Cluster::Kops(cluster) => kops::render(&mut files, cluster, pins, roots),
         Cluster::Kubeadm(cluster) => kubeadm::render(&mut files, cluster, roots),
     }
     files

@@ -1,6 +1,7 @@
 //! The parts of the output folder's README that every platform has.
 
 use super::Root;
+use crate::cluster::Flow;
 
 /// `infra` says what that root holds.
 pub fn contents(roots: &[Root], infra: &str) -> String {
@@ -11,6 +12,7 @@ pub fn contents(roots: &[Root], infra: &str) -> String {
             Root::Ansible => {
                 "What turns the machines into a cluster. `ca.crt` there tells its hosts from others"
             }
+            Root::Kops => "kops's manifests, as templates that `infra/` fills in",
             Root::Kubernetes => "What lives inside the cluster",
         };
         format!("| `{root}/` | {holds} |\n")
@@ -42,4 +44,19 @@ pub fn create_state() -> [String; 7] {
 
 pub fn shell(commands: &[String]) -> String {
     format!("```sh\n{}\n```\n", commands.join("\n"))
+}
+
+pub fn flows_to_open(flows: &[Flow]) -> String {
+    if flows.is_empty() {
+        return String::new();
+    }
+    let rows: Vec<String> = flows
+        .iter()
+        .map(|flow| format!("| {} | {} | {} | {} |\n", flow.from, flow.to, flow.traffic, flow.reason))
+        .collect();
+    format!(
+        "## Your security groups\n\nThe spec names groups of your own, and they must allow these:\n\n\
+         | From | To | Traffic | Why |\n|---|---|---|---|\n{}",
+        rows.concat()
+    )
 }

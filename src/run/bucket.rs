@@ -11,10 +11,19 @@ pub fn converge<'a, T: Target<'a>>(
     session: &mut Session<'a, T>,
     without_state: impl FnOnce(&Session<'a, T>) -> Result<()>,
 ) -> Result<Option<&'static str>> {
-    match create(session, without_state)? {
-        None => migrate::converge(session),
-        obstacle => Ok(obstacle),
+    let obstacle = match create(session, without_state)? {
+        None => migrate::converge(session)?,
+        obstacle => obstacle,
+    };
+    if migrate::has_ordinary_state_root(session) && !session.is_pending(Root::State, obstacle) {
+        session.console.phase("Planning state/");
+        let (terraform, state) = session.open(Root::State)?;
+        let planned = session.plan(Root::State, terraform, &state)?;
+        if session.review(&planned, Vec::new(), Diagnostics::default())? {
+            session.apply(&planned)?;
+        }
     }
+    Ok(obstacle)
 }
 
 fn create<'a, T: Target<'a>>(

@@ -1,9 +1,30 @@
-//! The end of the `kubernetes/` root: when the spec no longer needs it, and when its cluster is gone.
+//! The `kubernetes/` root: applying it with a kubeconfig, and its end.
 
 use super::review::Planned;
 use super::{Session, Target};
-use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result};
+use crate::engine::kubeconfig::Kubeconfig;
+use crate::render::inside::PROVIDERS_KUBECONFIG;
 use crate::render::{self, Root};
+use crate::workspace::Temporary;
+
+/// `existing` are objects to take over, as address and import id.
+pub fn converge<'a>(
+    session: &mut Session<'a, impl Target<'a>>,
+    admin: &Kubeconfig,
+    existing: Vec<(String, String)>,
+) -> Result<()> {
+    let kubeconfig = Temporary::at(session.folder.root(Root::Kubernetes).join(PROVIDERS_KUBECONFIG));
+    admin.write(kubeconfig.path())?;
+    let (terraform, state) = session.open(Root::Kubernetes)?;
+    let imports = session.claim(Root::Kubernetes, &state, existing)?;
+    let planned = session.plan(Root::Kubernetes, terraform, &state)?;
+    if session.review(&planned, Vec::new(), Diagnostics::default())? {
+        session.apply(&planned)?;
+    }
+    drop((kubeconfig, imports));
+    drop_if_emptied(session, &planned)
+}
 
 pub fn drop_if_emptied<'a>(session: &mut Session<'a, impl Target<'a>>, planned: &Planned) -> Result<()> {
     let is_needed = render::roots(session.cluster, &session.folder.lock.pins).contains(&Root::Kubernetes);

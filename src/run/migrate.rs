@@ -15,7 +15,18 @@ use crate::render::Root;
 use crate::render::terraform::backend_override;
 use crate::workspace::{Temporary, write_private};
 
-const ROOTS: [Root; 2] = [Root::Infra, Root::Kubernetes];
+/// Whether `state/` makes only kops's bucket, and so keeps its own state as the other roots do.
+pub fn has_ordinary_state_root<'a>(session: &Session<'a, impl Target<'a>>) -> bool {
+    !session.cluster.state().create && session.folder.lock.roots.contains(&Root::State)
+}
+
+fn roots<'a>(session: &Session<'a, impl Target<'a>>) -> Vec<Root> {
+    has_ordinary_state_root(session)
+        .then_some(Root::State)
+        .into_iter()
+        .chain([Root::Infra, Root::Kubernetes])
+        .collect()
+}
 
 /// Returns what keeps the next root from being planned.
 pub fn converge<'a>(session: &mut Session<'a, impl Target<'a>>) -> Result<Option<&'static str>> {
@@ -27,7 +38,7 @@ pub fn converge<'a>(session: &mut Session<'a, impl Target<'a>>) -> Result<Option
         session
             .console
             .confirm(&format!("Move the state from {} to {to}?", describe(from.as_ref())), "yes")?;
-        for root in ROOTS {
+        for root in roots(session) {
             if session.folder.lock.roots.contains(&root) {
                 move_state(session, root, from.as_ref())?;
             }
@@ -67,7 +78,7 @@ pub fn is_due<'a>(session: &Session<'a, impl Target<'a>>) -> Result<bool> {
         .as_ref()
         .map(|applied| applied.bucket.as_ref().map(|bucket| &bucket.name));
     let mut is_due = recorded.is_some_and(|recorded| recorded != wanted);
-    for root in ROOTS {
+    for root in roots(session) {
         is_due |= parked(session, root).exists() || (wanted.is_some() && has_local_state(session, root)?);
     }
     Ok(is_due)

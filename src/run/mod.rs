@@ -7,6 +7,7 @@ mod bucket;
 pub mod eks;
 pub mod health;
 mod inside;
+mod kops;
 mod kubeadm;
 mod migrate;
 mod operations;

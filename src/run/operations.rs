@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::aws::account;
 use super::aws::plugin::Plugin;
 use super::health::Health;
-use super::{Mode, Request, SavedPlan, Session, Target, eks, kubeadm, smoke};
+use super::{Mode, Request, SavedPlan, Session, Target, eks, kops, kubeadm, smoke};
 use crate::cluster::Cluster;
 use crate::diagnostic::Result;
 use crate::engine::aws::{Aws, Identity};
@@ -20,6 +20,7 @@ pub struct Proof {
 pub fn plan(request: Request) -> Result<SavedPlan> {
     match request.cluster {
         Cluster::Eks(cluster) => eks::start(request, cluster)?.preview(),
+        Cluster::Kops(cluster) => kops::start(request, cluster)?.preview(),
         Cluster::Kubeadm(cluster) => kubeadm::start(request, cluster)?.preview(),
     }
 }
@@ -28,6 +29,7 @@ pub fn plan(request: Request) -> Result<SavedPlan> {
 pub fn up(request: Request, reviewed: Option<SavedPlan>) -> Result<Option<Proof>> {
     match request.cluster {
         Cluster::Eks(cluster) => eks::start(request, cluster)?.up(reviewed),
+        Cluster::Kops(cluster) => kops::start(request, cluster)?.up(reviewed),
         Cluster::Kubeadm(cluster) => kubeadm::start(request, cluster)?.up(reviewed),
     }
 }
@@ -36,6 +38,7 @@ pub fn up(request: Request, reviewed: Option<SavedPlan>) -> Result<Option<Proof>
 pub fn down(request: Request) -> Result<Vec<String>> {
     match request.cluster {
         Cluster::Eks(cluster) => eks::start(request, cluster)?.down(),
+        Cluster::Kops(cluster) => kops::start(request, cluster)?.down(),
         Cluster::Kubeadm(cluster) => kubeadm::start(request, cluster)?.down(),
     }
 }
@@ -55,6 +58,15 @@ pub fn status(request: Request, identity: &Identity, smoke_image: Option<&str>) 
             }
             Ok(health)
         }
+        Cluster::Kops(cluster) => {
+            let mut session = kops::visit(request, cluster, identity)?;
+            let (kubernetes, endpoint) = kops::reach(&mut session, identity)?;
+            let mut health = kops::observe(&session, &kubernetes, endpoint)?;
+            if let Some(image) = smoke_image.filter(|_| !health.unverified.has_errors()) {
+                health.smoke = smoke::run(&kubernetes, image, timeout, session.console)?;
+            }
+            Ok(health)
+        }
         Cluster::Kubeadm(cluster) => {
             let mut session = kubeadm::visit(request, cluster);
             let api = kubeadm::Api::reach(&mut session)?;
@@ -71,6 +83,9 @@ pub fn kubeconfig(request: Request, identity: &Identity, plugin: Plugin) -> Resu
     match request.cluster {
         Cluster::Eks(cluster) => {
             eks::connect::look_up(&cluster.name, cluster.account.as_deref(), identity, plugin)
+        }
+        Cluster::Kops(cluster) => {
+            kops::kubeconfig(&mut kops::visit(request, cluster, identity)?, identity, plugin)
         }
         Cluster::Kubeadm(cluster) => kubeadm::kubeconfig(request, cluster),
     }

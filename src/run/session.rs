@@ -144,6 +144,7 @@ impl<'a, T: Target<'a>> Session<'a, T> {
         let applied = Applied {
             account: self.target.account().map(str::to_owned),
             bucket: self.cluster.bucket().cloned(),
+            api: None,
         };
         self.folder.lock.applied.get_or_insert(applied);
         self.render()

@@ -87,7 +87,7 @@ const PURPOSES: [(&str, &[&str]); 7] = [
     ("Firewall", &["security_group", "ec2_tag", "firewall"]),
     ("Network", &["vpc", "subnet", "route", "gateway", "eip", "compute_network"]),
     ("Logs", &["log_group"]),
-    ("Control plane", &["eks_cluster", "kms_key"]),
+    ("Control plane", &["eks_cluster", "kms_key", "key_pair"]),
 ];
 
 fn purpose(root: Root, change: &Change, cluster: &Cluster) -> String {
@@ -109,7 +109,13 @@ fn purpose(root: Root, change: &Change, cluster: &Cluster) -> String {
         return "Add-ons".to_owned();
     }
     let known = PURPOSES.iter().find(|(_, words)| words.iter().any(|word| change.kind.contains(word)));
-    let by_name = [("Control plane", "control_plane"), ("Control plane", "api"), ("Jump host", "bastion")];
+    let by_name = [
+        ("Control plane", "control_plane"),
+        ("Control plane", "api"),
+        ("Control plane", "owner"),
+        ("Jump host", "bastion"),
+        ("Jump host", "jump_host"),
+    ];
     let named =
         by_name.iter().find(|(_, prefix)| change.name.starts_with(prefix)).map(|(purpose, _)| purpose);
     (*known.map(|(purpose, _)| purpose).or(named).unwrap_or(&"Other")).to_owned()

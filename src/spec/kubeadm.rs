@@ -1,7 +1,7 @@
-//! `ssh`, `controlPlane`, `kubeadm` and `mirrors`.
+//! `ssh`, hosts, `kubeadm` and `mirrors`.
 
 use super::read::{choice, section};
-use super::{Disk, Form, List, Named, Reference, Settings, Taint};
+use super::{List, Named, Settings};
 
 section! {
     Ssh {
@@ -27,33 +27,6 @@ section! {
 }
 
 choice!(HostKeys { Learn = "learn", Strict = "strict" });
-
-section! {
-    ControlPlane {
-        /// One, three or five machines, by node name. Required.
-        #[on(Hosts)]
-        hosts: Named<Form<String, Host>>,
-        /// How many: 1 (the default), 3 or 5. Several get load balancers, and take `network.zones` in turn.
-        #[on(Gce)]
-        count: u32,
-        /// One Compute Engine type, with at least two processors. Default: e2-standard-2.
-        #[on(Gce)]
-        machine_types: List<String>,
-        /// Your own image, as for a pool. A change reaches only new machines. Default: Debian 13.
-        #[on(Gce)]
-        image: Reference,
-        /// The disk for etcd, images and pods.
-        #[on(Gce)]
-        disk: Disk,
-        /// As for a pool.
-        #[on(Gce)]
-        cloud_init: String,
-        /// Kubernetes labels of the nodes.
-        labels: Named<String>,
-        /// Kubernetes taints of the nodes; `[]` lets them run any pod. Default: kubeadm's, if there are pools.
-        taints: List<Taint>,
-    }
-}
 
 section! {
     Host {

@@ -2,9 +2,11 @@
 
 mod access;
 mod addon;
+mod control_plane;
 pub mod extends;
 mod field;
 mod helm;
+mod kops;
 mod kubeadm;
 mod network;
 mod pool;
@@ -16,8 +18,10 @@ pub mod yaml;
 
 pub use access::*;
 pub use addon::*;
+pub use control_plane::*;
 pub use field::{Field, List, Located, Named};
 pub use helm::*;
+pub use kops::*;
 pub use kubeadm::*;
 pub use network::*;
 pub use pool::*;
@@ -25,7 +29,7 @@ use read::{Read, Reader};
 pub use reference::Reference;
 pub use root::*;
 use serde_json::json;
-pub use values::{Form, Settings};
+pub use values::{Form, Settings, json_of};
 pub use yaml::Node;
 
 use crate::diagnostic::Diagnostics;

@@ -6,27 +6,27 @@ use super::{List, Reference};
 section! {
     Network {
         /// A new VPC's range, from /16 to /24. Default: 10.0.0.0/16; on gce, 10.240.0.0/16.
-        #[on(Eks, Gce)]
+        #[on(Eks, Kops, Gce)]
         cidr: String,
         /// A new VPC's zones, by name (`us-east-1a`, `us-east1-b`) or on AWS by id (`use1-az1`). Default: three.
-        #[on(Eks, Gce)]
+        #[on(Eks, Kops, Gce)]
         zones: List<String>,
         /// A new VPC's NAT gateways. With `none` it has only public subnets. Default: `single`.
-        #[on(Eks)]
+        #[on(Eks, Kops)]
         nat: Nat,
         /// The id of an existing VPC, to use instead of making one.
-        #[on(Eks)]
+        #[on(Eks, Kops)]
         vpc: Reference,
-        /// The existing VPC's subnets, in at least two zones.
-        #[on(Eks)]
+        /// The existing VPC's subnets; on EKS, in at least two zones.
+        #[on(Eks, Kops)]
         subnets: List<Subnet>,
-        /// The range of Kubernetes Services, from /12 to /24. It cannot change later. Default: EKS chooses; with kubeadm, 10.96.0.0/12.
+        /// The range of Kubernetes Services, from /12 to /24. It cannot change later. Default: EKS chooses; on kops, 100.64.0.0/13; with kubeadm, 10.96.0.0/12.
         service_cidr: String,
-        /// The range of pods, of which each node gets a /24. It cannot change later. Default: 10.244.0.0/16.
-        #[on(Hosts, Gce)]
+        /// The range of pods, of which each node gets a /24. It cannot change later. Default: 10.244.0.0/16; on kops, 100.96.0.0/11.
+        #[on(Kops, Hosts, Gce)]
         pod_cidr: String,
-        /// What connects the pods. With `none`, you install something. It cannot change later. Default: `calico`.
-        #[on(Hosts, Gce)]
+        /// What connects the pods, which cannot change later. With kubeadm: `calico` (the default), `bridge`, or `none` to install your own. On kops: `cilium` (the default), `calico`, `amazon-vpc` or `kubenet`.
+        #[on(Kops, Hosts, Gce)]
         cni: Cni,
         /// Settings for Calico.
         #[on(Hosts, Gce)]
@@ -34,7 +34,14 @@ section! {
     }
 }
 
-choice!(Cni { Calico = "calico", Bridge = "bridge", None = "none" });
+choice!(Cni {
+    Calico = "calico",
+    Bridge = "bridge",
+    None = "none",
+    Cilium = "cilium",
+    AmazonVpc = "amazon-vpc",
+    Kubenet = "kubenet",
+});
 
 section! {
     Calico {
@@ -65,13 +72,13 @@ choice!(Tier { Public = "public", Private = "private" });
 section! {
     Api {
         /// Whether the API has an address on the internet. Default: true.
-        #[on(Eks)]
+        #[on(Eks, Kops)]
         public: bool,
         /// Whether the API has addresses inside the VPC. Default: true.
         #[on(Eks)]
         private: bool,
         /// The ranges that may connect. Default: anywhere for a public API, the VPC for one that is only private.
-        #[on(Eks, Gce)]
+        #[on(Eks, Kops, Gce)]
         allow: List<String>,
         /// An unused address in the control planes' subnet, which a healthy one of them holds.
         #[on(Hosts)]
@@ -83,7 +90,7 @@ section! {
         #[on(Hosts)]
         public_address: String,
         /// More DNS names and addresses for the API server's certificate.
-        #[on(Hosts, Gce)]
+        #[on(Kops, Hosts, Gce)]
         names: List<String>,
     }
 }

@@ -1,7 +1,7 @@
 //! `pools`.
 
 use super::read::{choice, section};
-use super::{Form, Host, List, Named, Reference, Settings, Statement, Tier};
+use super::{Form, Host, List, Named, Raw, Reference, Settings, Statement, Tier};
 
 section! {
     Pool {
@@ -12,71 +12,75 @@ section! {
         #[on(Eks)]
         managed: bool,
         /// EC2 instance types of one architecture, best first, or one Compute Engine type. Default: m6i.large; e2-standard-2.
-        #[on(Eks, Gce)]
+        #[on(Eks, Kops, Gce)]
         machine_types: List<String>,
-        /// A number of nodes or, on EKS, a range. Default: 2.
-        #[on(Eks, Gce)]
+        /// A number of nodes or, on AWS, a range. Default: 2.
+        #[on(Eks, Kops, Gce)]
         size: Form<u32, Size>,
-        /// `true` for spot instances. Self-managed pools on EKS also take settings.
-        #[on(Eks, Gce)]
+        /// `true` for spot instances. Pools on kops, and self-managed ones on EKS, also take settings.
+        #[on(Eks, Kops, Gce)]
         spot: Form<bool, Spot>,
         /// The operating system. Default: `al2023`.
         #[on(Eks)]
         os: Os,
-        /// Your own image: an AMI id, built from `os`, or `projects/P/global/images/[family/]NAME`. Default: the EKS-optimized one; Debian 13.
-        #[on(Eks, Gce)]
+        /// Your own image: an AMI id, built from `os`, or `projects/P/global/images/[family/]NAME`. Default: the EKS-optimized one; on kops, Ubuntu 24.04; on gce, Debian 13.
+        #[on(Eks, Kops, Gce)]
         image: Reference,
         /// The encrypted disk for images and pods.
-        #[on(Eks, Gce)]
+        #[on(Eks, Kops, Gce)]
         disk: Disk,
         /// Default: `private` where the VPC has private subnets.
-        #[on(Eks)]
+        #[on(Eks, Kops)]
         subnets: Tier,
         /// Some of the network's zones. Default: all.
-        #[on(Eks, Gce)]
+        #[on(Eks, Kops, Gce)]
         zones: List<String>,
         /// Kubernetes labels of the nodes.
         labels: Named<String>,
         /// Kubernetes taints of the nodes.
         taints: List<Taint>,
         /// AWS tags of the instances and their disks.
-        #[on(Eks)]
+        #[on(Eks, Kops)]
         tags: Named<String>,
         /// ARNs of existing target groups that the instances join.
-        #[on(Eks)]
+        #[on(Eks, Kops)]
         target_groups: List<Reference>,
         /// Ids of up to four more security groups.
-        #[on(Eks)]
+        #[on(Eks, Kops)]
         security_groups: List<Reference>,
         /// ARNs of more policies for the nodes' role.
-        #[on(Eks)]
+        #[on(Eks, Kops)]
         policies: List<Reference>,
         /// More permissions for the nodes' role.
-        #[on(Eks)]
+        #[on(Eks, Kops)]
         statements: List<Statement>,
         /// The ARN of your own role for the nodes.
         #[on(Eks)]
         role: Reference,
-        /// The ARN of your own instance profile. Self-managed pools only.
-        #[on(Eks)]
+        /// The ARN of your own instance profile. On EKS, for self-managed pools only.
+        #[on(Eks, Kops)]
         instance_profile: Reference,
         /// The name of an existing key pair, or an OpenSSH public key. Port 22 stays closed until `firewall` opens it.
-        #[on(Eks)]
+        #[on(Eks, Kops)]
         ssh_key: Reference,
-        /// Fields of the kubelet's configuration file, such as `maxPods`.
+        /// Fields of the kubelet's configuration file, such as `maxPods`. On kops, they go under `kops.kubelet`.
+        #[on(Eks, Hosts, Gce)]
         kubelet: Settings,
-        /// Shell commands that run as root at first boot, before the kubelet starts. AL2023 only.
-        #[on(Eks)]
+        /// Shell commands that run as root at first boot, before the kubelet starts. Not on Bottlerocket.
+        #[on(Eks, Kops)]
         startup: List<String>,
         /// A cloud-init document for the first boot. It needs an `image` that has cloud-init, as Ubuntu's do.
         #[on(Gce)]
         cloud_init: String,
         /// Whether EC2 reports metrics every minute, which is billed. Default: false.
-        #[on(Eks)]
+        #[on(Eks, Kops)]
         detailed_monitoring: bool,
         /// 2 lets pods reach instance metadata, and so use the nodes' role. Default: 1.
-        #[on(Eks)]
+        #[on(Eks, Kops)]
         metadata_hop_limit: u32,
+        /// More fields for the `spec` of the pool's instance group, as kops names them.
+        #[on(Kops)]
+        kops: Raw,
     }
 }
 
@@ -85,13 +89,13 @@ choice!(Os { Al2023 = "al2023", Bottlerocket = "bottlerocket" });
 section! {
     Size {
         /// The fewest nodes. Required.
-        #[on(Eks)]
+        #[on(Eks, Kops)]
         min: u32,
         /// The number of nodes; with cluster-autoscaler, only the number to start with. Default: start with `min`.
         #[on(Eks)]
         desired: u32,
         /// The most nodes. Required.
-        #[on(Eks)]
+        #[on(Eks, Kops)]
         max: u32,
     }
 }
@@ -99,16 +103,16 @@ section! {
 section! {
     Spot {
         /// Default: `price-capacity-optimized`.
-        #[on(Eks)]
+        #[on(Eks, Kops)]
         strategy: SpotStrategy,
         /// How many nodes are always on demand. Default: 0.
-        #[on(Eks)]
+        #[on(Eks, Kops)]
         on_demand_base: u32,
         /// The share of the others that is on demand. Default: 0.
-        #[on(Eks)]
+        #[on(Eks, Kops)]
         on_demand_percent: u32,
         /// The most to pay, in dollars an hour. Default: the on-demand price.
-        #[on(Eks)]
+        #[on(Eks, Kops)]
         max_price: String,
     }
 }
@@ -125,13 +129,13 @@ section! {
         /// In GiB. Default: 40; on gce, 50.
         size: u32,
         /// Default: `gp3`.
-        #[on(Eks)]
+        #[on(Eks, Kops)]
         r#type: DiskType,
         /// Required for io1 and io2; optional for gp3.
-        #[on(Eks)]
+        #[on(Eks, Kops)]
         iops: u32,
         /// In MiB/s. gp3 only.
-        #[on(Eks)]
+        #[on(Eks, Kops)]
         throughput: u32,
     }
 }

@@ -187,7 +187,9 @@ pub fn section_schema(fields: &[Property]) -> Json {
 }
 
 fn listed(platforms: &[Platform]) -> String {
-    platforms.iter().map(ToString::to_string).collect::<Vec<_>>().join(" and ")
+    let mut names: Vec<String> = platforms.iter().map(ToString::to_string).collect();
+    let last = names.pop().unwrap_or_default();
+    if names.is_empty() { last } else { format!("{} and {last}", names.join(", ")) }
 }
 
 pub fn choose<T: Copy>(node: &Node, choices: &[(&str, T)], found: &mut Reader) -> Option<T> {

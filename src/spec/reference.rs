@@ -26,6 +26,14 @@ impl Reference {
             Self::Terraform(_) => None,
         }
     }
+
+    /// `start`, which needs no escaping, followed by this.
+    pub fn after(&self, start: &str) -> Self {
+        match self {
+            Self::Literal(text) => Self::Literal(format!("{start}{text}")),
+            Self::Terraform(code) => Self::Terraform(format!("\"{start}${{{code}}}\"")),
+        }
+    }
 }
 
 impl fmt::Display for Reference {

@@ -2,8 +2,8 @@
 
 use super::read::{choice, section};
 use super::{
-    Access, Addon, Api, ControlPlane, Form, Helm, Identity, Kubeadm, List, Mirrors, Named, Network, Pool,
-    Reference, Rule, ServiceAccount, Ssh,
+    Access, Addon, Api, ControlPlane, Form, Helm, Identity, Kops, Kubeadm, List, Mirrors, Named, Network,
+    Pool, Reference, Rule, ServiceAccount, Ssh,
 };
 
 section! {
@@ -17,37 +17,40 @@ section! {
         /// What runs the cluster. Required.
         platform: Platform,
         /// The cloud's region. On AWS it also decides the partition. Required.
-        #[on(Eks, Gce)]
+        #[on(Eks, Kops, Gce)]
         region: String,
-        /// The Kubernetes version: on EKS a minor one, such as 1.36; with kubeadm an exact one, such as 1.36.4. Required.
+        /// The Kubernetes version: on EKS a minor one, such as 1.36; elsewhere an exact one, such as 1.36.4. Required.
         kubernetes: String,
         /// Tags for every AWS resource, or labels for every Google one that takes them.
-        #[on(Eks, Gce)]
+        #[on(Eks, Kops, Gce)]
         tags: Named<String>,
         /// The AWS account.
-        #[on(Eks)]
+        #[on(Eks, Kops)]
         aws: Aws,
         /// The Google Cloud project. Required.
         #[on(Gce)]
         gce: Gce,
         /// Where Terraform keeps its state. Default: a file in each root.
-        #[on(Eks, Gce)]
+        #[on(Eks, Kops, Gce)]
         state: State,
         /// The VPC, and the addresses of pods and Services. Default in a cloud: a new VPC in three zones, with NAT.
         network: Network,
         /// Where the Kubernetes API is, and who can reach it.
         api: Api,
         /// Firewall rules beyond those that the cluster needs.
-        #[on(Eks, Gce)]
+        #[on(Eks, Kops, Gce)]
         firewall: List<Rule>,
         /// The EKS control plane.
         #[on(Eks)]
         eks: Eks,
+        /// What only kops has.
+        #[on(Kops)]
+        kops: Kops,
         /// How Ansible reaches the machines.
         #[on(Hosts, Gce)]
         ssh: Ssh,
         /// The machines that run the API server and etcd.
-        #[on(Hosts, Gce)]
+        #[on(Kops, Hosts, Gce)]
         control_plane: ControlPlane,
         /// More settings for the programs on each node.
         #[on(Hosts, Gce)]
@@ -58,10 +61,10 @@ section! {
         /// Groups of nodes, by name. Default: one pool called `default`; on hosts none, and the control planes run pods.
         pools: Named<Pool>,
         /// Who may use the cluster.
-        #[on(Eks)]
+        #[on(Eks, Kops)]
         access: List<Access>,
         /// Add-ons, by name: `{}` for the defaults, or `false` to leave out one that comes by itself.
-        #[on(Eks)]
+        #[on(Eks, Kops)]
         addons: Named<Form<bool, Addon>>,
         /// IAM roles for your own service accounts.
         #[on(Eks)]
@@ -72,7 +75,7 @@ section! {
 }
 
 choice!(ApiVersion { V1 = "terrakeel/v1" });
-choice!(Platform { Eks = "eks", Hosts = "hosts", Gce = "gce" });
+choice!(Platform { Eks = "eks", Kops = "kops", Hosts = "hosts", Gce = "gce" });
 
 section! {
     Aws {
@@ -103,7 +106,7 @@ section! {
         /// Whether to make the bucket and, on AWS, a bucket for its access log and the lock table. `down` leaves them. Default: false.
         create: bool,
         /// A DynamoDB table to lock with. Default: S3's own lock.
-        #[on(Eks)]
+        #[on(Eks, Kops)]
         lock_table: String,
     }
 }

@@ -125,7 +125,7 @@ fn settings_of(entries: &[Entry]) -> Settings {
     entries.iter().map(|(key, node)| (key.value.clone(), json_of(node))).collect()
 }
 
-fn json_of(node: &Node) -> Json {
+pub fn json_of(node: &Node) -> Json {
     match &node.value {
         Value::Empty | Value::Null => Json::Null,
         Value::Scalar { text, quoted: true } => text.as_str().into(),

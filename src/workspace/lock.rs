@@ -41,6 +41,20 @@ pub struct Applied {
     pub account: Option<String>,
     /// Where the state is, which lags behind the spec until `up` has moved it. `None` is local state.
     pub bucket: Option<Bucket>,
+    /// On kops, so that a teammate needs no access to the state store, which holds the CA's key.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub api: Option<Endpoint>,
+}
+
+/// The public half of a kubeconfig.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Endpoint {
+    pub server: String,
+    /// The name in the server's certificate.
+    pub server_name: Option<String>,
+    /// PEM, in base64.
+    pub certificate_authority: String,
 }
 
 /// The part of a lock that every release can read.

@@ -8,4 +8,4 @@ mod transaction;
 
 pub use edits::Edit;
 pub use folder::{Folder, Temporary, write_private};
-pub use lock::Applied;
+pub use lock::{Applied, Endpoint};

@@ -24,6 +24,9 @@ use super::{Flow, Peer, State, Tags, names, ranges};
 use crate::catalog::regions;
 use crate::spec::{Located, Reference, Spec};
 
+/// The data source that knows the account's id, in the roots that need it.
+pub const ACCOUNT: &str = "data.aws_caller_identity.current";
+
 #[derive(Debug, Clone)]
 pub struct Base {
     pub name: String,

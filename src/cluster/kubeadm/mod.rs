@@ -5,7 +5,6 @@ mod hosts;
 mod network;
 mod settings;
 mod ssh;
-mod version;
 
 use gce::Gce;
 pub use hosts::{Endpoint, Host, Hosts};
@@ -14,13 +13,11 @@ pub use settings::{Mirrors, Programs};
 pub use ssh::Login;
 
 use super::check::{Check, Unique, is_dns_label};
-use super::{HelmRelease, State, Tags, Taint, helm, kubelet, labels, names};
+pub use super::control_plane::CONTROL_PLANE;
+use super::control_plane::{api_names, verify_pool_name, verify_quorum};
+use super::{HelmRelease, State, Tags, Taint, helm, kubelet, labels, names, version};
 use crate::catalog::kubeadm::Release;
-use crate::diagnostic::Span;
 use crate::spec::{self, Located, Platform, Settings, Spec};
-
-/// What the control planes are called where pools have their names.
-pub const CONTROL_PLANE: &str = "control-plane";
 
 #[derive(Debug, Clone)]
 pub struct Cluster {
@@ -86,7 +83,7 @@ pub(super) fn resolve(spec: &Located<Spec>, check: &mut Check) -> Cluster {
         name,
         kubernetes: version::resolve(spec, check),
         state,
-        api_names: network::api_names(&spec.api.or_default(), check),
+        api_names: api_names(&spec.api.or_default(), check),
         programs: settings::programs(&spec.kubeadm.or_default(), check),
         mirrors: settings::mirrors(&spec.mirrors.or_default(), &network, check),
         control_plane: control_plane(
@@ -143,26 +140,12 @@ fn control_plane(spec: &spec::ControlPlane, nodes: Vec<String>, check: &mut Chec
 }
 
 fn pool(name: &Located<String>, spec: &spec::Pool, nodes: Vec<String>, check: &mut Check) -> Group {
-    if name.value == CONTROL_PLANE {
-        let help = "choose another, or put these machines under `controlPlane`";
-        check.invalid(&name.span, "this name stands for the control planes", help);
-    } else if !is_dns_label(name) {
-        let help = "use up to 63 lower-case letters, digits and hyphens";
-        check.invalid(&name.span, format!("`{name}` cannot be a pool's name"), help);
-    }
+    verify_pool_name(name, check);
     Group {
         name: name.value.clone(),
         nodes,
         labels: labels::of_pool(name, spec, check),
         taints: Some(labels::taints(&spec.taints, check)),
         kubelet: kubelet::settings(&spec.kubelet, check),
-    }
-}
-
-/// etcd needs a majority, so an even number survives no more failures than the odd one below it.
-fn verify_quorum(count: usize, at: &Span, check: &mut Check) {
-    if ![1, 3, 5].contains(&count) {
-        let help = "use one; three, to survive the loss of one; or five, to survive that of two";
-        check.invalid(at, format!("a cluster cannot have {count} control planes"), help);
     }
 }

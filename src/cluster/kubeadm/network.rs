@@ -1,11 +1,11 @@
 //! The ranges of pods and Services, and what connects the pods.
 
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::Ipv4Addr;
 use std::ops::RangeInclusive;
 
 use ipnet::Ipv4Net;
 
-use crate::cluster::check::{Check, is_dns_name};
+use crate::cluster::check::Check;
 use crate::cluster::ranges;
 use crate::diagnostic::{Code, Span};
 use crate::spec::{self, Cni, Encapsulation, Field};
@@ -50,6 +50,12 @@ pub fn resolve(field: &Field<spec::Network>, check: &mut Check) -> Network {
         },
         Cni::Bridge => PodNetwork::Bridge,
         Cni::None => PodNetwork::None,
+        Cni::Cilium | Cni::AmazonVpc | Cni::Kubenet => {
+            let at = spec.cni.span_or(&check.top).clone();
+            let help = "write `calico`, `bridge`, or `none` and install it yourself";
+            check.invalid(&at, format!("terrakeel installs {cni} only on kops"), help);
+            PodNetwork::None
+        }
     };
     Network { pods, services, plugin }
 }
@@ -80,17 +86,4 @@ impl Network {
             check.error(Code::InvalidRange, &at, message, "use a larger `network.podCidr`");
         }
     }
-}
-
-pub fn api_names(api: &spec::Api, check: &mut Check) -> Vec<String> {
-    check.no_repeats(api.names.items());
-    for name in api.names.items() {
-        if name.parse::<IpAddr>().is_err() && !is_dns_name(name.trim_start_matches("*.")) {
-            let help = "write a lower-case DNS name or an address, with no port";
-            check.invalid(&name.span, format!("`{name}` cannot be in a certificate"), help);
-        }
-    }
-    let mut names: Vec<String> = api.names.items().iter().map(|name| name.value.clone()).collect();
-    names.sort();
-    names
 }

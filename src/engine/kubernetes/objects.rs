@@ -16,12 +16,13 @@ impl Kubernetes {
         Ok(about.git_version.trim_start_matches('v').to_owned())
     }
 
+    /// A kind that the cluster does not have yet has no objects.
     pub fn list(&self, collection: &str, labels: &str) -> Result<Vec<Value>> {
         let list = async |client: Client| {
             let request = Request::new(collection).list(&ListParams::default().labels(labels));
             client.request::<Value>(request.map_err(kube::Error::BuildRequest)?).await
         };
-        let mut listed = self.call(&format!("list {collection}"), list)?;
+        let mut listed = self.find(&format!("list {collection}"), list)?.unwrap_or_default();
         Ok(listed["items"].as_array_mut().map(std::mem::take).unwrap_or_default())
     }
 

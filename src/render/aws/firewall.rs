@@ -33,6 +33,11 @@ impl<'a> Firewall<'a> {
         self.supplied(sides(flow).0).is_none()
     }
 
+    /// Whether the peer is one of the groups, and terrakeel makes it.
+    pub fn makes(&self, peer: &Peer) -> bool {
+        self.groups.get(peer).is_some_and(|supplied| supplied.is_none())
+    }
+
     /// The rules for `needed` and for the user's own flows.
     pub fn rules(&self, needed: &[Flow]) -> Vec<Block> {
         // EC2 refuses the same rule twice.
@@ -59,6 +64,7 @@ impl<'a> Firewall<'a> {
             Traffic::Tcp(ports) => ("tcp", Some((i32::from(ports.first), i32::from(ports.last)))),
             Traffic::Udp(ports) => ("udp", Some((i32::from(ports.first), i32::from(ports.last)))),
             Traffic::Icmp => ("icmp", Some((-1, -1))),
+            Traffic::PathMtu => ("icmp", Some((3, 4))),
             Traffic::Ipip => ("4", None),
             Traffic::All => ("-1", None),
         };
@@ -74,13 +80,14 @@ impl<'a> Firewall<'a> {
     fn peer(&self, peer: &Peer) -> (&'static str, Expr) {
         const GROUP: &str = "referenced_security_group_id";
         match peer {
-            Peer::ControlPlane | Peer::Nodes | Peer::JumpHost => (GROUP, self.group_id(peer)),
+            Peer::ControlPlane | Peer::Nodes | Peer::Api | Peer::JumpHost => (GROUP, self.group_id(peer)),
             Peer::Group(id) => (GROUP, id.into()),
             // No flow on AWS has Google's peers. They would stand for nothing wider than the VPC.
             Peer::Vpc | Peer::Iap | Peer::HealthChecks => {
                 ("cidr_ipv4", network::vpc(&self.cluster.network, "cidr_block"))
             }
             Peer::Range(range) => ("cidr_ipv4", range.to_string().into()),
+            Peer::AnywhereOnIpv6 => ("cidr_ipv6", "::/0".into()),
             Peer::PrefixList(id) => ("prefix_list_id", id.into()),
         }
     }
@@ -99,7 +106,11 @@ pub fn address(flow: &Flow) -> String {
 }
 
 fn kind(flow: &Flow) -> &'static str {
-    if matches!(flow.to, Peer::ControlPlane | Peer::Nodes | Peer::JumpHost) { INGRESS } else { EGRESS }
+    if matches!(flow.to, Peer::ControlPlane | Peer::Nodes | Peer::Api | Peer::JumpHost) {
+        INGRESS
+    } else {
+        EGRESS
+    }
 }
 
 /// The group that has the rule, and the other side.

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use crate::cluster::aws::{Arn, Base};
+use crate::cluster::aws::{ACCOUNT, Arn, Base};
 use crate::cluster::eks::PodRole;
 use crate::cluster::names;
 use crate::hcl::{Block, Expr, Object, call, code, list};
@@ -83,6 +83,8 @@ fn trust(cluster: &Base, trust: Trust) -> Object {
             .set("Principal", Object::new().set(kind, principal))
             .set("Action", one_or_list(actions.iter().copied()))
     };
+    let ec2 = if cluster.partition() == "aws-cn" { "ec2.amazonaws.com.cn" } else { "ec2.amazonaws.com" };
+    let instances = |reason| allow(reason, &["sts:AssumeRole"], "Service", ec2.into());
     match trust {
         Trust::ControlPlane => allow(
             "EKS runs the control plane in this role.".to_owned(),
@@ -90,16 +92,16 @@ fn trust(cluster: &Base, trust: Trust) -> Object {
             "Service",
             "eks.amazonaws.com".into(),
         ),
-        Trust::Nodes(pool) => {
-            let ec2 =
-                if cluster.partition() == "aws-cn" { "ec2.amazonaws.com.cn" } else { "ec2.amazonaws.com" };
-            allow(
-                format!("The instances of pool {pool} run in this role."),
-                &["sts:AssumeRole"],
-                "Service",
-                ec2.into(),
-            )
+        Trust::Nodes(pool) => instances(format!("The instances of pool {pool} run in this role.")),
+        Trust::ControlPlaneMachines => {
+            instances("The control planes, and the add-ons on them, run in this role.".to_owned())
         }
+        Trust::Account => allow(
+            "Anyone in this account whose own policy allows sts:AssumeRole on this role.".to_owned(),
+            &["sts:AssumeRole"],
+            "AWS",
+            code(format!("\"arn:{}:iam::${{{ACCOUNT}.account_id}}:root\"", cluster.partition())),
+        ),
         Trust::Pods(PodRole { namespace, service_account, identity: Identity::PodIdentity, .. }) => {
             let reason = format!("Pod Identity hands this role to {namespace}/{service_account}.");
             allow(reason, &["sts:AssumeRole", "sts:TagSession"], "Service", "pods.eks.amazonaws.com".into())

@@ -14,7 +14,7 @@ pub trait Tenant {
     fn barred_zone(&self) -> Option<&'static str>;
 
     /// More tags for a part of a new network.
-    fn tags(&self, part: Part) -> Vec<(String, &'static str)>;
+    fn tags(&self, part: Part) -> Vec<(String, String)>;
 
     /// More postconditions on a part of an existing one.
     fn conditions(&self, part: Part) -> Vec<Block>;

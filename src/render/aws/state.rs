@@ -3,26 +3,40 @@
 use super::{iam, providers};
 use crate::cluster::aws::Base;
 use crate::cluster::{Bucket, names};
-use crate::hcl::{Block, Object, code, list};
+use crate::hcl::{Block, Expr, Object, code, list};
 use crate::render::{Module, Root};
 
 pub fn render(module: &mut Module, cluster: &Base) {
-    let Some(bucket) = &cluster.state.bucket else { return };
     let terraform = providers::terraform(cluster, Root::State, &[providers::AWS]);
-    module.terraform("providers", [terraform, providers::aws(cluster, &bucket.region)]);
-    module.terraform("bucket", state_bucket(bucket).into_iter().chain(access_log(bucket)));
-    module.terraform("lock", bucket.lock_table.as_deref().map(lock_table));
+    module.terraform("providers", [terraform, providers::aws(cluster, region(cluster))]);
+    if let Some(bucket) = made(cluster) {
+        let state = guarded_bucket("state", bucket.name.as_str().into(), None);
+        module.terraform("bucket", state.into_iter().chain(access_log(bucket)));
+        module.terraform("lock", bucket.lock_table.as_deref().map(lock_table));
+    }
 }
 
-fn setting(kind: &str) -> Block {
-    Block::resource(kind, "state").set("bucket", code("aws_s3_bucket.state.id"))
+/// That of the root's provider.
+pub fn region(cluster: &Base) -> &str {
+    made(cluster).map_or(&cluster.region, |bucket| &bucket.region)
 }
 
-fn state_bucket(bucket: &Bucket) -> [Block; 4] {
+fn made(cluster: &Base) -> Option<&Bucket> {
+    cluster.state.bucket.as_ref().filter(|_| cluster.state.create)
+}
+
+fn setting(kind: &str, bucket: &str) -> Block {
+    Block::resource(kind, bucket).set("bucket", code(format!("aws_s3_bucket.{bucket}.id")))
+}
+
+/// A bucket for what must be neither lost nor seen. `region` is for one outside the provider's.
+pub fn guarded_bucket(stem: &str, name: Expr, region: Option<&str>) -> [Block; 4] {
+    let setting = |kind| setting(kind, stem).set_some("region", region);
     let encryption = Block::new("apply_server_side_encryption_by_default").set("sse_algorithm", "AES256");
     [
-        Block::resource("aws_s3_bucket", "state")
-            .set("bucket", &bucket.name)
+        Block::resource("aws_s3_bucket", stem)
+            .set("bucket", name)
+            .set_some("region", region)
             .nest(Block::new("lifecycle").set("prevent_destroy", true)),
         setting("aws_s3_bucket_versioning")
             .nest(Block::new("versioning_configuration").set("status", "Enabled")),
@@ -55,7 +69,7 @@ fn access_log(bucket: &Bucket) -> [Block; 3] {
         Block::resource("aws_s3_bucket_policy", "logs")
             .set("bucket", code("aws_s3_bucket.logs.id"))
             .set("policy", iam::document(list([delivery]))),
-        setting("aws_s3_bucket_logging")
+        setting("aws_s3_bucket_logging", "state")
             .set("target_bucket", code("aws_s3_bucket_policy.logs.bucket"))
             .set("target_prefix", "access/"),
     ]

@@ -60,7 +60,7 @@ pub(super) fn render(files: &mut Files, cluster: &Cluster, pins: &Pins, roots: &
             Root::State => state::render(module, cluster),
             Root::Infra => infra(module, cluster, pins),
             Root::Kubernetes => kubernetes::render(module, cluster, pins),
-            Root::Ansible => {}
+            Root::Ansible | Root::Kops => {}
         }
     }
 }

@@ -13,7 +13,7 @@ impl Tenant for Cluster {
         regions::barred_zone(&self.region)
     }
 
-    fn tags(&self, _: Part) -> Vec<(String, &'static str)> {
+    fn tags(&self, _: Part) -> Vec<(String, String)> {
         Vec::new()
     }
 

@@ -6,7 +6,7 @@ use super::kubernetes::AWS_AUTH;
 use crate::cluster::aws::Vpc;
 use crate::cluster::eks::{Cluster, Pool};
 use crate::render::rbac::namespace_address;
-use crate::render::readme::{apply, contents, create_state, shell};
+use crate::render::readme::{apply, contents, create_state, flows_to_open, shell};
 use crate::spec::Tier;
 
 pub fn readme(cluster: &Cluster, roots: &[Root]) -> String {
@@ -19,7 +19,7 @@ pub fn readme(cluster: &Cluster, roots: &[Root]) -> String {
         ),
         diagram(cluster),
         contents(roots, "Network, IAM, control plane and pools"),
-        flows_to_open(cluster),
+        flows_to_open(&firewall::left_to_the_user(cluster)),
         "## Without terrakeel\n\nRun these here, with OpenTofu and the AWS CLI. For Terraform, write `terraform` for `tofu`.\n".to_owned(),
         format!("### Create\n\n{}", shell(&create(cluster, roots))),
         format!("### Connect\n\n{}", shell(&[format!("aws eks update-kubeconfig --name {name} --region {region}"), "kubectl get nodes".to_owned()])),
@@ -62,22 +62,6 @@ fn pool_box(pool: &Pool) -> String {
     let size = if min == max { min.to_string() } else { format!("{min} to {max}") };
     let spot = if pool.spot.is_some() { ", spot" } else { "" };
     format!("      {}[\"{}<br>{size} of {}{spot}\"]", pool.stem, pool.name, pool.machine_types.join(", "))
-}
-
-fn flows_to_open(cluster: &Cluster) -> String {
-    let flows = firewall::left_to_the_user(cluster);
-    if flows.is_empty() {
-        return String::new();
-    }
-    let rows: Vec<String> = flows
-        .iter()
-        .map(|flow| format!("| {} | {} | {} | {} |\n", flow.from, flow.to, flow.traffic, flow.reason))
-        .collect();
-    format!(
-        "## Your security groups\n\nThe spec names groups of your own, and they must allow these:\n\n\
-         | From | To | Traffic | Why |\n|---|---|---|---|\n{}",
-        rows.concat()
-    )
 }
 
 fn cluster_roots(roots: &[Root]) -> impl DoubleEndedIterator<Item = Root> {

@@ -25,7 +25,7 @@ fn rule(project: Project, flow: &Flow) -> Block {
     let (protocol, ports) = match flow.traffic {
         Traffic::Tcp(ports) => ("tcp", Some(ports)),
         Traffic::Udp(ports) => ("udp", Some(ports)),
-        Traffic::Icmp => ("icmp", None),
+        Traffic::Icmp | Traffic::PathMtu => ("icmp", None),
         Traffic::Ipip => ("ipip", None),
         Traffic::All => ("all", None),
     };

@@ -8,19 +8,13 @@ use serde_json::Value as Json;
 
 use super::gce::{self, KEY_FILE, Project};
 use super::helm::{self, HELM};
-use super::{Files, Module, Root, terraform};
+use super::{Files, Module, Root, inside};
 use crate::cluster::kubeadm::{CONTROL_PLANE, Cluster, Group, Machines};
 use crate::cluster::names;
-use crate::hcl::{Block, Object, code};
 use crate::yaml::Yaml;
 
 /// The playbooks and roles, by their path in the repository's `ansible/`.
 const PLAYBOOKS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/ansible.rs"));
-
-/// The variable of `kubernetes/` that holds a kubeconfig's path.
-pub const KUBECONFIG_VARIABLE: &str = "kubeconfig";
-/// The copy that terrakeel gives to the providers while it runs, which may lead through a tunnel.
-pub const PROVIDERS_KUBECONFIG: &str = "terrakeel.kubeconfig";
 
 pub(super) fn roots(cluster: &Cluster) -> Vec<Root> {
     let inside = (!cluster.releases.is_empty()).then_some(Root::Kubernetes);
@@ -35,9 +29,13 @@ pub(super) fn render(files: &mut Files, cluster: &Cluster, roots: &[Root]) {
         match (root, cluster.gce().map(|gce| Project { cluster, gce })) {
             (Root::State, Some(project)) => gce::state(module, project),
             (Root::Infra, Some(project)) => gce::infra(module, project),
-            (Root::State | Root::Infra, None) => {}
+            (Root::State | Root::Infra, None) | (Root::Kops, _) => {}
             (Root::Ansible, _) => ansible(module, cluster),
-            (Root::Kubernetes, _) => kubernetes(module, cluster),
+            (Root::Kubernetes, _) => {
+                let about = "An admin's kubeconfig, such as the one that the playbooks fetch";
+                inside::providers(module, &cluster.name, &cluster.state, &[HELM], about);
+                helm::render(module, &cluster.releases, &[]);
+            }
         }
     }
 }
@@ -64,20 +62,6 @@ fn ansible(module: &mut Module, cluster: &Cluster) {
             );
         }
     }
-}
-
-fn kubernetes(module: &mut Module, cluster: &Cluster) {
-    let provider = Block::named("provider", "helm")
-        .set("kubernetes", Object::new().set("config_path", code(format!("var.{KUBECONFIG_VARIABLE}"))));
-    let terraform = terraform::block(cluster.state.bucket.as_ref(), &cluster.name, Root::Kubernetes, &[HELM]);
-    let kubeconfig = Block::named("variable", KUBECONFIG_VARIABLE)
-        .set("description", "An admin's kubeconfig, such as the one that the playbooks fetch")
-        .set("type", code("string"))
-        .set("default", "../kubeconfig");
-    module.terraform("providers", [terraform, provider]);
-    module.terraform("variables", [kubeconfig]);
-    module.text(".gitignore", format!("/{PROVIDERS_KUBECONFIG}\n"));
-    helm::render(module, &cluster.releases, &[]);
 }
 
 /// The group's name in Ansible.

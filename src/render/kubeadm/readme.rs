@@ -42,6 +42,7 @@ fn create(project: Option<Project>, roots: &[Root]) -> Vec<String> {
             .chain([playbook("up.yml -e ssh_wait_seconds=600")])
             .collect(),
         (Root::Ansible, None) => vec![playbook("up.yml")],
+        (Root::Kops, _) => Vec::new(),
         (Root::Infra | Root::Kubernetes, _) => apply(*root).into(),
     };
     roots.iter().flat_map(commands).collect()
@@ -54,7 +55,7 @@ fn connect(project: Option<Project>) -> Vec<String> {
 
 fn change(project: Option<Project>, roots: &[Root]) -> String {
     let commands = |root: &Root| match root {
-        Root::State => Vec::new(),
+        Root::State | Root::Kops => Vec::new(),
         Root::Infra => apply(*root).into_iter().chain(write_inventory()).collect(),
         Root::Ansible => vec![playbook("up.yml")],
         Root::Kubernetes => apply(*root).into(),

@@ -4,7 +4,6 @@ mod api;
 mod gce;
 mod health;
 mod playbooks;
-mod releases;
 
 pub(super) use api::{Api, kubeconfig};
 pub(super) use health::observe;
@@ -13,7 +12,7 @@ use super::{Proof, Request, Target, inside};
 use crate::cluster::kubeadm::Cluster;
 use crate::diagnostic::Result;
 use crate::engine::ssh;
-use crate::render::kubeadm::{KUBECONFIG_VARIABLE, PROVIDERS_KUBECONFIG};
+use crate::render::inside::{KUBECONFIG_VARIABLE, PROVIDERS_KUBECONFIG};
 use crate::render::{self, Root};
 
 type Session<'a> = super::Session<'a, Kubeadm<'a>>;
@@ -63,7 +62,9 @@ impl<'a> Target<'a> for Kubeadm<'a> {
         if session.is_pending(Root::Kubernetes, obstacle) {
             return Ok(false);
         }
-        releases::converge(session)?;
+        session.console.phase("Planning kubernetes/");
+        let api = Api::reach(session)?;
+        inside::converge(session, &api.kubeconfig, Vec::new())?;
         Ok(true)
     }
 

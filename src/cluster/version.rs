@@ -1,7 +1,7 @@
-//! The version of Kubernetes.
+//! An exact version of upstream Kubernetes.
 
+use super::check::Check;
 use crate::catalog::kubeadm::{OLDEST_RENDERED, RECOMMENDED, Release, SUPPORTED};
-use crate::cluster::check::Check;
 use crate::diagnostic::Code;
 use crate::spec::{Located, Spec};
 
@@ -12,14 +12,14 @@ pub fn resolve(spec: &Located<Spec>, check: &mut Check) -> Release {
         let bare = text.trim_start_matches('v');
         let of_minor = SUPPORTED.into_iter().find(|known| known.minor.to_string() == bare);
         let meant = bare.parse().ok().or(of_minor).unwrap_or(RECOMMENDED);
-        let help = format!("write one such as `{meant}`; packages are held at it");
+        let help = format!("write one such as `{meant}`; machines are held at it");
         check.invalid(&text.span, format!("`{text}` is not an exact version of Kubernetes"), help);
         return RECOMMENDED;
     };
     let [oldest, .., newest] = SUPPORTED.map(|known| known.minor);
     let newer = format!("use {oldest} to {newest}, such as {RECOMMENDED}");
     if release.minor < OLDEST_RENDERED {
-        let message = format!("terrakeel needs the kubeadm of {OLDEST_RENDERED} or later");
+        let message = format!("terrakeel needs Kubernetes {OLDEST_RENDERED} or later");
         check.error(Code::VersionUnsupported, &text.span, message, newer);
     } else if release.minor < oldest {
         let message = format!("Kubernetes {} gets no more fixes", release.minor);

@@ -1,0 +1,41 @@
+//! Checks for a control plane that the user runs.
+
+use std::net::IpAddr;
+
+use super::check::{Check, is_dns_label, is_dns_name};
+use crate::diagnostic::Span;
+use crate::spec::{self, Located};
+
+/// What the control planes are called where pools have their names.
+pub const CONTROL_PLANE: &str = "control-plane";
+
+pub fn verify_pool_name(name: &Located<String>, check: &mut Check) {
+    if name.value == CONTROL_PLANE {
+        let help = "choose another, or put these machines under `controlPlane`";
+        check.invalid(&name.span, "this name stands for the control planes", help);
+    } else if !is_dns_label(name) {
+        let help = "use up to 63 lower-case letters, digits and hyphens";
+        check.invalid(&name.span, format!("`{name}` cannot be a pool's name"), help);
+    }
+}
+
+/// etcd needs a majority, so an even number survives no more failures than the odd one below it.
+pub fn verify_quorum(count: usize, at: &Span, check: &mut Check) {
+    if ![1, 3, 5].contains(&count) {
+        let help = "use one; three, to survive the loss of one; or five, to survive that of two";
+        check.invalid(at, format!("a cluster cannot have {count} control planes"), help);
+    }
+}
+
+pub fn api_names(api: &spec::Api, check: &mut Check) -> Vec<String> {
+    check.no_repeats(api.names.items());
+    for name in api.names.items() {
+        if name.parse::<IpAddr>().is_err() && !is_dns_name(name.trim_start_matches("*.")) {
+            let help = "write a lower-case DNS name or an address, with no port";
+            check.invalid(&name.span, format!("`{name}` cannot be in a certificate"), help);
+        }
+    }
+    let mut names: Vec<String> = api.names.items().iter().map(|name| name.value.clone()).collect();
+    names.sort();
+    names
+}

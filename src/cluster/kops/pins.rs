@@ -1,0 +1,45 @@
+//! The pins of a kops cluster.
+
+use super::{CONTROL_PLANE, Cluster, Group};
+use crate::catalog::kops::image_parameter;
+use crate::cluster::Pins;
+use crate::cluster::aws::Subnet;
+
+impl Group {
+    /// The SSM parameter that names the newest image for it. `None` with an image of the user's.
+    pub fn image_parameter(&self) -> Option<String> {
+        self.image.is_none().then(|| image_parameter(self.hardware.architecture))
+    }
+}
+
+impl Cluster {
+    /// Makes the pins that need no network, and drops those that the cluster no longer uses.
+    pub fn settle(&self, pins: &mut Pins) {
+        let kubernetes = self.kubernetes.to_string();
+        if pins.kubernetes != kubernetes {
+            pins.release_versions();
+            pins.kubernetes = kubernetes;
+        }
+        pins.images
+            .retain(|name, _| self.groups().any(|group| group.image_parameter().as_ref() == Some(name)));
+        pins.creator.take_if(|_| self.has_admin());
+        pins.settle_slots(&self.network);
+        for name in self.control_plane_names() {
+            let zones = self.control_plane.subnets.iter().map(|subnet| subnet.zone.as_str());
+            let emptiest =
+                zones.min_by_key(|zone| pins.machine_zones.values().filter(|taken| taken == zone).count());
+            pins.machine_zones.entry(name).or_insert_with(|| emptiest.unwrap_or_default().to_owned());
+        }
+    }
+
+    /// The name of each control plane's instance group.
+    pub fn control_plane_names(&self) -> impl Iterator<Item = String> + use<> {
+        (1..=self.control_planes).map(|number| format!("{CONTROL_PLANE}-{number}"))
+    }
+
+    /// `None` if the spec no longer offers the zone that this control plane is pinned to.
+    pub fn control_plane_subnet(&self, name: &str, pins: &Pins) -> Option<&Subnet> {
+        let zone = pins.machine_zones.get(name)?;
+        self.control_plane.subnets.iter().find(|subnet| subnet.zone.as_str() == zone)
+    }
+}

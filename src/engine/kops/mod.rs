@@ -1,0 +1,262 @@
+//! The kops program. Each method is one command line.
+
+mod manifests;
+mod report;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::rc::Rc;
+
+use jiff::Timestamp;
+pub use manifests::Manifests;
+pub use report::{Action, Change, Doomed};
+use serde_json::Value as Json;
+use tempfile::TempDir;
+
+use super::kubeconfig::Kubeconfig;
+use super::process::{self, Ending, Stream};
+use crate::catalog::versions::Minor;
+use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result};
+use crate::render::kops::{CONTROL_PLANE_ONLY, LIFECYCLE_OVERRIDES};
+
+const HOW_TO_INSTALL: &str = "install the kops of the cluster's Kubernetes version, or a later one: \
+                              see https://kops.sigs.k8s.io/getting_started/install/";
+/// Longer than any run, since the certificate also renews the Lease.
+pub const ADMIN_HOURS: u32 = 8;
+
+#[derive(Clone)]
+pub struct Program {
+    pub path: PathBuf,
+    pub version: String,
+}
+
+/// One cluster in one state store.
+#[derive(Clone)]
+pub struct Handle {
+    pub program: Program,
+    name: String,
+    store: String,
+    region: String,
+    log: PathBuf,
+    /// Private. kops reads and writes a kubeconfig unasked, and must leave the user's alone.
+    scratch: Rc<TempDir>,
+}
+
+/// Which instance groups a command is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    ControlPlane,
+    All,
+}
+
+struct Output {
+    succeeded: bool,
+    stdout: String,
+    stderr: String,
+}
+
+impl Program {
+    /// `kubernetes` is what it must be able to run.
+    pub fn find(kubernetes: Minor) -> Result<Self> {
+        let program = super::find_program("kops", HOW_TO_INSTALL)?;
+        let output = Command::new(&program).args(["version", "--short"]).stdin(Stdio::null()).output()?;
+        let version = String::from_utf8_lossy(&output.stdout).trim().to_owned();
+        let minor = version.split('.').nth(1).and_then(|minor| minor.parse().ok()).map(Minor);
+        let message = match minor.filter(|_| output.status.success()) {
+            Some(minor) if minor >= kubernetes => return Ok(Self { path: program, version }),
+            // kops lets the first release of the next minor version pass.
+            Some(_) => format!("kops {version} is too old for Kubernetes {kubernetes}"),
+            None => format!(
+                "{} does not start: {}",
+                program.display(),
+                String::from_utf8_lossy(&output.stderr).trim()
+            ),
+        };
+        Err(Diagnostic::error(Code::ToolMissing, message, HOW_TO_INSTALL).into())
+    }
+}
+
+impl Handle {
+    pub fn new(program: Program, name: &str, region: &str, store: String, log: &Path) -> Result<Self> {
+        let (name, region, log) = (name.to_owned(), region.to_owned(), log.to_owned());
+        Ok(Self { program, name, store, region, log, scratch: private_folder()? })
+    }
+
+    pub fn store(&self) -> &str {
+        &self.store
+    }
+
+    /// The same cluster in an empty store on this machine. kops compares what is stored there with AWS
+    /// and with the files under `configBase`, so it can preview manifests that the real store never sees.
+    pub fn draft(&self) -> Result<Self> {
+        let scratch = private_folder()?;
+        let store = scratch.path().join("store");
+        fs_err::create_dir(&store)?;
+        Ok(Self { store: format!("file://{}", store.display()), scratch, ..self.clone() })
+    }
+
+    /// `None` if the store has no cluster of this name.
+    pub fn stored(&self) -> Result<Option<Manifests>> {
+        let Some(cluster) = self.get("cluster", "cluster not found")?.pop() else { return Ok(None) };
+        Ok(Some(Manifests { cluster, groups: self.groups()? }))
+    }
+
+    pub fn groups(&self) -> Result<Vec<Json>> {
+        self.get("instancegroups", "no InstanceGroup objects found")
+    }
+
+    pub fn replace(&self, manifests: &str) -> Result<()> {
+        let file = self.scratch.path().join("manifests.yaml");
+        fs_err::write(&file, manifests)?;
+        let arguments = [
+            "replace".into(),
+            "--force".into(),
+            "-f".into(),
+            file.into(),
+            "--state".into(),
+            (&self.store).into(),
+        ];
+        self.succeeded("replace", self.run(&arguments, &mut |_| ())?).map(drop)
+    }
+
+    /// What `update` would do.
+    pub fn preview(&self) -> Result<Vec<Change>> {
+        let report =
+            self.must("update cluster", &[LIFECYCLE_OVERRIDES, "--create-kube-config=false"], &mut |_| ())?;
+        report::changes(&report).ok_or_else(|| self.unreadable("update cluster"))
+    }
+
+    /// `prune` also deletes what kops kept for machines that are now gone.
+    pub fn update(&self, scope: Scope, prune: bool, on_line: &mut dyn FnMut(&str)) -> Result<()> {
+        let mut flags = vec![LIFECYCLE_OVERRIDES, "--create-kube-config=false", "--yes"];
+        flags.extend(scope.flag().into_iter().chain(prune.then_some("--prune")));
+        self.must("update cluster", &flags, on_line).map(drop)
+    }
+
+    /// The instance groups that `roll` would replace machines of.
+    pub fn outdated(&self) -> Result<Vec<String>> {
+        let table = self.must("rolling-update cluster", &[], &mut |_| ())?;
+        report::outdated(&table).ok_or_else(|| self.unreadable("rolling-update cluster"))
+    }
+
+    pub fn roll(&self, scope: Scope, on_line: &mut dyn FnMut(&str)) -> Result<()> {
+        let flags: Vec<&str> = scope.flag().into_iter().chain(["--yes"]).collect();
+        self.must("rolling-update cluster", &flags, on_line).map(drop)
+    }
+
+    /// What keeps the cluster from being healthy, as of now.
+    pub fn validate(&self) -> Result<Vec<String>> {
+        let output = self.ask("validate cluster", &["-o", "json"], &mut |_| ())?;
+        let failures = report::failures(&output.stdout);
+        Ok(if output.succeeded || !failures.is_empty() {
+            failures
+        } else {
+            vec![report::complaint(&output.stderr)]
+        })
+    }
+
+    /// With a certificate that the cluster's CA signs here and now.
+    pub fn admin_kubeconfig(&self) -> Result<Kubeconfig> {
+        let file = self.kubeconfig();
+        let flags = ["--kubeconfig", &file.to_string_lossy(), &format!("--admin={ADMIN_HOURS}h")];
+        self.must("export kubeconfig", &flags, &mut |_| ())?;
+        Kubeconfig::read(&file)
+    }
+
+    /// It drains nothing.
+    pub fn delete_group(&self, name: &str) -> Result<()> {
+        self.must(&format!("delete instancegroup {name}"), &["--yes"], &mut |_| ()).map(drop)
+    }
+
+    /// What `delete` would delete.
+    pub fn doomed(&self) -> Result<Vec<Doomed>> {
+        let table = self.must("delete cluster", &[], &mut |_| ())?;
+        report::doomed(&table).ok_or_else(|| self.unreadable("delete cluster"))
+    }
+
+    pub fn delete(&self, on_line: &mut dyn FnMut(&str)) -> Result<()> {
+        self.must("delete cluster", &["--yes"], on_line).map(drop)
+    }
+
+    /// `absent` is what kops says if there are none.
+    fn get(&self, kind: &str, absent: &str) -> Result<Vec<Json>> {
+        let command = format!("get {kind}");
+        let output = self.ask(&command, &["-o", "json"], &mut |_| ())?;
+        if !output.succeeded && output.stderr.contains(absent) {
+            return Ok(Vec::new());
+        }
+        match serde_json::from_str(&self.succeeded(&command, output)?) {
+            Ok(Json::Array(objects)) => Ok(objects),
+            Ok(object @ Json::Object(_)) => Ok(vec![object]),
+            _ => Err(self.unreadable(&command)),
+        }
+    }
+
+    fn must(&self, command: &str, flags: &[&str], on_line: &mut dyn FnMut(&str)) -> Result<String> {
+        self.succeeded(command, self.ask(command, flags, on_line)?)
+    }
+
+    fn ask(&self, command: &str, flags: &[&str], on_line: &mut dyn FnMut(&str)) -> Result<Output> {
+        let words = command
+            .split(' ')
+            .chain(["--name", &self.name, "--state", &self.store])
+            .chain(flags.iter().copied());
+        self.run(&words.map(OsString::from).collect::<Vec<_>>(), on_line)
+    }
+
+    fn run(&self, arguments: &[OsString], on_line: &mut dyn FnMut(&str)) -> Result<Output> {
+        let mut log = process::open_log(&self.log)?;
+        writeln!(log, "\n{:.0} $ kops {}", Timestamp::now(), arguments.join(" ".as_ref()).display())?;
+        let mut command = Command::new(&self.program.path);
+        command.args(arguments).env("KUBECONFIG", self.kubeconfig()).env("AWS_REGION", &self.region);
+        let (mut stdout, mut stderr) = (String::new(), String::new());
+        let ending = process::run(&mut command, Stdio::null(), |stream, line| {
+            let _ = writeln!(log, "{line}");
+            if stream == Stream::Stdout { &mut stdout } else { &mut stderr }.extend([line, "\n"]);
+            Some(report::without_log_header(line)).filter(|text| !text.is_empty()).map(&mut *on_line);
+        });
+        match ending.map_err(|error| {
+            io::Error::other(format!("cannot run {}: {error}", self.program.path.display()))
+        })? {
+            Ending::Interrupted => Err(process::interrupted("kops", Path::new(&self.store), &self.log)),
+            Ending::Exited(status) => Ok(Output { succeeded: status.success(), stdout, stderr }),
+        }
+    }
+
+    fn succeeded(&self, command: &str, output: Output) -> Result<String> {
+        if output.succeeded {
+            return Ok(output.stdout);
+        }
+        let help =
+            format!("fix the cause and run the command again; the full output is in {}", self.log.display());
+        let message = format!("`kops {command}` failed: {}", report::complaint(&output.stderr));
+        Err(Diagnostic::error(Code::KopsFailed, message, help).into())
+    }
+
+    fn unreadable(&self, command: &str) -> Diagnostics {
+        let help =
+            format!("this kops may be newer than terrakeel knows; its output is in {}", self.log.display());
+        Diagnostic::error(Code::KopsFailed, format!("cannot read what `kops {command}` printed"), help).into()
+    }
+
+    fn kubeconfig(&self) -> PathBuf {
+        self.scratch.path().join("kubeconfig")
+    }
+}
+
+impl Scope {
+    fn flag(self) -> Option<&'static str> {
+        (self == Self::ControlPlane).then_some(CONTROL_PLANE_ONLY)
+    }
+}
+
+fn private_folder() -> io::Result<Rc<TempDir>> {
+    tempfile::Builder::new()
+        .prefix("terrakeel-")
+        .permissions(std::fs::Permissions::from_mode(0o700))
+        .tempdir()
+        .map(Rc::new)
+}

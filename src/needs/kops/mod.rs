@@ -1,0 +1,65 @@
+//! What a kops cluster needs. kops only warns of a missing rule, and never looks at a role that it was given.
+
+mod control_plane;
+mod flows;
+
+pub use flows::flows;
+
+use super::iam::with_own;
+use super::{Grant, Role, Trust};
+use crate::cluster::aws::NodeIdentity;
+use crate::cluster::kops::{Cluster, Group};
+use crate::spec::Cni;
+
+/// The admin role's name in Terraform.
+pub const ADMIN: &str = "admin";
+
+/// The roles that terrakeel makes. One that the user supplies is not among them.
+pub fn roles(cluster: &Cluster) -> Vec<Role<'_>> {
+    let control_plane =
+        role(cluster, &cluster.control_plane, Trust::ControlPlaneMachines, control_plane::grants(cluster));
+    let pools =
+        cluster.pools.iter().filter_map(|pool| role(cluster, pool, Trust::Nodes(&pool.name), Vec::new()));
+    let admin = Role { stem: ADMIN, trust: Trust::Account, policies: Vec::new(), grants: Vec::new() };
+    control_plane.into_iter().chain(pools).chain(cluster.admin_role.then_some(admin)).collect()
+}
+
+fn role<'a>(cluster: &Cluster, group: &'a Group, trust: Trust<'a>, more: Vec<Grant>) -> Option<Role<'a>> {
+    let NodeIdentity::New { policies, statements } = &group.identity else { return None };
+    let grants = of_every_machine(cluster).into_iter().chain(more).chain(statements.iter().map(Grant::from));
+    Some(Role {
+        stem: &group.stem,
+        trust,
+        policies: with_own(Vec::new(), policies),
+        grants: grants.collect(),
+    })
+}
+
+fn of_every_machine(cluster: &Cluster) -> Vec<Grant> {
+    let pull = "BatchCheckLayerAvailability BatchGetImage DescribeRepositories GetAuthorizationToken \
+                GetDownloadUrlForLayer GetRepositoryPolicy ListImages";
+    let mut grants = vec![
+        Grant::new("The machine learns how many pods it can hold", "ec2", "DescribeInstanceTypes"),
+        Grant::new("The kubelet pulls images from ECR", "ecr", pull),
+    ];
+    match cluster.pods.cni {
+        Cni::Calico => grants.push(Grant::new(
+            "Calico turns off the source and destination check of its interface",
+            "ec2",
+            "DescribeInstances ModifyNetworkInterfaceAttribute",
+        )),
+        Cni::AmazonVpc => {
+            let interfaces = "AssignPrivateIpAddresses AttachNetworkInterface CreateNetworkInterface \
+                              DeleteNetworkInterface DescribeInstances DescribeNetworkInterfaces DescribeSubnets \
+                              DescribeTags DetachNetworkInterface ModifyNetworkInterfaceAttribute \
+                              UnassignPrivateIpAddresses";
+            grants.extend([
+                Grant::new("The CNI attaches interfaces and assigns pod addresses", "ec2", interfaces),
+                Grant::new("The CNI tags the interfaces that it makes", "ec2", "CreateTags")
+                    .on([format!("arn:{}:ec2:*:*:network-interface/*", cluster.partition())]),
+            ]);
+        }
+        _ => {}
+    }
+    grants
+}

@@ -1,0 +1,149 @@
+//! The output folder's README: what is here, and how to do without terrakeel what it does.
+
+use super::{CONTROL_PLANE_ONLY, LIFECYCLE_OVERRIDES, MANIFESTS, firewall};
+use crate::cluster::aws::Vpc;
+use crate::cluster::kops::{Cluster, Group};
+use crate::render::Root;
+use crate::render::readme::{apply, contents, create_state, flows_to_open, shell};
+use crate::spec::Tier;
+
+pub fn readme(cluster: &Cluster, roots: &[Root]) -> String {
+    let (name, region, kubernetes) = (&cluster.name, &cluster.region, cluster.kubernetes);
+    let sections = [
+        format!(
+            "# {name}\n\n\
+             Kubernetes {kubernetes} in {region}, run by kops on a network and with roles that Terraform owns. terrakeel\n\
+             wrote this folder, and it is yours: commit it, add files, edit these. `terrakeel render` merges your edits\n\
+             with changes to the spec.\n"
+        ),
+        diagram(cluster),
+        contents(roots, "Network, security groups and IAM, and the values for the manifests"),
+        flows_to_open(&firewall::left_to_the_user(cluster)),
+        "## Without terrakeel\n\nRun these here, with OpenTofu and kops. For Terraform, write `terraform` for `tofu`.\n\
+         Never use `kops reconcile cluster`, or `kops update cluster` without the overrides: kops would write its own\n\
+         rules into Terraform's security groups.\n"
+            .to_owned(),
+        format!("### Create\n\n{}", shell(&create(cluster, roots))),
+        format!("### Connect\n\n{}", shell(&[vec![store(), export(cluster)], vec!["kubectl --kubeconfig kubeconfig get nodes".to_owned()]].concat())),
+        format!("### Change\n\n{}\n{CAVEATS}", shell(&change(cluster, roots))),
+        format!(
+            "### Remove\n\nThis also deletes the cluster's load balancers and persistent volumes. Run the kops command\n\
+             without `--yes` first, and stop if it lists a VPC, a subnet or a role.\n\n{}",
+            shell(&remove(cluster, roots))
+        ),
+    ];
+    sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+const CAVEATS: &str = "\
+- To remove a pool, `kubectl drain` its nodes and run `kops delete instancegroup NAME --yes` before you apply `infra/`,
+  which deletes its role.
+- kops numbers identity mappings, and leaves the last ones behind when the list gets shorter. Delete those with
+  `kubectl delete iamidentitymapping`, or someone who was removed keeps their access.
+";
+
+fn diagram(cluster: &Cluster) -> String {
+    let ranges: Vec<String> = cluster.api.allow.iter().map(ToString::to_string).collect();
+    let clients = if ranges.is_empty() { "the VPC".to_owned() } else { ranges.join("<br>") };
+    let vpc = match &cluster.network.vpc {
+        Vpc::New { range, nat } => format!("VPC {range}, NAT {nat}"),
+        Vpc::Existing(_) => "Existing VPC".to_owned(),
+    };
+    let mut lines = vec![
+        "flowchart LR".to_owned(),
+        format!("  clients([\"{clients}\"]) -- 443 --> api"),
+        format!("  subgraph vpc [\"{vpc}\"]"),
+        format!("    api[\"{} load balancer\"]", if cluster.api.public { "public" } else { "internal" }),
+    ];
+    for tier in [Tier::Public, Tier::Private] {
+        let boxes: Vec<String> = cluster
+            .groups()
+            .filter(|group| group.tier == tier)
+            .map(|group| group_box(cluster, group))
+            .collect();
+        if !boxes.is_empty() {
+            lines.push(format!("    subgraph {tier} [\"{tier} subnets\"]\n{}\n    end", boxes.join("\n")));
+        }
+    }
+    lines.extend(["  end".to_owned(), "  api --> control_plane".to_owned()]);
+    lines.extend(cluster.pools.iter().map(|pool| format!("  control_plane <--> {}", pool.stem)));
+    format!("```mermaid\n{}\n```\n", lines.join("\n"))
+}
+
+fn group_box(cluster: &Cluster, group: &Group) -> String {
+    let size = match (group.size.min, group.size.max) {
+        _ if group.stem == cluster.control_plane.stem => cluster.control_planes.to_string(),
+        (min, max) if min == max => min.to_string(),
+        (min, max) => format!("{min} to {max}"),
+    };
+    let spot = if group.spot.is_some() { ", spot" } else { "" };
+    format!("      {}[\"{}<br>{size} of {}{spot}\"]", group.stem, group.name, group.machine_types.join(", "))
+}
+
+fn store() -> String {
+    "store=$(tofu -chdir=infra output -raw kops_state_store)".to_owned()
+}
+
+fn kops(cluster: &Cluster, command: &str, flags: &str) -> String {
+    format!("kops {command} --name {} --state \"$store\" {flags}", cluster.name)
+}
+
+fn update(cluster: &Cluster, flags: &str) -> String {
+    kops(cluster, "update cluster", &format!("\"$overrides\" --create-kube-config=false {flags}"))
+}
+
+fn export(cluster: &Cluster) -> String {
+    kops(cluster, "export kubeconfig", "--kubeconfig kubeconfig --admin=8h")
+}
+
+/// Everything up to `kops update`.
+fn hand_over() -> Vec<String> {
+    let mut commands = apply(Root::Infra).to_vec();
+    commands.extend([
+        store(),
+        format!("overrides={LIFECYCLE_OVERRIDES}"),
+        format!("tofu -chdir=infra output -raw {MANIFESTS} | kops replace --force -f - --state \"$store\""),
+    ]);
+    commands
+}
+
+/// Everything after the last `kops update`.
+fn finish(cluster: &Cluster, roots: &[Root]) -> Vec<String> {
+    let mut commands = vec![kops(cluster, "validate cluster", "--wait 10m")];
+    if roots.contains(&Root::Kubernetes) {
+        commands.push(export(cluster));
+        commands.extend(apply(Root::Kubernetes));
+    }
+    commands
+}
+
+fn create(cluster: &Cluster, roots: &[Root]) -> Vec<String> {
+    let buckets = match (cluster.state.create, cluster.store.create) {
+        (true, _) => create_state().to_vec(),
+        (false, true) => apply(Root::State).to_vec(),
+        (false, false) => Vec::new(),
+    };
+    [buckets, hand_over(), vec![update(cluster, "--yes")], finish(cluster, roots)].concat()
+}
+
+fn change(cluster: &Cluster, roots: &[Root]) -> Vec<String> {
+    let steps = vec![
+        "# The control plane first, since no node may be newer than it.".to_owned(),
+        update(cluster, &format!("{CONTROL_PLANE_ONLY} --yes")),
+        kops(cluster, "rolling-update cluster", &format!("{CONTROL_PLANE_ONLY} --yes")),
+        update(cluster, "--yes"),
+        kops(cluster, "rolling-update cluster", "--yes"),
+        update(cluster, "--prune --yes"),
+    ];
+    [hand_over(), steps, finish(cluster, roots)].concat()
+}
+
+fn remove(cluster: &Cluster, roots: &[Root]) -> Vec<String> {
+    let mut commands = vec![store(), kops(cluster, "delete cluster", "--yes")];
+    if roots.contains(&Root::Kubernetes) {
+        commands.push("# What lived in the cluster went with it.".to_owned());
+        commands.push("tofu -chdir=kubernetes state list | xargs tofu -chdir=kubernetes state rm".to_owned());
+    }
+    commands.push("tofu -chdir=infra destroy".to_owned());
+    commands
+}

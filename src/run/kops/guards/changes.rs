@@ -1,0 +1,205 @@
+//! Changes that kops accepts, and that a running cluster does not survive.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value as Json;
+
+use crate::catalog::kubeadm::Release;
+use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result};
+use crate::engine::kops::Manifests;
+use crate::engine::terraform::{Action, Change, Plan};
+use crate::render::Root;
+use crate::render::kops::{CLUSTER_FILE, OWNER};
+use crate::run::kops::Session;
+
+/// Fields of the Cluster's `spec`, with the field of terrakeel's spec that each comes from.
+const FIXED: [(&str, &str); 6] = [
+    ("/networkID", "network.vpc"),
+    ("/nonMasqueradeCIDR", "network.podCidr"),
+    ("/serviceClusterIPRange", "network.serviceCidr"),
+    ("/api/loadBalancer/type", "api.public"),
+    ("/topology/dns/type", "kops.dns"),
+    ("/configBase", "kops.stateStore"),
+];
+const START_ANEW: &str = "or make a new cluster beside this one";
+
+fn impossible(message: String, help: impl Into<String>) -> Diagnostic {
+    Diagnostic::error(Code::ImpossibleChange, message, help)
+}
+
+/// Before `infra/` changes anything for a change that would be refused. The template is YAML too, unless
+/// a hand edit has put logic in it; `verify` then sees the result.
+pub fn verify_template(session: &Session) -> Result<()> {
+    session
+        .target
+        .stored
+        .iter()
+        .zip(template(session))
+        .try_for_each(|(stored, wanted)| verify(stored, &wanted))
+}
+
+/// A folder that disagrees about etcd may be an old checkout, and is no ground for deleting anything.
+pub fn verify_etcd_in_template(session: &Session) -> Result<()> {
+    let pairs = session.target.stored.iter().zip(template(session));
+    pairs.filter_map(|(stored, wanted)| etcd(stored, &wanted)).collect::<Diagnostics>().into_result()
+}
+
+fn template(session: &Session) -> Option<Manifests> {
+    Manifests::parse(&fs_err::read_to_string(session.folder.root(Root::Kops).join(CLUSTER_FILE)).ok()?).ok()
+}
+
+pub fn verify(stored: &Manifests, wanted: &Manifests) -> Result<()> {
+    let (old, new) = (&stored.cluster["spec"], &wanted.cluster["spec"]);
+    let mut found: Diagnostics = [etcd(stored, wanted), version(old, new)].into_iter().flatten().collect();
+    let plugin =
+        |spec: &Json| spec["networking"].as_object().and_then(|plugins| plugins.keys().next().cloned());
+    let text = |spec: &Json, pointer| Some(spec.pointer(pointer)?.as_str()?.to_owned());
+    let fixed = FIXED.map(|(pointer, field)| (field, text(old, pointer), text(new, pointer)));
+    for (field, old, new) in fixed.into_iter().chain([("network.cni", plugin(old), plugin(new))]) {
+        if old != new && !new.as_ref().is_some_and(|new| new.contains("${")) {
+            let [old, new] = [old, new].map(|value| value.unwrap_or_else(|| "the default".to_owned()));
+            let message = format!("a running cluster cannot go from {old} to {new}");
+            found.push(impossible(message, format!("restore `{field}`, {START_ANEW}")));
+        }
+    }
+    for group in wanted.groups.iter().filter(|group| Manifests::is_control_plane(group)) {
+        let name = Manifests::name_of(group);
+        if let Some(old) =
+            stored.group(name).map(|old| zone(stored, old)).filter(|old| *old != zone(wanted, group))
+        {
+            let message =
+                format!("{name} cannot leave zone {}, where its etcd volumes are", old.unwrap_or_default());
+            found.push(impossible(message, format!("restore its subnet, {START_ANEW}")));
+        }
+    }
+    found.into_result()
+}
+
+/// kops would make empty volumes for the new names, and the cluster would start over without its data.
+fn etcd(stored: &Manifests, wanted: &Manifests) -> Option<Diagnostic> {
+    let members = |manifests: &Manifests| -> BTreeSet<String> {
+        let text = |value: &Json| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let clusters = manifests.cluster["spec"]["etcdClusters"].as_array().into_iter().flatten();
+        let of = |etcd: &Json| -> Vec<String> {
+            let members = etcd["etcdMembers"].as_array().into_iter().flatten();
+            members.map(|member| format!("{}/{}", text(&etcd["name"]), text(&member["name"]))).collect()
+        };
+        clusters.flat_map(of).collect()
+    };
+    let [old, new] = [stored, wanted].map(|manifests| Vec::from_iter(members(manifests)).join(", "));
+    let help = format!("restore `controlPlane.count` and the names in kops/{CLUSTER_FILE}, {START_ANEW}");
+    (old != new).then(|| impossible(format!("etcd's members are {old}, and cannot become {new}"), help))
+}
+
+fn release(spec: &Json) -> Option<Release> {
+    spec["kubernetesVersion"].as_str()?.trim_start_matches('v').parse().ok()
+}
+
+fn version(old: &Json, new: &Json) -> Option<Diagnostic> {
+    let (old, new) = (release(old)?, release(new)?);
+    if new.minor < old.minor {
+        return Some(impossible(
+            format!("Kubernetes cannot go back from {old} to {new}"),
+            format!("restore `kubernetes`, {START_ANEW}"),
+        ));
+    }
+    let help = format!("go to 1.{} first, with an `up` for each minor version", old.minor.0 + 1);
+    (new.minor.0 > old.minor.0 + 1)
+        .then(|| impossible(format!("Kubernetes cannot jump from {old} to {new}"), help))
+}
+
+/// Machines that an earlier upgrade did not reach would skip a minor version.
+pub fn verify_last_roll(stored: &Manifests, wanted: &Manifests, unfinished: &[String]) -> Result<()> {
+    let (old, new) = (release(&stored.cluster["spec"]), release(&wanted.cluster["spec"]));
+    let Some((old, _)) = old.zip(new).filter(|(old, new)| old.minor != new.minor && !unfinished.is_empty())
+    else {
+        return Ok(());
+    };
+    let message = format!("the last change has not reached the machines of {}", unfinished.join(", "));
+    Err(impossible(message, format!("finish it first, with `kubernetes: {old}` and `terrakeel up`")).into())
+}
+
+fn zone<'a>(manifests: &'a Manifests, group: &Json) -> Option<&'a str> {
+    let subnets = manifests.cluster["spec"]["subnets"].as_array()?;
+    subnets.iter().find(|subnet| subnet["name"] == group["spec"]["subnets"][0])?["zone"].as_str()
+}
+
+/// Terraform does not know that kops's machines are in these.
+pub fn objections(session: &Session, plan: &Plan) -> Diagnostics {
+    let is_lost = |change: &&Change| match change.action {
+        Action::Replace => {
+            change.address == OWNER
+                || ["aws_vpc", "aws_subnet", "aws_security_group"].contains(&change.kind.as_str())
+        }
+        Action::Delete => change.address == OWNER || change.address == "aws_vpc.main",
+        _ => false,
+    };
+    let refuse = |change: &Change| {
+        let verb = if change.action == Action::Delete { "deletes" } else { "replaces" };
+        impossible(
+            format!("the plan {verb} {}, which the running cluster relies on", change.address),
+            format!("undo the change, {START_ANEW}"),
+        )
+    };
+    plan.effective().filter(|_| session.target.stored.is_some()).filter(is_lost).map(refuse).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const RUNNING: &str = "\
+kind: Cluster
+spec:
+  kubernetesVersion: 1.35.8
+  networkID: vpc-1
+  nonMasqueradeCIDR: 100.64.0.0/10
+  networking: {calico: {}}
+  api: {loadBalancer: {type: Public}}
+  subnets: [{name: private-a, zone: eu-west-1a}, {name: public-a, zone: eu-west-1a}, {name: public-b, zone: eu-west-1b}]
+  etcdClusters: [{name: main, etcdMembers: [{name: \"1\"}]}]
+---
+kind: InstanceGroup
+metadata: {name: control-plane-1}
+spec: {role: Master, subnets: [private-a]}
+";
+
+    fn refusal(old: &str, new: &str) -> String {
+        assert!(RUNNING.contains(old), "{old}");
+        let [stored, wanted] =
+            [RUNNING, &RUNNING.replace(old, new)].map(|text| Manifests::parse(text).unwrap());
+        verify(&stored, &wanted)
+            .err()
+            .map(|errors| errors.iter().map(|error| error.message.clone()).collect())
+            .unwrap_or_default()
+    }
+
+    #[test]
+    fn what_a_cluster_would_not_survive_is_refused() {
+        for (old, new, words) in [
+            ("{name: \"1\"}", "{name: a}", "main/1, and cannot become main/a"),
+            ("{name: \"1\"}", "{name: \"1\"}, {name: \"2\"}", "main/1, main/2"),
+            ("1.35.8", "1.37.1", "cannot jump"),
+            ("1.35.8", "1.34.9", "cannot go back"),
+            ("calico", "cilium", "from calico to cilium"),
+            ("vpc-1", "vpc-2", "from vpc-1 to vpc-2"),
+            ("100.64.0.0/10", "10.8.0.0/16", "to 10.8.0.0/16"),
+            ("type: Public", "type: Internal", "to Internal"),
+            ("subnets: [private-a]", "subnets: [public-b]", "cannot leave zone eu-west-1a"),
+        ] {
+            assert!(refusal(old, new).contains(words), "{new}: {}", refusal(old, new));
+        }
+    }
+
+    #[test]
+    fn what_it_would_survive_is_not() {
+        for (old, new) in [
+            ("1.35.8", "1.36.4"),
+            ("1.35.8", "1.35.2"),
+            ("vpc-1", "\"${vpc_id}\""),
+            ("subnets: [private-a]", "subnets: [public-a]"),
+        ] {
+            assert_eq!(refusal(old, new), "");
+        }
+    }
+}

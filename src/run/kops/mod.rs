@@ -1,0 +1,118 @@
+//! Operations on a kops cluster.
+
+mod connect;
+mod down;
+mod guards;
+mod health;
+mod infra;
+mod mappings;
+mod steps;
+mod up;
+mod work;
+
+use std::cell::OnceCell;
+
+pub(super) use connect::{kubeconfig, reach};
+pub(super) use health::observe;
+
+use super::aws::account::verify_caller;
+use super::{Proof, Request, Target};
+use crate::cluster::kops::Cluster;
+use crate::diagnostic::Result;
+use crate::engine::aws::{Aws, Caller, Identity};
+use crate::engine::kops::{Handle, Manifests, Program};
+use crate::engine::kubeconfig::Kubeconfig;
+use crate::render::inside::{KUBECONFIG_VARIABLE, PROVIDERS_KUBECONFIG};
+
+type Session<'a> = super::Session<'a, Kops<'a>>;
+
+pub(super) struct Kops<'a> {
+    cluster: &'a Cluster,
+    aws: Aws,
+    caller: Caller,
+    /// Found when it is first asked for.
+    handle: OnceCell<Handle>,
+    /// What the state store held when the run began, once it is known to be this folder's.
+    stored: Option<Manifests>,
+    /// Exported when it is first needed.
+    admin: Option<Kubeconfig>,
+    /// Whether kops has found the cluster healthy since it last changed it.
+    is_validated: bool,
+}
+
+/// Checks credentials, account and tools. No engine has run in the folder when this fails.
+pub(super) fn start<'a>(request: Request<'a>, cluster: &'a Cluster) -> Result<Session<'a>> {
+    request.console.phase("Checking credentials and tools");
+    let session =
+        visit(request, cluster, &Identity { region: Some(cluster.region.clone()), ..Identity::default() })?;
+    let (engine, kops) = (session.engine()?, session.kops()?);
+    let note = format!(
+        "{} {} and kops {}, as {}",
+        engine.name, engine.version, kops.program.version, session.target.caller.arn
+    );
+    session.console.note(&note);
+    Ok(session)
+}
+
+/// For looking only, which with the API's address in the lock needs no tool.
+pub(super) fn visit<'a>(
+    request: Request<'a>,
+    cluster: &'a Cluster,
+    identity: &Identity,
+) -> Result<Session<'a>> {
+    let aws = Aws::connect(identity)?;
+    let caller = aws.caller()?;
+    verify_caller(&caller, cluster, &request.folder)?;
+    Ok(Session::new(
+        request,
+        Kops {
+            cluster,
+            aws,
+            caller,
+            handle: OnceCell::new(),
+            stored: None,
+            admin: None,
+            is_validated: false,
+        },
+    ))
+}
+
+impl Session<'_> {
+    fn kops(&self) -> Result<Handle> {
+        let Kops { cluster, caller, handle, .. } = &self.target;
+        if let Some(handle) = handle.get() {
+            return Ok(handle.clone());
+        }
+        let program = Program::find(cluster.kubernetes.minor)?;
+        let found = Handle::new(
+            program,
+            &cluster.name,
+            &cluster.region,
+            cluster.store.url(&caller.account),
+            &self.log,
+        )?;
+        Ok(handle.get_or_init(|| found).clone())
+    }
+}
+
+impl<'a> Target<'a> for Kops<'a> {
+    fn account(&self) -> Option<&str> {
+        Some(&self.caller.account)
+    }
+
+    fn variables(&self) -> Vec<(&'static str, serde_json::Value)> {
+        vec![(KUBECONFIG_VARIABLE, PROVIDERS_KUBECONFIG.into())]
+    }
+
+    fn converge(session: &mut Session<'a>) -> Result<bool> {
+        up::converge(session)
+    }
+
+    fn prove(session: &mut Session<'a>) -> Result<Proof> {
+        up::prove(session)
+    }
+
+    fn down(session: &mut Session<'a>) -> Result<Vec<String>> {
+        down::down(session)
+    }
+}
