@@ -51,6 +51,16 @@ impl Draft {
         self
     }
 
+    /// Makes `field` the only origin of everything within.
+    pub(super) fn trace_to(&mut self, field: Field) {
+        self.origins = field.origin().into_iter().collect();
+        match &mut self.value {
+            Value::List(items) => items.iter_mut().for_each(|item| item.trace_to(field)),
+            Value::Map(entries) => entries.iter_mut().for_each(|(_, value)| value.trace_to(field)),
+            Value::Literal(_) | Value::Text(_) => {}
+        }
+    }
+
     pub fn comment(mut self, text: impl Into<String>) -> Self {
         self.comment = text.into();
         self
@@ -104,6 +114,11 @@ impl Draft {
             entries.len() - 1
         });
         &mut entries[place].1
+    }
+
+    pub fn remove(&mut self, key: &str) -> Option<Self> {
+        let Value::Map(entries) = &mut self.value else { return None };
+        entries.iter().position(|(name, _)| name == key).map(|place| entries.remove(place).1)
     }
 
     pub fn get(&self, path: &str) -> Option<&Self> {

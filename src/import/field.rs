@@ -6,7 +6,8 @@
 use super::draft::Draft;
 use super::input::{Input, Origin, Part, Shape};
 use super::report::{Status, Verdict};
-use crate::diagnostic::{Code, Diagnostic, Diagnostics, Span};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics, Source, Span};
+use crate::spec::yaml;
 
 /// A place in the input, which may hold nothing. A `null` counts as nothing.
 #[derive(Clone, Copy)]
@@ -48,6 +49,14 @@ impl<'a> Field<'a> {
 
     pub fn is_set(self) -> bool {
         self.part().is_some_and(|part| !matches!(part.shape, Shape::Nothing))
+    }
+
+    /// Whether it is absent, null, `""`, `[]` or `{}`.
+    pub fn is_blank(self) -> bool {
+        self.part().is_none_or(|part| match &part.shape {
+            Shape::Scalar { text, .. } => text.is_empty(),
+            _ => part.children.is_empty(),
+        })
     }
 
     pub fn is_map(self) -> bool {
@@ -114,21 +123,57 @@ impl<'a> Field<'a> {
 
     /// Always false, so that it can end a condition.
     fn mismatch(self, expected: &str) -> bool {
-        let is_blank = |part: &Part| match &part.shape {
-            Shape::Scalar { text, .. } => text.is_empty(),
-            _ => part.children.is_empty(),
-        };
-        if let Some(part) = self.part().filter(|part| !is_blank(part)) {
+        if let Some(part) = self.part().filter(|_| !self.is_blank()) {
             let name = if part.key.is_empty() { &part.path } else { &part.key };
             self.dropped(format!("`{name}` should be {expected}"), "correct the source and import again");
         }
         false
     }
 
+    /// One value, as a draft that is `of` it.
+    pub fn word(self) -> Option<Draft> {
+        self.text().map(|_| self.verbatim())
+    }
+
+    /// A list of values. Nothing if it is empty.
+    pub fn words(self) -> Option<Draft> {
+        let mut list = Draft::map();
+        self.items().into_iter().for_each(|item| list.push("all", item.word()));
+        list.remove("all")
+    }
+
+    /// A map of texts, such as tags, in which a null is empty text. Nothing if it is empty.
+    pub fn pairs(self) -> Option<Draft> {
+        let pair = |entry: Self| (entry.key(), Draft::from(entry.text().unwrap_or_default()).of(entry));
+        Some(self.entries()).filter(|all| !all.is_empty()).map(|all| all.into_iter().map(pair).collect())
+    }
+
+    /// The spec's word for this one, from pairs of the source's and the spec's. Any other is dropped.
+    pub fn choice(self, words: &[(&str, &str)]) -> Option<Draft> {
+        let text = self.text()?;
+        let chosen = words.iter().find(|(word, _)| word.eq_ignore_ascii_case(text));
+        if chosen.is_none() {
+            self.mismatch(&format!(
+                "one of {}",
+                words.iter().map(|pair| pair.0).collect::<Vec<_>>().join(", ")
+            ));
+        }
+        chosen.map(|(_, word)| Draft::from(*word).of(self))
+    }
+
+    /// Text that holds a YAML or JSON map, as that map.
+    pub fn embedded(self) -> Option<Draft> {
+        let mut found = Diagnostics::default();
+        let parsed = yaml::parse(&Source::new("", self.text()?), &mut found);
+        let map = parsed.filter(|node| matches!(node.value, yaml::Value::Map(_)) && !found.has_errors())?;
+        let mut draft = Field::new(&Input::new(&[map]), 0).verbatim();
+        draft.trace_to(self);
+        Some(draft)
+    }
+
     /// The whole value as it stands, each leaf `of` its own source. Nothing if it is absent, null or empty.
     pub fn copy(self) -> Option<Draft> {
-        let is_filled = self.children().next().is_some() || self.text().is_some();
-        is_filled.then(|| self.verbatim())
+        (!self.is_blank()).then(|| self.verbatim())
     }
 
     fn verbatim(self) -> Draft {

@@ -2,7 +2,6 @@
 //!
 //! A tool's rules read `Field`s and build a `Draft`. What `check` refuses is then taken out of the draft, and
 //! a leaf counts as carried only if something of it is still there.
-#![allow(dead_code, reason = "the tools' rules are yet to use all of it")]
 
 mod documents;
 mod draft;

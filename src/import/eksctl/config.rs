@@ -1,0 +1,72 @@
+//! One cluster's configuration, which may be spread over files: node groups often have their own.
+
+use super::Field;
+use crate::diagnostic::Result;
+
+#[derive(Clone, Copy)]
+pub struct Config<'a>(&'a [Field<'a>]);
+
+impl<'a> Config<'a> {
+    pub fn new(documents: &'a [Field<'a>]) -> Result<Self> {
+        for document in documents {
+            let kind = document.get("kind");
+            if kind.text() != Some("ClusterConfig") {
+                return Err(kind.refusal("this is not a ClusterConfig", "write `kind: ClusterConfig`"));
+            }
+            kind.carried("as `platform: eks`");
+            document.get("apiVersion").carried("as `platform: eks`");
+            for path in ["metadata.name", "metadata.region"] {
+                if !document.get(path).equals(documents[0].get(path)) {
+                    let message = format!("this is another cluster than the one at {}", documents[0].span());
+                    return Err(document.get(path).refusal(message, "import one cluster at a time"));
+                }
+            }
+        }
+        Ok(Self(documents))
+    }
+
+    /// The first document's that has it. The others must say the same, so ask for the smallest part you need.
+    pub fn get(self, path: &str) -> Field<'a> {
+        let fields: Vec<Field> = self.0.iter().map(|document| document.get(path)).collect();
+        let mut written = fields.iter().filter(|field| field.is_set());
+        let first = *written.next().unwrap_or(&fields[0]);
+        for later in written {
+            if later.equals(first) {
+                later.carried(format!("it repeats {}", first.span()));
+            } else {
+                later.dropped(format!("{} says otherwise", first.span()), "make the two agree");
+            }
+        }
+        first
+    }
+
+    /// The items of this list in every document, each once.
+    pub fn all(self, path: &str) -> Vec<Field<'a>> {
+        let mut items: Vec<Field> = Vec::new();
+        for item in self.0.iter().flat_map(|document| document.get(path).items()) {
+            match items.iter().find(|earlier| earlier.equals(item)) {
+                Some(earlier) => item.carried(format!("it repeats {}", earlier.span())),
+                None => items.push(item),
+            }
+        }
+        items
+    }
+
+    /// Self-managed groups, then managed ones.
+    pub fn groups(self) -> Vec<Group<'a>> {
+        let of_kind = |path, managed| self.all(path).into_iter().map(move |field| Group { field, managed });
+        of_kind("nodeGroups", false).chain(of_kind("managedNodeGroups", true)).collect()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Group<'a> {
+    pub field: Field<'a>,
+    pub managed: bool,
+}
+
+impl<'a> Group<'a> {
+    pub fn get(self, path: &str) -> Field<'a> {
+        self.field.get(path)
+    }
+}

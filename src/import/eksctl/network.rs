@@ -1,0 +1,222 @@
+//! The VPC and its subnets.
+
+use std::collections::BTreeSet;
+
+use ipnet::Ipv4Net;
+
+use super::config::Group;
+use super::{Cluster, Draft, Field, switch};
+use crate::diagnostic::{Code, Diagnostics, Result};
+
+const DEFAULT_RANGE: &str = "192.168.0.0/16";
+
+pub struct Network<'a> {
+    pub is_existing: bool,
+    subnets: Vec<Subnet<'a>>,
+}
+
+struct Subnet<'a> {
+    /// Its key under `vpc.subnets`, by which a group may name it.
+    alias: &'a str,
+    is_private: bool,
+    /// Its id or, failing that, its range: how a spec names it.
+    handle: String,
+    draft: Draft,
+}
+
+impl<'a> Network<'a> {
+    pub fn read(cluster: &Cluster<'a>, warnings: &mut Diagnostics) -> Result<Self> {
+        let (config, mut subnets) = (cluster.config, Vec::new());
+        for (tier, is_private) in [("public", false), ("private", true)] {
+            for entry in config.get(&format!("vpc.subnets.{tier}")).entries() {
+                subnets.push(Subnet::listed(entry, is_private, cluster.region, warnings)?);
+            }
+        }
+        let id = config.get("vpc.id");
+        let has_ids = |subnets: &[Subnet]| subnets.iter().any(|subnet| subnet.draft.get("id").is_some());
+        let is_described = id.text().is_some() || has_ids(&subnets);
+        // A file for `eksctl create nodegroup` may tell of its VPC only through its groups.
+        let mut others: Vec<Subnet> = Vec::new();
+        for group in config.groups().into_iter().filter(|_| is_described || subnets.is_empty()) {
+            for item in group.get("subnets").items() {
+                let Some(id) = item.text().filter(|id| id.starts_with("subnet-")) else { continue };
+                if !subnets.iter().chain(&others).any(|known| known.handle == id || known.alias == id) {
+                    let draft = Draft::map().with("id", item.word());
+                    others.push(Subnet::new(id, group.get("privateNetworking").is_true(), id, draft));
+                }
+            }
+        }
+        if is_described || others.len() > 1 {
+            subnets.append(&mut others);
+        }
+        if id.text().is_some() && subnets.is_empty() {
+            let help = "list them under `vpc.subnets`, or remove the id to get a new VPC";
+            return Err(id.refusal("the file names a VPC, but none of its subnets", help));
+        }
+        Ok(Self { is_existing: id.text().is_some() || has_ids(&subnets), subnets })
+    }
+
+    pub fn write(&self, cluster: &Cluster, spec: &mut Draft, warnings: &mut Diagnostics) {
+        let config = cluster.config;
+        let mut network = Draft::map().essential();
+        if !self.subnets.is_empty() {
+            let subnets = self.subnets.iter().map(|subnet| subnet.draft.clone().essential());
+            network.set("subnets", subnets.collect::<Draft>().essential());
+            config.get("availabilityZones").carried("the subnets decide the zones");
+        }
+        if self.is_existing {
+            network.set("vpc", config.get("vpc.id").word().map(Draft::essential));
+            let own = "cidr nat autoAllocateIPv6 hostnameType ipv6Cidr ipv6Pool extraIPv6CIDRs";
+            for key in own.split(' ') {
+                config.get(&format!("vpc.{key}")).carried("the VPC exists, and stays as it is");
+            }
+        } else {
+            self.new_vpc(cluster, &mut network, warnings);
+        }
+        network.set("serviceCidr", range(config.get("kubernetesNetworkConfig.serviceIPv4CIDR"), warnings));
+        let family = config.get("kubernetesNetworkConfig.ipFamily");
+        match family.choice(&[("IPv4", ""), ("IPv6", "pods")]) {
+            Some(pods) if pods.text() == Some("pods") => network.set("ipv6", pods),
+            Some(_) => family.carried("it is the spec's default too"),
+            None => {}
+        }
+        let private = |key: &str| config.get(&format!("privateCluster.{key}"));
+        network.set("isolated", switch(private("enabled")).map(Draft::essential));
+        if private("enabled").is_true() {
+            let skip = private("skipEndpointCreation");
+            let none = switch(skip).map(|_| Draft::from(false).of(skip));
+            network.set("endpoints", none.or(private("additionalEndpointServices").words()));
+        } else {
+            for key in ["skipEndpointCreation", "additionalEndpointServices"] {
+                private(key).carried("it has no effect unless `privateCluster.enabled` is on");
+            }
+        }
+        spec.set("network", network);
+    }
+
+    fn new_vpc(&self, cluster: &Cluster, network: &mut Draft, warnings: &mut Diagnostics) {
+        let config = cluster.config;
+        let usual = || Draft::from(DEFAULT_RANGE).comment("eksctl's default");
+        network.set("cidr", range(config.get("vpc.cidr"), warnings).unwrap_or_else(usual));
+        if self.subnets.is_empty() {
+            network.set("zones", zones(cluster));
+        }
+        let gateway = config.get("vpc.nat.gateway");
+        if config.get("privateCluster.enabled").is_true() {
+            gateway.carried("a fully private cluster has no NAT gateway");
+        } else {
+            network.set(
+                "nat",
+                gateway.choice(&[("Single", "single"), ("HighlyAvailable", "perZone"), ("Disable", "none")]),
+            );
+        }
+        let ipv6 = config.get("vpc.autoAllocateIPv6");
+        network.set("ipv6", switch(ipv6).map(|_| Draft::from("vpc").of(ipv6)));
+        ipv6.carried("as `network.ipv6`");
+        let hostnames = config.get("vpc.hostnameType");
+        network.set("hostnames", hostnames.choice(&[("ip-name", "ip"), ("resource-name", "resource")]));
+        for key in ["vpc.ipv6Cidr", "vpc.ipv6Pool", "vpc.extraIPv6CIDRs"] {
+            config
+                .get(key)
+                .dropped("a new VPC gets its IPv6 range from Amazon", "set yours in infra/network.tf");
+        }
+    }
+
+    /// Where a group's nodes go.
+    pub fn place(&self, group: Group, cluster: &Cluster, pool: &mut Draft) {
+        let (private, zones) = (group.get("privateNetworking"), group.get("availabilityZones"));
+        let named = self.named(group.get("subnets"));
+        if let Some(subnets) = named {
+            private.carried("the pool's subnets decide it");
+            zones.carried("the pool's subnets decide it");
+            return pool.set("subnets", subnets.essential());
+        }
+        let lacks_public = cluster.config.get("privateCluster.enabled").is_true()
+            || (!self.subnets.is_empty() && self.subnets.iter().all(|subnet| subnet.is_private));
+        let tier = match (private.is_true(), lacks_public) {
+            (true, _) => Draft::from("private").essential(),
+            (false, false) => Draft::from("public"),
+            (false, true) => {
+                private.changed("the cluster has only private subnets, so the pool goes there");
+                Draft::from("private")
+            }
+        };
+        pool.set("subnets", tier.of(private));
+        pool.set("zones", zones.words());
+    }
+
+    /// A list of subnets, each by its id or its key under `vpc.subnets`, as a spec names them.
+    pub fn named(&self, list: Field) -> Option<Draft> {
+        let mut all = Draft::map();
+        for item in list.items() {
+            let Some(text) = item.text() else { continue };
+            match self.subnets.iter().find(|subnet| subnet.alias == text || subnet.handle == text) {
+                Some(subnet) => all.push("subnets", Draft::from(subnet.handle.as_str()).of(item)),
+                None => item.dropped(
+                    format!("`{text}` is not under `vpc.subnets`, so it is in no VPC that the spec knows"),
+                    "describe the VPC there and import again",
+                ),
+            }
+        }
+        all.remove("subnets")
+    }
+}
+
+impl<'a> Subnet<'a> {
+    fn new(alias: &'a str, is_private: bool, handle: &str, draft: Draft) -> Self {
+        let draft = draft.with("type", Draft::from(if is_private { "private" } else { "public" }));
+        Self { alias, is_private, handle: handle.to_owned(), draft }
+    }
+
+    fn listed(entry: Field<'a>, is_private: bool, region: &str, warnings: &mut Diagnostics) -> Result<Self> {
+        let (id, cidr) = (entry.get("id"), entry.get("cidr"));
+        let by_key = entry.key().strip_prefix(region).filter(|letter| letter.len() == 1);
+        let zone = entry.get("az").word().or(by_key.map(|_| Draft::from(entry.key())));
+        let (key, handle) = if let Some(id) = id.word() {
+            cidr.carried("the subnet exists, and keeps its range");
+            ("id", id)
+        } else {
+            let message = "eksctl looks this subnet up by its zone, and import does not call AWS";
+            ("cidr", range(cidr, warnings).ok_or_else(|| entry.refusal(message, "add its `id`"))?)
+        };
+        let text = handle.text().unwrap_or_default().to_owned();
+        let draft = Draft::map().with(key, handle.essential()).with("zone", zone);
+        Ok(Self::new(entry.key(), is_private, &text, draft))
+    }
+}
+
+/// eksctl picks zones at random unless it is told, so those that groups ask for are made sure of.
+fn zones(cluster: &Cluster) -> Option<Draft> {
+    if let Some(written) = cluster.config.get("availabilityZones").words() {
+        return Some(written);
+    }
+    let wanted = cluster.config.groups().into_iter().flat_map(|group| group.get("availabilityZones").items());
+    let is_own = |zone: &&str| zone.strip_prefix(cluster.region).is_some_and(|letter| letter.len() == 1);
+    let mut zones: BTreeSet<String> =
+        wanted.filter_map(Field::text).filter(is_own).map(str::to_owned).collect();
+    // The zones that an account opened today has.
+    let letters = match cluster.region {
+        _ if zones.is_empty() => return None,
+        "us-west-1" => "ac",
+        "ap-northeast-1" => "acd",
+        "ca-central-1" | "cn-north-1" => "abd",
+        _ => "abc",
+    };
+    for letter in letters.chars() {
+        if zones.len() < letters.len() {
+            zones.insert(format!("{}{letter}", cluster.region));
+        }
+    }
+    Some(zones.into_iter().map(Draft::from).collect::<Draft>().comment("with those that pools ask for"))
+}
+
+/// Go reads `10.0.0.1/16` as the range that holds the address, and a spec refuses it.
+pub fn range(field: Field, warnings: &mut Diagnostics) -> Option<Draft> {
+    let Some(range) = field.text()?.parse::<Ipv4Net>().ok().filter(|range| *range != range.trunc()) else {
+        return field.word();
+    };
+    let message = format!("`{range}` has host bits set, and stands for {}", range.trunc());
+    warnings.warn(Code::InvalidRange, field.span(), &message, "check that this is the range you mean");
+    field.changed(message);
+    Some(Draft::from(range.trunc().to_string()).of(field))
+}

@@ -1,0 +1,83 @@
+//! AWS tags, some of which tell a cluster's controllers what is theirs.
+
+use super::config::Group;
+use super::{Cluster, Draft, Field};
+
+const AUTOSCALER: &str = "k8s.io/cluster-autoscaler/";
+
+pub fn of_cluster(cluster: &Cluster) -> Option<Draft> {
+    let tags = read(cluster.config.get("metadata.tags"), cluster);
+    (!tags.is_empty()).then(|| tags.iter().map(|(key, value)| (key.as_str(), value.clone())).collect())
+}
+
+pub fn of_group(group: Group, cluster: &Cluster, pool: &mut Draft) {
+    let propagate = group.get("propagateASGTags");
+    let mut on_group = Vec::new();
+    for (key, value) in read(group.get("tags"), cluster) {
+        let is_for_autoscaler = key.starts_with(AUTOSCALER) && !group.managed;
+        if is_for_autoscaler || (group.managed && propagate.is_true()) {
+            on_group.push((key.clone(), value.clone()));
+        }
+        if !is_for_autoscaler {
+            *pool.at("tags").entry(&key) = value;
+        }
+    }
+    if propagate.is_true() {
+        on_group.splice(..0, node_template(pool).into_iter().map(|(key, value)| (key, value.of(propagate))));
+    }
+    propagate.carried("the Auto Scaling group gets the tags that it got from eksctl");
+    for (key, value) in on_group {
+        *pool.at("scalingGroup.tags").entry(&key) = value;
+    }
+    let (prefix, name) = (group.get("instancePrefix"), group.get("instanceName"));
+    if prefix.text().or(name.text()).is_some() {
+        let usual = format!("{}-{}-Node", cluster.new_name, group.get("name").text().unwrap_or_default());
+        let parts: Vec<&str> = prefix.text().into_iter().chain([name.text().unwrap_or(&usual)]).collect();
+        if pool.get("tags.Name").is_none() {
+            pool.set("tags.Name", Draft::from(parts.join("-")).of(prefix).of(name));
+        }
+        for field in [prefix, name].into_iter().filter(|_| group.get("tags.Name").is_set()) {
+            field.carried("the group's `Name` tag overrides it");
+        }
+    }
+}
+
+/// What lets the autoscaler grow a pool from no nodes.
+fn node_template(pool: &Draft) -> Vec<(String, Draft)> {
+    let labels = pool.get("labels").into_iter().flat_map(Draft::entries);
+    let labels = labels.filter_map(|(key, value)| Some((format!("label/{key}"), value.text()?.to_owned())));
+    let taints = pool.get("taints").into_iter().flat_map(Draft::items).map(|taint| {
+        let part = |name| taint.get(name).and_then(Draft::text).unwrap_or_default();
+        (format!("taint/{}", part("key")), format!("{}:{}", part("value"), part("effect")))
+    });
+    labels
+        .chain(taints)
+        .map(|(key, value)| (format!("{AUTOSCALER}node-template/{key}"), value.into()))
+        .collect()
+}
+
+/// Under a new name, a tag that names the old cluster would hand the new one's machines to its controllers.
+fn read(tags: Field, cluster: &Cluster) -> Vec<(String, Draft)> {
+    let Cluster { name, new_name, .. } = *cluster;
+    let tag = |entry: Field| {
+        let (mut key, mut value) = (entry.key().to_owned(), entry.text().unwrap_or_default());
+        if key.strip_prefix("kubernetes.io/cluster/") == Some(name) {
+            entry.carried("terrakeel puts the cluster's tag where it belongs");
+            return None;
+        }
+        if key.starts_with("alpha.eksctl.io/") || key.starts_with("eksctl.") {
+            entry.changed("it marks what eksctl owns, so it is left out");
+            return None;
+        }
+        if key.strip_prefix(AUTOSCALER) == Some(name) {
+            key = format!("{AUTOSCALER}{new_name}");
+        } else if key == "karpenter.sh/discovery" && value == name {
+            value = new_name;
+        }
+        if (key.as_str(), value) != (entry.key(), entry.text().unwrap_or_default()) {
+            entry.changed(format!("it names the new cluster, so that `{name}` leaves these machines alone"));
+        }
+        Some((key, Draft::from(value).of(entry)))
+    };
+    tags.entries().into_iter().filter_map(tag).collect()
+}

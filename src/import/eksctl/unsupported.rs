@@ -1,0 +1,93 @@
+//! The fields of eksctl that a spec has no counterpart for.
+
+use super::Field;
+use super::config::{Config, Group};
+
+const IN_TEMPLATE: &str = "set it on the launch template in the pool's .tf file, where hand edits survive";
+const IN_GROUP: &str = "set it on the Auto Scaling group in the pool's .tf file, where hand edits survive";
+const IN_CLUSTER: &str = "set it in infra/cluster.tf, where hand edits survive";
+
+/// Paths, why each is dropped, and what to do.
+const OF_CLUSTER: [(&str, &str, &str); 7] = [
+    ("gitops git", "terrakeel does not bootstrap Flux", "run `flux bootstrap` after `up`"),
+    (
+        "outpost",
+        "the spec's control plane runs in the region, not on an Outpost",
+        "keep this cluster with eksctl",
+    ),
+    (
+        "remoteNetworkConfig",
+        "terrakeel has no hybrid nodes",
+        "set `remote_network_config` in infra/cluster.tf",
+    ),
+    ("localZones", "a new VPC has no subnets in Local Zones", "add them in a .tf file of your own in infra/"),
+    ("vpc.extraCIDRs", "the spec does not open the API to these ranges", "add them to `api.allow`"),
+    (
+        "kubeAPIServerConfig kubeControllerManagerConfig kubeSchedulerConfig vpc.controlPlaneEgressMode \
+         kubernetesNetworkConfig.serviceIPv6CIDR",
+        "a spec has no such setting of the control plane",
+        IN_CLUSTER,
+    ),
+    (
+        "metadata.forceUpdateVersion metadata.rollbackConfig",
+        "`up` neither forces nor undoes an upgrade",
+        IN_CLUSTER,
+    ),
+];
+
+const OF_GROUP: [(&str, &str, &str); 5] = [
+    (
+        "launchTemplate",
+        "terrakeel makes the pool's launch template, and cannot read yours offline",
+        "copy its machine type, image, disk and user data to the pool",
+    ),
+    ("additionalVolumes", "a pool has one disk for data", IN_TEMPLATE),
+    (
+        "capacityReservation instanceMarketOptions placement efaEnabled enclaveEnabled cpuCredits",
+        "a pool has no such setting",
+        IN_TEMPLATE,
+    ),
+    (
+        "classicLoadBalancerNames",
+        "pools join only target groups",
+        "set `load_balancers` in the pool's .tf file",
+    ),
+    ("maxInstanceLifetime", "a pool has no such setting", IN_GROUP),
+];
+
+pub fn in_cluster(config: Config) {
+    apply(&OF_CLUSTER, |path| config.get(path));
+    config.get("status").carried("it is eksctl's output, with no effect");
+}
+
+pub fn in_group(group: Group) {
+    apply(&OF_GROUP, |path| group.get(path));
+    let optimized = group.get("ebsOptimized");
+    if optimized.is_true() {
+        optimized.changed("it is left to the machine type, and all since 2016 but t2 are EBS-optimized");
+    }
+    optimized.carried("it is left to the machine type");
+}
+
+fn apply<'a>(table: &[(&str, &str, &str)], get: impl Fn(&str) -> Field<'a>) {
+    for (paths, reason, remedy) in table {
+        for field in paths.split(' ').map(&get).filter(|field| !field.is_blank()) {
+            let is_off = !field.is_map() && !field.is_list() && field.text() == Some("false");
+            if is_off { field.carried("it is off") } else { field.dropped(reason, remedy) }
+        }
+    }
+}
+
+/// A group that could not do its work as a pool is dropped whole.
+pub fn can_be_pool(group: Group) -> bool {
+    let is_windows =
+        group.get("amiFamily").text().is_some_and(|name| name.to_lowercase().starts_with("windows"));
+    let reason = match () {
+        () if is_windows => "terrakeel has no Windows nodes",
+        () if !group.get("outpostARN").is_blank() => "terrakeel has no nodes on Outposts",
+        () if !group.get("localZones").is_blank() => "terrakeel has no nodes in Local Zones",
+        () => return group.field.is_map(),
+    };
+    group.field.dropped(reason, "add this group in a .tf file of your own in infra/");
+    false
+}
