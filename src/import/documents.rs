@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use super::input::text_in;
 use super::placeholder::{self, Filler, Scope};
-use super::{TOOLS, Tool};
+use super::{TOOLS, Tool, lenient};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result, Source, Span};
 use crate::spec::Node;
-use crate::spec::yaml::{self, Value};
+use crate::spec::yaml::Value;
 
 /// Documents of other kinds come too, so that they can be reported.
 pub fn read(
@@ -35,7 +35,7 @@ pub fn read(
 
 fn parse(source: &Arc<Source>, found: &mut Diagnostics) -> Vec<Node> {
     let mut own = Diagnostics::default();
-    let documents = yaml::documents(source, &placeholder::masked(&source.text), &mut own).unwrap_or_default();
+    let documents = lenient::documents(source, placeholder::masked(&source.text), &mut own);
     match template_logic(source).filter(|_| own.has_errors()) {
         Some(line) => {
             let help = "run it through its template engine, and import the result";

@@ -8,6 +8,7 @@ mod draft;
 mod eksctl;
 mod field;
 mod input;
+mod lenient;
 mod placeholder;
 mod repair;
 mod report;
@@ -117,10 +118,11 @@ pub fn run(request: &Request) -> Result<Imported> {
     }
     let mut context = Context { tool, new_name: request.name, warnings };
     let mut spec = (tool.rules)(&own, &mut context)?;
-    repair::until_valid(&mut spec, request.out, &input)?;
+    repair::until_valid(&mut spec, request.out, &input, &mut context.warnings)?;
     context.warn_of_shared_traffic(&spec, &input);
     let leaves = report::leaves(&input, tool.name, tool.unknown);
     let spec = spec.comment(heading(request, &context, &leaves)).to_yaml();
+    context.warnings.sort();
     Ok(Imported { spec, leaves, warnings: context.warnings })
 }
 

@@ -10,12 +10,12 @@ use crate::spec::{self, Node, yaml};
 use crate::workspace::spec_file;
 
 /// Each round takes out every value that is refused, which can leave others with no effect or incomplete.
-const MAX_ROUNDS: usize = 32;
+const MAX_ROUNDS: usize = 64;
 
 /// The positions of the children that lead from the top of the draft to a value.
 type Route = Vec<usize>;
 
-pub fn until_valid(draft: &mut Draft, out: &Path, input: &Input) -> Result<()> {
+pub fn until_valid(draft: &mut Draft, out: &Path, input: &Input, warnings: &mut Diagnostics) -> Result<()> {
     draft.order(&spec::json_schema());
     for _ in 0..MAX_ROUNDS {
         let source = Source::new(out, draft.to_yaml());
@@ -35,12 +35,21 @@ pub fn until_valid(draft: &mut Draft, out: &Path, input: &Input) -> Result<()> {
             .collect();
         if removals.is_empty() {
             faults.dedup_by(|left, right| left.0 == right.0);
-            return Err(faults.iter().map(|(route, error)| refusal(draft, route, error, input)).collect());
+            return Err(faults.iter().map(|(route, error)| in_source(draft, route, error, input)).collect());
         }
-        // From the end, so that a removal moves none that is yet to come. That also puts a value before its holder.
+        // What is wrong with a holder may be mended by taking out what is wrong within it.
+        let routes: Vec<Route> = removals.iter().map(|(route, _)| route.clone()).collect();
+        removals.retain(|(route, _)| !routes.iter().any(|other| other != route && other.starts_with(route)));
+        // From the end, so that a removal moves none that is yet to come.
         removals.sort_by(|left, right| right.0.cmp(&left.0));
         removals.dedup_by(|left, right| left.0 == right.0);
         for (route, error) in removals {
+            if matches!(error.code, Code::InvalidRange | Code::OverlappingRanges) {
+                warnings.push(Diagnostic {
+                    severity: Severity::Warning,
+                    ..in_source(draft, &route, error, input)
+                });
+            }
             for origin in remove(draft, &route).iter().flat_map(origins) {
                 let remedy = format!("correct it and import again ({})", error.help);
                 Field::new(input, origin.0).dropped(&error.message, &remedy);
@@ -95,13 +104,20 @@ fn removable(draft: &Draft, route: &[usize]) -> Route {
     route[..depth].to_vec()
 }
 
-/// An essential list that this empties stays, for the next round to refuse.
+/// A field that this empties goes too, unless being there says something.
 fn remove(draft: &mut Draft, route: &[usize]) -> Option<Draft> {
     match (&mut draft.value, route) {
         (Value::List(items), &[place]) if place < items.len() => Some(items.remove(place)),
         (Value::Map(entries), &[place]) if place < entries.len() => Some(entries.remove(place).1),
         (Value::List(items), [place, rest @ ..]) => remove(items.get_mut(*place)?, rest),
-        (Value::Map(entries), [place, rest @ ..]) => remove(&mut entries.get_mut(*place)?.1, rest),
+        (Value::Map(entries), [place, rest @ ..]) => {
+            let holder = &mut entries.get_mut(*place)?.1;
+            let removed = remove(holder, rest);
+            if holder.children().next().is_none() && holder.origins.is_empty() && !holder.is_essential {
+                entries.remove(*place);
+            }
+            removed
+        }
         _ => None,
     }
 }
@@ -111,7 +127,7 @@ fn origins(draft: &Draft) -> Vec<Origin> {
 }
 
 /// The error, at the place in the source that it goes back to.
-fn refusal(draft: &Draft, route: &[usize], error: &Diagnostic, input: &Input) -> Diagnostic {
+fn in_source(draft: &Draft, route: &[usize], error: &Diagnostic, input: &Input) -> Diagnostic {
     let origin =
         along(draft, route).into_iter().skip(1).rev().find_map(|value| origins(value).first().copied());
     Diagnostic { span: origin.map(|origin| input.parts[origin.0].span.clone()), ..error.clone() }

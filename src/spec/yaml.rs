@@ -189,17 +189,20 @@ impl<'a> Builder<'a> {
                 self.found.error(Code::YamlSyntax, &key.span, "a key must be text", help);
                 continue;
             };
+            if text == "<<" && !quoted {
+                // Of several, the last wins, as it does in Go and Python.
+                let earlier = std::mem::take(&mut merged);
+                self.collect_merged(node, &mut merged);
+                merged.extend(earlier);
+                continue;
+            }
             if let Some(first) = seen.get(&text) {
                 let help = format!("join it with the one on line {}, or remove one", first.line());
                 self.found.error(Code::DuplicateKey, &key.span, format!("`{text}` appears twice"), help);
                 continue;
             }
             seen.insert(text.clone(), key.span.clone());
-            if text == "<<" && !quoted {
-                self.collect_merged(node, &mut merged);
-            } else {
-                entries.push((Located::new(text, key.span), node));
-            }
+            entries.push((Located::new(text, key.span), node));
         }
         merged.retain(|(key, _)| seen.insert(key.value.clone(), key.span.clone()).is_none());
         entries.append(&mut merged);

@@ -80,7 +80,7 @@ fn policies(policies: &[Field], member: &mut Draft) {
             match role.filter(|_| member.get("role").is_none()) {
                 Some(role) => member.set("role", Draft::from(role).of(arn).of(scope.get("type"))),
                 None => {
-                    member.push("policies", Draft::from(policy_name(policy)).of(arn).of(scope.get("type")))
+                    member.push("policies", Draft::from(policy_name(policy)).of(arn).of(scope.get("type")));
                 }
             }
             scope.get("namespaces").carried("as `namespaces`");

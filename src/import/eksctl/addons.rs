@@ -45,7 +45,7 @@ fn addon(source: Field, name: &str, cluster: &Cluster, spec: &mut Draft) -> Draf
         }
         Some("latest") => version.changed("`up` pins a version in the lock, and `up --update` moves it"),
         _ if !cluster.keeps_version => {
-            version.changed("it is for the old Kubernetes version, so `up` pins a current one")
+            version.changed("it is for the old Kubernetes version, so `up` pins a current one");
         }
         _ => version.dropped(
             "it is no exact version of what terrakeel installs, so `up` pins a current one",
@@ -56,6 +56,12 @@ fn addon(source: Field, name: &str, cluster: &Cluster, spec: &mut Draft) -> Draf
         Some(map) => addon.set("values", map),
         None if values.text().is_none() => {}
         None => values.dropped("it is not a JSON or YAML map", "write the settings as `values`"),
+    }
+    if addon.get("values.env.ENABLE_POD_ENI").and_then(Draft::text) == Some("true") {
+        values.dropped(
+            "they are in `values`, but security groups on pods need AmazonEKSVPCResourceController",
+            "attach it to the cluster's role in infra/iam.tf",
+        );
     }
     addon.set("tags", source.get("tags").pairs());
     for filter in ["owners", "publishers", "types"] {
@@ -180,7 +186,7 @@ fn karpenter(source: Field, cluster: &Cluster) -> Option<Draft> {
     let version = source.get("version");
     match version.text().map(|text| text.trim_start_matches('v')) {
         Some(text) if !text.starts_with("0.") && cluster.keeps_version => {
-            addon.set("version", Draft::from(text).of(version))
+            addon.set("version", Draft::from(text).of(version));
         }
         _ => version
             .changed("it does not fit the cluster, so `up` pins a current one, which takes only the v1 API"),

@@ -96,7 +96,7 @@ fn image(group: Group, family: Family, cluster: &Cluster, pool: &mut Draft) {
             );
         }
         (_, Family::Al2 | Family::Other) => {
-            ami.dropped("terrakeel cannot join nodes of this image's family", remedy)
+            ami.dropped("terrakeel cannot join nodes of this image's family", remedy);
         }
         _ => ami.dropped("this image is for the old Kubernetes version", remedy),
     }

@@ -44,7 +44,9 @@ fn logs(logging: Field) -> Draft {
     for item in logging.get("enableTypes").items() {
         match item.text() {
             Some("*" | "all") => {
-                LOG_TYPES.iter().for_each(|kind| logs.push("types", Draft::from(*kind).of(item)))
+                for kind in LOG_TYPES {
+                    logs.push("types", Draft::from(kind).of(item));
+                }
             }
             _ => logs.push("types", item.word()),
         }

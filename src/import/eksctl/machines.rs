@@ -93,7 +93,7 @@ fn disk(group: Group) -> Draft {
     let (iops, throughput) = (group.get("volumeIOPS"), group.get("volumeThroughput"));
     match group.get("volumeType").text().unwrap_or("gp3") {
         "gp3" => {
-            rename(group.field, &mut disk, &[("volumeIOPS", "iops"), ("volumeThroughput", "throughput")])
+            rename(group.field, &mut disk, &[("volumeIOPS", "iops"), ("volumeThroughput", "throughput")]);
         }
         "io1" | "io2" => disk.set("iops", iops.word().unwrap_or_else(|| 100.into())),
         _ => {}

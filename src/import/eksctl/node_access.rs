@@ -123,8 +123,23 @@ fn ssh_key(group: Group) -> Option<Draft> {
     Some(Draft::map().with("file", file.essential()))
 }
 
+pub fn firewall(groups: &[Group], spec: &mut Draft) {
+    if !groups.is_empty() {
+        spec.push(
+            "firewall",
+            rule("Webhooks on any port, as eksctl allowed", "controlPlane".into(), "1025-65535".into()),
+        );
+    }
+    open_ssh(groups, spec);
+}
+
+fn rule(description: &str, from: Draft, ports: Draft) -> Draft {
+    let rule = Draft::map().with("description", Draft::from(description)).with("from", from.essential());
+    rule.with("to", Draft::from("nodes")).with("ports", Draft::from_iter([ports]))
+}
+
 /// eksctl opens the port for each group, and a spec's rules are for all nodes.
-pub fn open_ssh(groups: &[Group], spec: &mut Draft) {
+fn open_ssh(groups: &[Group], spec: &mut Draft) {
     let sources = |group: Group| -> Vec<Draft> {
         let usual = if group.get("privateNetworking").is_true() { "vpc" } else { "0.0.0.0/0" };
         let named = group.get("ssh.sourceSecurityGroupIds").words();
@@ -144,9 +159,7 @@ pub fn open_ssh(groups: &[Group], spec: &mut Draft) {
             {
                 cause.changed("the rule for port 22 is for all nodes, where eksctl's was for this group's");
             }
-            let rule = Draft::map().of(allow).with("description", Draft::from("SSH, as eksctl opened it"));
-            let rule = rule.with("from", from.essential()).with("to", Draft::from("nodes"));
-            spec.push("firewall", rule.with("ports", Draft::from_iter([Draft::from(22)])));
+            spec.push("firewall", rule("SSH, as eksctl allowed", from, 22.into()).of(allow));
         }
     }
 }

@@ -32,7 +32,8 @@ pub fn attach(arns: &[Field], given: &[&str], holder: &mut Draft) {
     }
 }
 
-/// A statement goes whole or not at all, since a part of one may allow more than all of it.
+/// A statement goes whole or not at all, since a part of one may allow more than all of it. A denial
+/// that cannot stay takes the role with it.
 pub fn statements(document: Field, holder: &mut Draft) {
     for key in ["Version", "Id"] {
         document.get(key).carried("terrakeel writes the policy's heading");
@@ -53,12 +54,17 @@ pub fn statements(document: Field, holder: &mut Draft) {
             ("NotResource", "exceptResources"),
         ];
         for (from, to) in lists {
-            one_or_more(source.get(from))
-                .into_iter()
-                .for_each(|item| statement.push(to, item.word().map(Draft::essential)));
+            for item in one_or_more(source.get(from)) {
+                statement.push(to, item.word().map(Draft::essential));
+            }
         }
         statement.set("conditions", source.get("Condition").copy().map(Draft::essential));
-        holder.push("statements", statement);
+        if effect.text() == Some("Allow") {
+            holder.push("statements", statement);
+        } else {
+            holder.push("statements", statement.essential());
+            holder.set("statements", holder.get("statements").cloned().map(Draft::essential));
+        }
     }
 }
 

@@ -20,7 +20,7 @@ pub fn write_all(cluster: &Cluster, network: &Network, spec: &mut Draft) {
             *pools.entry(name) = pool;
         }
     }
-    node_access::open_ssh(&groups, spec);
+    node_access::firewall(&groups, spec);
     cluster.config.get("vpc.sharedNodeSecurityGroup").carried("the self-managed pools, if any, join it");
     spec.set("pools", pools);
 }

@@ -1,0 +1,54 @@
+//! Go's YAML reader, which eksctl and kops use, accepts some spacing that the standard forbids.
+
+use std::sync::Arc;
+
+use crate::diagnostic::{Diagnostic, Diagnostics, Source};
+use crate::spec::{Node, yaml};
+
+/// Each mend takes another pass over the file.
+const MOST_MENDS: usize = 200;
+
+/// `text` has as many characters as the source's. If it cannot be mended, `found` gets the fault that remains.
+pub fn documents(source: &Arc<Source>, mut text: String, found: &mut Diagnostics) -> Vec<Node> {
+    for mends in 0.. {
+        let mut own = Diagnostics::default();
+        let documents = yaml::documents(source, &text, &mut own);
+        let fatal = own.iter().last().filter(|_| documents.is_none() && mends < MOST_MENDS);
+        let Some(better) = fatal.and_then(|error| mended(&text, error)).filter(|better| *better != text)
+        else {
+            found.append(own);
+            return documents.unwrap_or_default();
+        };
+        text = better;
+    }
+    Vec::new()
+}
+
+/// Only turns characters into spaces, so every place stays where it is.
+fn mended(text: &str, error: &Diagnostic) -> Option<String> {
+    let number = error.span.as_ref()?.line();
+    let mut lines: Vec<String> = text.split_inclusive('\n').map(str::to_owned).collect();
+    if error.message.contains("invalid indentation") && !error.message.contains("quoted") {
+        // Within brackets Go ignores indentation, which pasted JSON relies on. The line joins the one above.
+        for line in lines.get_mut(..number - 1)?.iter_mut().rev() {
+            let code = without_comment(line).trim_end().to_owned();
+            *line = code.clone() + &" ".repeat(line.chars().count() - code.chars().count());
+            if !code.is_empty() {
+                break;
+            }
+        }
+    } else {
+        let line = lines.get_mut(number - 1)?;
+        *line = line.replacen(":\t", ": ", 1);
+    }
+    Some(lines.concat())
+}
+
+fn without_comment(line: &str) -> &str {
+    let starts_comment = |before: &&str| {
+        let is_outside_quotes =
+            ['"', '\''].iter().all(|quote| before.matches(*quote).count().is_multiple_of(2));
+        is_outside_quotes && before.chars().next_back().is_none_or(char::is_whitespace)
+    };
+    line.match_indices('#').map(|(start, _)| &line[..start]).find(starts_comment).unwrap_or(line)
+}
