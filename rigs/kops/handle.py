@@ -14,7 +14,7 @@ class Rig(handle.Rig):
         return self.directory / "bin/kops"
 
     def kops_calls(self) -> list[Json]:
-        """Oldest first, each with time, command, options and status."""
+        """Oldest first, each with command, options, status and the time at which it ended."""
         return list(self._ask("kops/calls", {}))
 
     def instances(self) -> list[Json]:

@@ -72,7 +72,7 @@ class Service:
 
     def _run(self, request: Json) -> Json:
         run = Run(self._cloud, self._clients, request)
-        entry: Json = {"time": time.time(), "command": None, "options": {}, "status": 1}
+        entry: Json = {"command": None, "options": {}, "status": 1}
         try:
             entry["command"], run.options = command_line.parse(request["arguments"])
             entry["options"] = run.options
@@ -85,5 +85,5 @@ class Service:
             run.stderr += f"Error: {error}\n"
         except Exception:
             run.stderr += self._cloud.record_defect()
-        self._calls.append(entry)
+        self._calls.append({**entry, "ended": time.time()})
         return {"status": entry["status"], "stdout": run.stdout, "stderr": run.stderr}

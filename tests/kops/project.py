@@ -3,7 +3,8 @@
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from tests.e2e import project
+from tests.e2e import checks, project
+from tests.e2e.report import statuses
 
 
 @dataclass
@@ -66,3 +67,39 @@ class Project(project.Project):
             "control plane": self.template(control_plane)["NetworkInterfaces"][0]["Groups"][0],
             "nodes": self.template(pool)["NetworkInterfaces"][0]["Groups"][0],
         }
+
+    def other_checkout(self, name):
+        """Another folder with the same spec, and no Terraform state."""
+        directory = self.directory / name
+        directory.mkdir()
+        other = Project(self.rig, directory)
+        other.change(self.spec)
+        return other
+
+    def assert_up_changes_nothing(self):
+        with self.watching() as activity:
+            report = self.run_json("up", "--yes")
+        assert set(statuses(report).values()) == {"unchanged"}
+        assert (activity.steps, activity.changes) == ([], [])
+
+    def assert_pool_left_in_order(self, activity, group, role, machines):
+        """Its pods moved first, and its machines had their role for as long as they ran."""
+        checks.assert_all_were_drained(self.rig, group, machines)
+        assert group not in self.scaling_groups()
+        order = [
+            call["action"]
+            for call in activity.changes
+            if {group, role}.intersection(map(str, call["parameters"].values()))
+            and call["action"].startswith(("Delete", "Detach", "Remove"))
+        ]
+        assert (order[0], order[-1]) == ("DeleteAutoScalingGroup", "DeleteRole")
+
+    def assert_down_leaves(self, *buckets):
+        with self.watching() as activity:
+            report = self.run_json("down", "--yes")
+        assert activity.steps == ["delete cluster"]
+        assert report["leftOver"] == []
+        assert self.left_over() == {f"bucket {bucket}" for bucket in buckets}
+        # kops had finished before anything of Terraform's went.
+        [deletion] = (call for call in activity.changes if call["action"] == "DeleteVpc")
+        assert deletion["time"] > self.rig.kops_calls()[-1]["ended"]

@@ -7,8 +7,8 @@ import yaml
 
 from rigs.aws import existing
 from rigs.kops.command_line import OVERRIDDEN
-from rigs.kops.rules import Rule
-from tests.kops.needs import RECORDED, recorded_rules
+from tests.kops import hand_made
+from tests.kops.needs import RECORDED
 
 STORE = "s3://example-kops-state"
 OVERRIDES = ",".join(f"{task}=ExistsAndWarnIfChanges" for task in sorted(OVERRIDDEN))
@@ -20,34 +20,10 @@ class Sample:
         self.rig = rig
         self.name = f"{name}.example.com"
         self.network = existing.create_network(rig, [f"us-east-1{z}" for z in "abc"], nat=True)
-        self.groups = {
-            group: existing.create_security_group(rig, self.network, group)
-            for group in ("API load balancer", "control plane", "nodes")
-        }
-        for rule in recorded_rules(name, ["203.0.113.0/24"]):
-            if rule.direction == "ingress":
-                rig.client("ec2").authorize_security_group_ingress(**self.permission(rule))
+        self.groups = hand_made.create_groups(rig, self.network, name, "203.0.113.0/24")
         for role in "control-plane", "node":
-            self._create_profile(name, role)
+            hand_made.create_profile(rig, f"{name}-{role}", f"{name}-{role}", self.name)
         self.text = self._with_real_ids((RECORDED / f"{name}.yaml").read_text())
-
-    def permission(self, rule: Rule):
-        permission = {"IpProtocol": rule.protocol}
-        if rule.ports != (-1, -1):
-            permission.update(FromPort=rule.ports[0], ToPort=rule.ports[1])
-        if rule.peer in self.groups:
-            permission["UserIdGroupPairs"] = [{"GroupId": self.groups[rule.peer]}]
-        else:
-            permission["IpRanges"] = [{"CidrIp": rule.peer}]
-        return {"GroupId": self.groups[rule.group], "IpPermissions": [permission]}
-
-    def _create_profile(self, sample, role):
-        iam, name = self.rig.client("iam"), f"{sample}-{role}"
-        existing.create_service_role(self.rig, name, "ec2", [])
-        policy = (RECORDED / f"iam-{name}.json").read_text()
-        iam.put_role_policy(RoleName=name, PolicyName="kops", PolicyDocument=policy)
-        shared = {"Key": f"kubernetes.io/cluster/{self.name}", "Value": "shared"}
-        iam.tag_instance_profile(InstanceProfileName=name, Tags=[shared])
 
     def _with_real_ids(self, text):
         cluster, *groups = yaml.safe_load_all(text)

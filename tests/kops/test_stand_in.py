@@ -11,6 +11,7 @@ from rigs.aws.kubectl import Kubectl
 from rigs.kops import rules
 from rigs.kops.model import Cluster
 from rigs.kops.rules import Rule
+from tests.kops.hand_made import request_for
 from tests.kops.needs import RECORDED, recorded_rules
 from tests.kops.sample import OVERRIDES, UPDATE, Sample
 
@@ -114,7 +115,7 @@ def test_a_dry_run_of_three_control_planes_writes_nothing(ha, rig, tmp_path):
 
 def test_a_cluster_lives_and_the_wrong_tag_loses_its_network(single, rig, tmp_path):
     ec2, iam = rig.client("ec2"), rig.client("iam")
-    from_nodes = single.permission(Rule("control plane", "ingress", "nodes"))
+    from_nodes = request_for(Rule("control plane", "ingress", "nodes"), single.groups)
     ec2.revoke_security_group_ingress(**from_nodes)
     single.replace()
     single.run(*UPDATE, "--yes")

@@ -37,16 +37,14 @@ def nodeup_config(cluster: Cluster, group: Group) -> str:
 
 
 def user_data(cluster: Cluster, group: Group) -> str:
-    taints = group.get("taints", [])
-    if group.is_control_plane and not taints:
-        taints = ["node-role.kubernetes.io/control-plane=:NoSchedule"]
+    own = ["node-role.kubernetes.io/control-plane=:NoSchedule"] * group.is_control_plane
     settings: Json = {
         "ClusterName": cluster.name,
         "InstanceGroupName": group.name,
         "InstanceGroupRole": group.role,
         "KubernetesVersion": cluster.get("kubernetesVersion").removeprefix("v"),
         "NodeLabels": node_labels(group),
-        "Taints": taints,
+        "Taints": [*group.get("taints", []), *own],
         "MaxPods": group.get("kubelet.maxPods", cluster.get("kubelet.maxPods", 110)),
         "NodeupConfigHash": hashlib.sha256(nodeup_config(cluster, group).encode()).hexdigest(),
         "AdditionalUserData": group.get("additionalUserData", []),

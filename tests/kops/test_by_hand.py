@@ -1,0 +1,62 @@
+"""The README in the output folder works without terrakeel. It runs with TERRAKEEL_DRILLS=1."""
+
+import os
+import re
+import shutil
+import subprocess
+
+from tests.e2e.project import BINARY
+
+__test__ = bool(os.environ.get("TERRAKEEL_DRILLS"))
+
+NAME = "thrift.example.com"
+
+
+def follow(project, heading):
+    """Runs the commands under a heading as one script, with `yes` for each question."""
+    folder = project.directory / NAME
+    pattern = rf"^### {heading}\n.*?```sh\n(.*?)```"
+    script = re.search(pattern, (folder / "README.md").read_text(), re.M | re.S)[1]
+    script = re.sub(r"^tofu .*(apply|destroy)$", r"echo yes | \g<0>", script, flags=re.M)
+    project.uninstall("terrakeel")
+    result = subprocess.run(
+        ["/bin/bash", "-exo", "pipefail", "-c", script],
+        cwd=folder,
+        env=project.environment(),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    project.install("terrakeel", BINARY)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def test_create(project, rig):
+    project.extend("kops-spot")
+    project.run("render")
+    project.install("xargs", shutil.which("xargs"))
+    rig.client("ec2").create_key_pair(KeyName="thrift-operations")
+    project.note_account()
+    follow(project, "Create")
+
+
+def test_connect(project):
+    assert follow(project, "Connect").count(" Ready ") == 3
+
+
+def test_change(project):
+    project.change({"pools": {"nodes": {"machineTypes": ["t3.large"]}}})
+    project.run("render")
+    follow(project, "Change")
+    assert [each["InstanceType"] for each in project.instances(f"nodes.{NAME}")] == ["t3.large"] * 2
+
+
+def test_terrakeel_finds_nothing_to_do(project):
+    project.assert_up_changes_nothing()
+
+
+def test_remove(project):
+    follow(project, "Remove")
+    assert project.left_over() == {"bucket thrift-kops-state"}
