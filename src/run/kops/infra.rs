@@ -6,7 +6,7 @@ use super::{Session, guards};
 use crate::cluster::aws::Arn;
 use crate::cluster::kops::Group;
 use crate::diagnostic::{Code, Diagnostic, Result};
-use crate::engine::terraform::{Action, Change, Plan};
+use crate::engine::terraform::{Action, Change, Plan, State};
 use crate::render::Root;
 use crate::render::kops::MANIFESTS;
 use crate::run::Mode;
@@ -46,7 +46,9 @@ pub fn converge(session: &mut Session) -> Result<Outcome> {
         session.publish(Summary::of(&planned, session.cluster, Vec::new()));
         objections.into_result()?;
         let is_due = planned.has_changes() && !session.is_preview();
-        return Ok(Outcome { manifests: Some(known(&planned.plan)?), rest: is_due.then_some(planned) });
+        // An empty plan is never read, so it has no outputs.
+        let manifests = if planned.has_changes() { known(&planned.plan)? } else { applied(&state)? };
+        return Ok(Outcome { manifests: Some(manifests), rest: is_due.then_some(planned) });
     }
     if !session.review(&planned, Vec::new(), objections)? {
         let is_ready = !planned.plan.effective().any(is_looked_up_by_kops);
@@ -54,8 +56,7 @@ pub fn converge(session: &mut Session) -> Result<Outcome> {
     }
     if session.target.stored.is_none() || !planned.plan.effective().any(is_in_use) {
         session.apply(&planned)?;
-        let manifests = planned.terraform.state()?.output(MANIFESTS).as_str().map(str::to_owned);
-        return Ok(Outcome { manifests: Some(manifests.ok_or_else(no_manifests)?), rest: None });
+        return Ok(Outcome { manifests: Some(applied(&planned.terraform.state()?)?), rest: None });
     }
     if !planned.plan.effective().all(is_in_use) {
         session.apply_part(&planned, |change| !is_in_use(change))?;
@@ -77,6 +78,10 @@ fn is_looked_up_by_kops(change: &Change) -> bool {
 
 fn known(plan: &Plan) -> Result<String> {
     Ok(plan.outputs.get(MANIFESTS).and_then(|text| text.as_str()).ok_or_else(no_manifests)?.to_owned())
+}
+
+fn applied(state: &State) -> Result<String> {
+    Ok(state.output(MANIFESTS).as_str().ok_or_else(no_manifests)?.to_owned())
 }
 
 fn no_manifests() -> Diagnostic {
