@@ -81,22 +81,14 @@ impl Folder {
             }
             Cluster::Kops(cluster) => {
                 cluster.base.account = cluster.base.account.take().or(self.lock.account().map(str::to_owned));
-                if !self.may_have_resources(Root::Infra) {
-                    self.lock.pins.machine_zones.clear();
-                }
-                let pins = &mut self.lock.pins;
-                cluster.settle(pins);
-                if let Some(name) = cluster
-                    .control_plane_names()
-                    .find(|name| cluster.control_plane_subnet(name, pins).is_none())
+                if let Some((name, zone)) =
+                    cluster.lost_zone(&self.lock.pins).filter(|_| self.lock.applied.is_some())
                 {
-                    let message = format!(
-                        "{name} is in zone {}, which the spec no longer offers it",
-                        pins.machine_zones[&name]
-                    );
+                    let message = format!("{name} is in zone {zone}, which the spec no longer offers it");
                     let help = "its etcd volumes cannot leave their zone: keep it under `network` and `controlPlane.zones`";
                     return Err(Diagnostic::error(Code::ImpossibleChange, message, help).into());
                 }
+                cluster.settle(&mut self.lock.pins);
             }
             Cluster::Kubeadm(cluster) => {
                 if let Machines::Gce(gce) = &mut cluster.machines {

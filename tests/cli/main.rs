@@ -10,6 +10,7 @@ mod extends;
 mod generated;
 mod hand_edits;
 mod import;
+mod kops;
 mod kubeadm;
 mod output_folder;
 mod reading;

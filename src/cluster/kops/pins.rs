@@ -24,6 +24,7 @@ impl Cluster {
             .retain(|name, _| self.groups().any(|group| group.image_parameter().as_ref() == Some(name)));
         pins.creator.take_if(|_| self.has_admin());
         pins.settle_slots(&self.network);
+        pins.machine_zones.retain(|_, zone| self.subnet_in(zone).is_some());
         for name in self.control_plane_names() {
             let zones = self.control_plane.subnets.iter().map(|subnet| subnet.zone.as_str());
             let emptiest =
@@ -37,9 +38,18 @@ impl Cluster {
         (1..=self.control_planes).map(|number| format!("{CONTROL_PLANE}-{number}"))
     }
 
-    /// `None` if the spec no longer offers the zone that this control plane is pinned to.
+    /// A control plane, and its zone, if the spec no longer offers that.
+    pub fn lost_zone<'a>(&self, pins: &'a Pins) -> Option<(&'a String, &'a String)> {
+        let mut pinned =
+            self.control_plane_names().filter_map(|name| pins.machine_zones.get_key_value(&name));
+        pinned.find(|(_, zone)| self.subnet_in(zone).is_none())
+    }
+
     pub fn control_plane_subnet(&self, name: &str, pins: &Pins) -> Option<&Subnet> {
-        let zone = pins.machine_zones.get(name)?;
+        self.subnet_in(pins.machine_zones.get(name)?)
+    }
+
+    fn subnet_in(&self, zone: &str) -> Option<&Subnet> {
         self.control_plane.subnets.iter().find(|subnet| subnet.zone.as_str() == zone)
     }
 }

@@ -63,7 +63,6 @@ pub fn down(session: &mut Session) -> Result<Vec<String>> {
         session.console,
     ));
     destroyed?;
-    session.folder.lock.pins.machine_zones.clear();
     session.folder.lock.pins.creator = None;
     session.forget_cluster()?;
     Ok(left_over)

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{full_specs, render};
 use crate::schema::unused_fields;
 use crate::support::engines::{ENGINES, assert_formatted_and_lint_free, assert_valid, evaluate};
-use crate::support::{Project, Rendered, assert_has};
+use crate::support::{HOSTILE, Project, Rendered, assert_has};
 
 /// Each full spec's folder, with the user's own file if it has one, and one image pinned as `up` would.
 fn full_folders() -> impl Iterator<Item = Rendered> {
@@ -45,18 +45,6 @@ fn the_full_specs_are_valid_under_tofu() {
 fn the_full_specs_are_valid_under_terraform() {
     full_folders().for_each(|rendered| assert_valid("terraform", &rendered));
 }
-
-const HOSTILE: [&str; 9] = [
-    "${var.a} ${",
-    "%{ if true }b%{ endif } %{",
-    "$${a} %%{b} $$${c} $%{d} %${e} $ % $",
-    "\"quotes\" 'and' `ticks` \\ \\n \\\" \\",
-    "one\ntwo\r\n\tthree",
-    "EOT\n  EOT\n--PART--\n--PART",
-    "Größe 日本語 😀 \u{2028} \u{a0}",
-    "# a // b /* c */ {{ d }} }",
-    "1.30",
-];
 
 #[test]
 #[ignore = "starts tofu and terraform"]

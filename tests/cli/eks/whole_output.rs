@@ -1,7 +1,5 @@
 //! What holds for the whole folder, for every spec.
 
-use std::fmt::Write;
-
 use serde_json::Value;
 
 use super::{full_specs, render};
@@ -30,12 +28,7 @@ fn from_scratch_is_under_500_lines_of_terraform() {
 #[test]
 fn two_folders_are_as_reviewed() {
     for example in ["eks-from-scratch", "eks-production"] {
-        let mut text = String::new();
-        for (path, contents) in Rendered::of_file(&repository(&format!("examples/{example}.yaml"))).files {
-            writeln!(text, "==> {path} <==\n{contents}").unwrap();
-        }
-        let text =
-            text.replace(concat!("\"terrakeel\": \"", env!("CARGO_PKG_VERSION")), "\"terrakeel\": \"RELEASE");
+        let text = Rendered::of_file(&repository(&format!("examples/{example}.yaml"))).as_one_text();
         insta::with_settings!({ prepend_module_to_snapshot => false }, { insta::assert_snapshot!(example, text) });
     }
 }

@@ -22,6 +22,18 @@ kubernetes: \"1.36\"
 access: [{principal: \"arn:aws:iam::123456789012:role/admin\", role: admin}]
 ";
 
+pub const HOSTILE: [&str; 9] = [
+    "${var.a} ${",
+    "%{ if true }b%{ endif } %{",
+    "$${a} %%{b} $$${c} $%{d} %${e} $ % $",
+    "\"quotes\" 'and' `ticks` \\ \\n \\\" \\",
+    "one\ntwo\r\n\tthree",
+    "EOT\n  EOT\n--PART--\n--PART",
+    "Größe 日本語 😀 \u{2028} \u{a0}",
+    "# a // b /* c */ {{ d }} }",
+    "1.30",
+];
+
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }

@@ -83,6 +83,13 @@ impl Rendered {
         self.files.iter().filter(|(path, _)| is_terraform(path)).map(|(_, text)| text.as_str()).collect()
     }
 
+    /// For a snapshot, which a new release must not outdate.
+    pub fn as_one_text(&self) -> String {
+        let files = self.files.iter().flat_map(|(path, contents)| ["==> ", path, " <==\n", contents, "\n"]);
+        let release = concat!("\"terrakeel\": \"", env!("CARGO_PKG_VERSION"));
+        files.collect::<String>().replace(release, "\"terrakeel\": \"RELEASE")
+    }
+
     pub fn roots(&self) -> Vec<PathBuf> {
         let roots = self.blocks.iter().map(|block| block.address.rsplit_once('/').unwrap().0);
         let roots: BTreeSet<_> = roots.collect();

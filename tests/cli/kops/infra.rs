@@ -1,0 +1,92 @@
+//! What Terraform owns.
+
+use super::{full_specs, render};
+use crate::support::{Rendered, assert_has, assert_lacks, yaml_files};
+
+const SHARED: &str = "\"kubernetes.io/cluster/demo.example.com\" = \"shared\"";
+
+fn tags(rendered: &Rendered, address: &str) -> String {
+    rendered.block(address).get("tags").split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn nothing_is_tagged_so_that_kops_would_delete_it() {
+    for spec in [full_specs(), yaml_files("examples", "kops-")].concat() {
+        for tags in Rendered::of_file(&spec).blocks.iter().filter_map(|block| block.find("tags")) {
+            assert_lacks(tags, &["\"owned\""]);
+            assert!(!tags.contains("KubernetesCluster") || tags.contains("\"shared\""), "{tags}");
+        }
+    }
+}
+
+#[test]
+fn groups_profiles_and_subnets_have_the_tags_that_kops_looks_for() {
+    let rendered = render("network: {zones: [eu-west-1a]}");
+    for group in ["api", "control_plane", "nodes"] {
+        let tags = tags(&rendered, &format!("infra/aws_security_group.{group}"));
+        assert_has(&tags, &[SHARED, "KubernetesCluster = \"demo.example.com\""]);
+    }
+    assert_has(&tags(&rendered, "infra/aws_iam_instance_profile.pool_default"), &[SHARED]);
+    assert_has(&tags(&rendered, "infra/aws_subnet.private_a"), &[SHARED, "\"Private\"", "role/internal-elb"]);
+    assert_has(&tags(&rendered, "infra/aws_subnet.public_a"), &[SHARED, "\"Utility\"", "role/elb"]);
+    assert_lacks(&tags(&rendered, "infra/aws_subnet.public_a"), &["internal-elb"]);
+
+    let only_public = render("network: {zones: [eu-west-1a], nat: none}");
+    assert_has(
+        &tags(&only_public, "infra/aws_subnet.public_a"),
+        &["\"Public\"", "role/elb", "role/internal-elb"],
+    );
+}
+
+#[test]
+fn etcd_is_closed_to_nodes_and_ssh_to_everyone() {
+    for cni in ["calico", "cilium"] {
+        let rendered = render(&format!("network: {{cni: {cni}}}"));
+        let rules = "infra/aws_vpc_security_group_ingress_rule.";
+        let admits = |prefix: &str, port: u16| {
+            rendered.all(&format!("{rules}{prefix}")).any(|rule| {
+                let bound = |name| rule.get(name).parse::<u16>().unwrap();
+                rule.get("ip_protocol") == "\"-1\""
+                    || (rule.get("ip_protocol") == "\"tcp\""
+                        && (bound("from_port")..=bound("to_port")).contains(&port))
+            })
+        };
+        assert!([443, 3988].iter().all(|port| admits("nodes_to_control_plane", *port)));
+        assert!(![2380, 2381, 4001, 4002].iter().any(|port| admits("nodes_to_control_plane", *port)));
+        assert!(admits("anywhere", 443) && !admits("anywhere", 22));
+    }
+}
+
+#[test]
+fn only_the_control_plane_reads_the_store_and_only_its_own_part() {
+    let rendered = render("kops: {stateStore: 's3://shared-store/kops/'}");
+    let policy = rendered.block("infra/aws_iam_role_policy.control_plane").get("policy");
+    assert_has(policy, &["\"arn:aws:s3:::shared-store/kops/demo.example.com/*\""]);
+    assert_lacks(policy, &["shared-store/*", "shared-store/kops/*"]);
+    assert_lacks(rendered.block("infra/aws_iam_role_policy.pool_default").get("policy"), &["s3:"]);
+    assert_eq!(rendered.addresses("state/"), [""; 0]);
+}
+
+#[test]
+fn a_store_of_its_own_lies_in_the_clusters_region_beside_any_other_bucket() {
+    let alone = render("state: {bucket: existing}");
+    assert_eq!(alone.addresses("state/aws_s3_bucket."), ["state/aws_s3_bucket.kops"]);
+    let beside = render("state: {bucket: new-one, create: true, region: us-east-1}");
+    beside
+        .block("state/aws_s3_bucket.kops")
+        .sets(&[("region", "\"eu-west-1\""), ("lifecycle.prevent_destroy", "true")]);
+}
+
+#[test]
+fn a_group_of_the_users_gets_only_the_rules_that_name_one_of_ours() {
+    let rendered = render(
+        "network: {vpc: vpc-1, subnets: [{id: subnet-1, zone: eu-west-1a, type: public}]}
+kops: {securityGroups: {nodes: sg-1}}",
+    );
+    let on_theirs = rendered
+        .all("infra/aws_vpc_security_group_")
+        .filter(|rule| rule.get("security_group_id") == "\"sg-1\"");
+    let on_theirs: Vec<&str> = on_theirs.map(|rule| rule.address.rsplit('.').next().unwrap()).collect();
+    assert_eq!(on_theirs, ["control_plane_to_nodes_all"]);
+    assert_has(&rendered.files["README.md"], &["| nodes | nodes | all |", "| nodes | anywhere | all |"]);
+}
