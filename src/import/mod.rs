@@ -8,8 +8,10 @@ mod draft;
 mod eksctl;
 mod field;
 mod input;
+mod kops;
 mod lenient;
 mod placeholder;
+mod range;
 mod repair;
 mod report;
 mod write;
@@ -39,7 +41,7 @@ struct Tool {
     rules: fn(&[Field], &mut Context) -> Result<Draft>,
 }
 
-static TOOLS: &[Tool] = &[eksctl::TOOL];
+static TOOLS: &[Tool] = &[eksctl::TOOL, kops::TOOL];
 
 impl Tool {
     fn reads(&self, document: &Node) -> bool {

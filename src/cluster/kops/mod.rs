@@ -12,7 +12,7 @@ mod store;
 use std::collections::BTreeSet;
 use std::ops::Deref;
 
-pub use addons::Addon;
+pub use addons::{Addon, KNOWN as ADDONS};
 pub use group::Group;
 use ipnet::Ipv4Net;
 pub use network::{Api, Dns, OwnGroups, Pods};

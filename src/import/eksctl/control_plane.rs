@@ -1,8 +1,9 @@
 //! The control plane, and who can reach it.
 
-use super::network::{Network, range};
+use super::network::Network;
 use super::{Cluster, Draft, Field, policy, rename, switch};
 use crate::diagnostic::Diagnostics;
+use crate::import::range::range;
 
 const LOG_TYPES: [&str; 5] = ["api", "audit", "authenticator", "controllerManager", "scheduler"];
 const LONGEST_RETENTION: u32 = 3653;

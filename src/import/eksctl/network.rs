@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use ipnet::Ipv4Net;
-
 use super::config::Group;
 use super::{Cluster, Draft, Field, switch};
-use crate::diagnostic::{Code, Diagnostics, Result};
+use crate::diagnostic::{Diagnostics, Result};
+use crate::import::range::range;
 
 const DEFAULT_RANGE: &str = "192.168.0.0/16";
 
@@ -208,15 +207,4 @@ fn zones(cluster: &Cluster) -> Option<Draft> {
         }
     }
     Some(zones.into_iter().map(Draft::from).collect::<Draft>().comment("with those that pools ask for"))
-}
-
-/// Go reads `10.0.0.1/16` as the range that holds the address, and a spec refuses it.
-pub fn range(field: Field, warnings: &mut Diagnostics) -> Option<Draft> {
-    let Some(range) = field.text()?.parse::<Ipv4Net>().ok().filter(|range| *range != range.trunc()) else {
-        return field.word();
-    };
-    let message = format!("`{range}` has host bits set, and stands for {}", range.trunc());
-    warnings.warn(Code::InvalidRange, field.span(), &message, "check that this is the range you mean");
-    field.changed(message);
-    Some(Draft::from(range.trunc().to_string()).of(field))
 }

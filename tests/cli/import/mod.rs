@@ -1,6 +1,7 @@
 //! `terrakeel import`, and what its tests share.
 
 mod command;
+mod kops;
 
 use std::collections::BTreeSet;
 

@@ -1,0 +1,163 @@
+//! The machines' permissions, and who may use the cluster.
+
+use serde_json::Value as Json;
+
+use super::{Context, Draft, Field, Manifests};
+use crate::diagnostic::Code;
+
+const LISTS: [(&str, &str); 4] = [
+    ("Action", "actions"),
+    ("NotAction", "exceptActions"),
+    ("Resource", "resources"),
+    ("NotResource", "exceptResources"),
+];
+
+pub fn carry(source: &Manifests, spec: &mut Draft, context: &mut Context) {
+    let iam = source.spec.get("iam");
+    spec.set("aws.permissionsBoundary", iam.get("permissionsBoundary").copy());
+    let (registry, legacy) = (iam.get("allowContainerRegistry"), iam.get("legacy"));
+    match registry.flag() {
+        Some(false) => registry.changed("nodes may always pull from ECR"),
+        _ => registry.carried("nodes may always pull from ECR"),
+    }
+    match legacy.flag() {
+        Some(true) => legacy
+            .dropped("kops has given up its wide, legacy policies", "add `statements` for what pods used"),
+        _ => legacy.carried("the policies are scoped to the cluster"),
+    }
+    policies(source, spec);
+    members(source, spec);
+    if source.new_name.is_some() {
+        warn_of_sharing(source, context);
+    }
+}
+
+/// Both were made for the old cluster, and name it in their policies and tags.
+fn warn_of_sharing(source: &Manifests, context: &mut Context) {
+    let groups = || source.control_planes.iter().chain(&source.pools);
+    for (path, what, field) in [
+        ("spec.iam.profile", "instance profiles, whose policies probably name", "`instanceProfile`"),
+        (
+            "spec.securityGroupOverride",
+            "security groups, which are probably tagged for",
+            "`kops.securityGroups`",
+        ),
+    ] {
+        if let Some(first) = groups().map(|group| group.get(path)).find(|field| field.is_set()) {
+            let message = format!("the new cluster keeps your {what} `{}`", source.name);
+            let help = format!("take {field} out of the spec, and terrakeel makes the new cluster its own");
+            context.warnings.warn(Code::InheritedAttachment, first.span(), message, help);
+        }
+    }
+}
+
+fn policies(source: &Manifests, spec: &mut Draft) {
+    let pools: Vec<String> = spec
+        .get("pools")
+        .iter()
+        .flat_map(|pools| pools.entries())
+        .map(|(name, _)| format!("pools.{name}"))
+        .collect();
+    for (key, target) in [("additionalPolicies", "statements"), ("externalPolicies", "policies")] {
+        for field in source.spec.get(key).entries() {
+            let holders = match field.key() {
+                "master" | "control-plane" => vec!["controlPlane".to_owned()],
+                "node" if pools.is_empty() => vec!["pools.default".to_owned()],
+                "node" => pools.clone(),
+                "bastion" if source.bastions.is_empty() => {
+                    field.carried("there is no bastion");
+                    continue;
+                }
+                other => {
+                    field.dropped(format!("no machine has a role for `{other}`"), "grant it elsewhere");
+                    continue;
+                }
+            };
+            let items = if target == "policies" {
+                field.items().iter().filter_map(|it| it.copy()).collect()
+            } else {
+                statements(field)
+            };
+            for holder in holders {
+                if spec.get(&format!("{holder}.instanceProfile")).is_some() {
+                    field.carried("it has no effect on an instance profile of your own, as in kops");
+                } else {
+                    for item in &items {
+                        spec.push(&format!("{holder}.{target}"), item.clone());
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// From a list of statements in JSON.
+fn statements(field: Field) -> Vec<Draft> {
+    let Some(text) = field.text() else { return Vec::new() };
+    let Ok(Json::Array(all)) = serde_json::from_str(text) else {
+        field.dropped("it is not a list of statements in JSON", "correct the source and import again");
+        return Vec::new();
+    };
+    if all.is_empty() {
+        field.carried("it is empty");
+    }
+    all.iter().map(|json| statement(json).of(field)).collect()
+}
+
+/// A statement goes whole or not at all, and a denial that cannot stay takes the others with it.
+fn statement(json: &Json) -> Draft {
+    let description =
+        json["Sid"].as_str().filter(|sid| !sid.is_empty()).unwrap_or("From kops's additionalPolicies");
+    let mut statement = Draft::map().with("description", Draft::from(description));
+    for (from, to) in LISTS {
+        let items = json[from].as_array().map_or(std::slice::from_ref(&json[from]), Vec::as_slice);
+        for item in items.iter().filter(|item| !item.is_null()) {
+            statement.push(to, Draft::from(item).essential());
+        }
+        statement.set(to, statement.get(to).cloned().map(Draft::essential));
+    }
+    statement.set("conditions", json.get("Condition").map(wholly_essential));
+    match json["Effect"].as_str().unwrap_or_default() {
+        "Allow" => statement,
+        other => statement.with("effect", Draft::from(other.to_lowercase()).essential()).essential(),
+    }
+}
+
+fn wholly_essential(json: &Json) -> Draft {
+    let draft = match json {
+        Json::Object(map) => map.iter().map(|(key, value)| (key.as_str(), wholly_essential(value))).collect(),
+        Json::Array(items) => items.iter().map(wholly_essential).collect(),
+        _ => Draft::from(json),
+    };
+    draft.essential()
+}
+
+fn members(source: &Manifests, spec: &mut Draft) {
+    let (authorization, aws) = (source.spec.get("authorization"), source.spec.get("authentication.aws"));
+    authorization.get("rbac").carried("RBAC is always on");
+    authorization
+        .get("alwaysAllow")
+        .dropped("RBAC is always on", "give each service account the role that it needs");
+    let mappings = aws.get("identityMappings").items();
+    aws.get("backendMode").carried("the authenticator reads identity mappings, which come from `access`");
+    let id = aws.get("clusterID");
+    match id.text() {
+        Some(text) if text != source.name => id.changed("tokens are for the cluster's name"),
+        _ => id.carried("tokens are for the cluster's name"),
+    }
+    if mappings.is_empty() {
+        aws.changed("the authenticator is on, but its users were in the cluster: list them under `access`");
+    }
+    for mapping in mappings {
+        let mut member = Draft::map()
+            .with("principal", mapping.get("arn").copy().map(Draft::essential))
+            .with("username", mapping.get("username").copy());
+        for group in mapping.get("groups").items() {
+            match group.text() {
+                Some("system:masters") => member.set("role", Draft::from("admin").of(group)),
+                _ => member.push("groups", group.copy()),
+            }
+        }
+        spec.push("access", member.of(mapping));
+    }
+}

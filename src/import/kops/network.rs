@@ -1,0 +1,171 @@
+//! The VPC, its subnets, and the pods' network.
+
+use std::collections::BTreeSet;
+
+use ipnet::Ipv4Net;
+
+use super::{Draft, Field, Manifests};
+use crate::diagnostic::Result;
+
+const DEFAULT_UNMASQUERADED: &str = "100.64.0.0/10";
+/// kops's name of each CNI that the spec has, and the spec's.
+const CNIS: [(&str, &str); 4] =
+    [("amazonvpc", "amazon-vpc"), ("calico", "calico"), ("cilium", "cilium"), ("kubenet", "kubenet")];
+
+pub struct Network<'a> {
+    pub subnets: Vec<Subnet<'a>>,
+    /// Whether the VPC and every subnet exist already.
+    pub is_existing: bool,
+    /// kops's name of the CNI that the spec gets.
+    pub cni: &'static str,
+}
+
+pub struct Subnet<'a> {
+    field: Field<'a>,
+    pub name: &'a str,
+    pub zone: &'a str,
+    pub is_private: bool,
+}
+
+pub fn tier(is_private: bool) -> &'static str {
+    if is_private { "private" } else { "public" }
+}
+
+impl<'a> Network<'a> {
+    pub fn read(source: &Manifests<'a>) -> Result<Self> {
+        let spec = source.spec;
+        let subnet = |field: Field<'a>| {
+            let zone = field.get("zone").text()?;
+            let is_private = matches!(field.get("type").text(), Some("Private" | "DualStack"));
+            Some(Subnet { field, name: field.get("name").text().unwrap_or(zone), zone, is_private })
+        };
+        let subnets: Vec<Subnet> = spec.get("subnets").items().into_iter().filter_map(subnet).collect();
+        if subnets.is_empty() {
+            let message = "no subnet has a zone, so nothing says which region of AWS the cluster is in";
+            return Err(spec.get("subnets").refusal(message, "import what `kops get all -o yaml` prints"));
+        }
+        let unmasqueraded = spec.get("nonMasqueradeCIDR");
+        if unmasqueraded.text().is_some_and(|range| range.contains(':')) {
+            let message = "the pods have IPv6 addresses, and the kops platform has only IPv4";
+            return Err(unmasqueraded.refusal(message, "remove this line to import it as an IPv4 cluster"));
+        }
+        let has_id = |field: Field, key| field.get(key).text().is_some();
+        let is_existing = has_id(spec, "networkID") && subnets.iter().all(|it| has_id(it.field, "id"));
+        let cni = cni(spec.get("networking"), subnets.iter().any(|subnet| subnet.is_private));
+        Ok(Self { subnets, is_existing, cni })
+    }
+
+    pub fn has_private(&self) -> bool {
+        self.subnets.iter().any(|subnet| subnet.is_private)
+    }
+
+    /// The zones in which the spec has subnets of a kind. A new VPC has both kinds in each zone.
+    pub fn zones(&self, is_private: bool) -> BTreeSet<&'a str> {
+        let fits = |subnet: &&Subnet| !self.is_existing || subnet.is_private == is_private;
+        self.subnets.iter().filter(fits).map(|subnet| subnet.zone).collect()
+    }
+
+    pub fn carry(&self, source: &Manifests, is_internal: bool, spec: &mut Draft) {
+        let first = &self.subnets[0];
+        let region = first.zone.trim_end_matches(|c: char| c.is_ascii_alphabetic());
+        spec.set("region", Draft::from(region).of(first.field.get("zone")));
+        let mut network =
+            if self.is_existing { self.existing(source.spec) } else { self.new_vpc(source, is_internal) };
+        for subnet in &self.subnets {
+            subnet.field.get("name").carried("groups name their subnets by type and zone");
+        }
+        self.pods(source, &mut network);
+        spec.set("network", network.essential());
+    }
+
+    fn existing(&self, spec: Field) -> Draft {
+        let mut network = Draft::map().with("vpc", spec.get("networkID").copy().map(Draft::essential));
+        spec.get("networkCIDR").carried("it is read from the VPC");
+        for Subnet { field, is_private, .. } in &self.subnets {
+            let subnet = Draft::map()
+                .with("id", field.get("id").copy().map(Draft::essential))
+                .with("zone", field.get("zone").copy().map(Draft::essential))
+                .with("type", Draft::from(tier(*is_private)).of(field.get("type")));
+            network.push("subnets", subnet.essential());
+            for key in ["cidr", "egress"] {
+                field.get(key).carried("the subnet stays as it is");
+            }
+        }
+        network.at("subnets").is_essential = true;
+        network
+    }
+
+    fn new_vpc(&self, source: &Manifests, is_internal: bool) -> Draft {
+        let spec = source.spec;
+        let remedy = "the spec makes a new VPC; give every subnet its `id` and import again to use this one";
+        spec.get("networkID").dropped("terrakeel makes no subnets in a VPC that exists", remedy);
+        spec.get("additionalNetworkCIDRs")
+            .dropped("a new VPC has one range", "add others in a `.tf` file of your own");
+        let nat = match (self.has_private(), is_internal) {
+            (true, _) => Draft::from("perZone").comment("As kops makes them."),
+            (false, true) => {
+                Draft::from("single").comment("An internal load balancer needs private subnets.")
+            }
+            (false, false) => Draft::from("none"),
+        };
+        let mut network = Draft::map().with("cidr", source.range(spec.get("networkCIDR"))).with("nat", nat);
+        for Subnet { field, is_private, .. } in &self.subnets {
+            network.push("zones", field.get("zone").copy());
+            field.get("type").carried(format!("the zone has a {} subnet", tier(*is_private)));
+            field.get("cidr").changed("terrakeel cuts the VPC's range into subnets of one size");
+            field.get("id").dropped("not every subnet, or not the VPC, has an id", remedy);
+            for key in ["egress", "additionalRoutes"] {
+                field
+                    .get(key)
+                    .dropped("a new VPC has only its own gateways", "add routes in a `.tf` file of your own");
+            }
+        }
+        network
+    }
+
+    fn pods(&self, source: &Manifests, network: &mut Draft) {
+        let spec = source.spec;
+        let ours = CNIS.iter().find(|(theirs, _)| *theirs == self.cni).map_or(self.cni, |(_, ours)| ours);
+        network.set("cni", Draft::from(ours).of(spec.get("networking").child(self.cni)));
+        network.set("serviceCidr", source.range(spec.get("serviceClusterIPRange")));
+        let (unmasqueraded, pods) = (spec.get("nonMasqueradeCIDR"), spec.get("podCIDR"));
+        if self.cni == "amazonvpc" {
+            for field in [unmasqueraded, pods] {
+                field.carried("pods have the VPC's addresses");
+            }
+        } else if unmasqueraded.text().is_none_or(|text| text == DEFAULT_UNMASQUERADED) {
+            unmasqueraded.carried("it is the default");
+            network.set("podCidr", source.range(pods));
+        } else {
+            let whole = unmasqueraded.text().and_then(|text| text.parse::<Ipv4Net>().ok());
+            let upper_half =
+                whole.and_then(|whole| whole.trunc().subnets(whole.prefix_len() + 1).ok()?.last());
+            let default = upper_half.map(|half| Draft::from(half.to_string()).comment("kops's default."));
+            network.set("podCidr", source.range(pods).or(default).map(|range| range.of(unmasqueraded)));
+            unmasqueraded
+                .changed("only traffic to the pods' range, `network.podCidr`, keeps its source address");
+        }
+    }
+}
+
+/// kops's default is kubenet.
+fn cni(networking: Field, has_private: bool) -> &'static str {
+    let chosen = networking.entries().into_iter().find(|entry| entry.is_set());
+    let name = chosen.map_or("kubenet", Field::key);
+    let known = CNIS.iter().map(|(theirs, _)| *theirs).find(|theirs| *theirs == name);
+    if let Some(known) = known.filter(|known| *known != "kubenet" || !has_private) {
+        return known;
+    }
+    let ours = if name == "canal" { "calico" } else { "cilium" };
+    let field = chosen.unwrap_or(networking);
+    field.changed(match name {
+        "cni" | "external" => format!("kops installs {ours}, where you installed a CNI yourself"),
+        "kubenet" => format!("kubenet cannot serve private subnets, so the spec has {ours}"),
+        _ => format!("the kops platform has no {name}, so the spec has {ours}"),
+    });
+    for setting in field.entries() {
+        setting
+            .dropped(format!("it is a setting of {name}"), &format!("see `kops.cluster.networking.{ours}`"));
+    }
+    ours
+}
