@@ -22,6 +22,14 @@ data:
   version: {{ .Chart.Version | quote }}
   values: {{ toJson .Values | quote }}
 """
+#: The kinds that a chart defines, by group. They take any fields.
+KINDS = {
+    "karpenter-crd": [
+        ("karpenter.sh", "NodePool", "nodepools"),
+        ("karpenter.sh", "NodeClaim", "nodeclaims"),
+        ("karpenter.k8s.aws", "EC2NodeClass", "ec2nodeclasses"),
+    ]
+}
 
 
 class ChartRepository:
@@ -47,8 +55,25 @@ class ChartRepository:
         return yaml.safe_dump({"apiVersion": "v1", "entries": entries}).encode()
 
 
+def _definition(group: str, kind: str, plural: str) -> Json:
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{plural}.{group}"},
+        "spec": {
+            "group": group,
+            "scope": "Cluster",
+            "names": {"kind": kind, "plural": plural},
+            "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
+        },
+    }
+
+
 def _archive(metadata: Json) -> bytes:
     files = {"Chart.yaml": yaml.safe_dump(metadata), "templates/values.yaml": TEMPLATE}
+    for group, kind, plural in KINDS.get(metadata["name"], []):
+        files[f"templates/{plural}.yaml"] = yaml.safe_dump(_definition(group, kind, plural))
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as archive:
         for path, text in files.items():

@@ -40,6 +40,7 @@ def _network(place: Place) -> Iterator[str]:
             if kind == "security-group":
                 for rule in (*resource.ingress_rules, *resource.egress_rules):
                     yield f"security-group-rule {resource.id} {rule.id}"
+    yield from (f"egress-only-gateway {each}" for each in ec2.egress_only_internet_gateways)
     yield from (f"elastic-ip {address.allocation_id}" for address in ec2.addresses)
     balancing = place.backend("elbv2")
     yield from (f"load-balancer {balancer.name}" for balancer in balancing.load_balancers.values())
@@ -83,3 +84,5 @@ def _storage(place: Place) -> Iterator[str]:
     yield from (f"table {name}" for name in place.backend("dynamodb").tables)
     yield from (f"log-group {name}" for name in place.backend("logs").groups)
     yield from (f"queue {name}" for name in place.backend("sqs").queues)
+    buses = place.backend("events").event_buses.values()
+    yield from (f"event-rule {name}" for bus in buses for name in bus.rules)

@@ -66,17 +66,25 @@ def add_initial_entries(cluster: Cluster, creator_admin: bool) -> None:
         _associate(creator, _policy_arn(place, "ClusterAdmin"), {"type": "cluster"})
     for group in cluster.node_groups.values():
         map_node_role(cluster, group.view["nodeRole"])
+    for profile in cluster.fargate_profiles.values():
+        map_node_role(cluster, profile["podExecutionRoleArn"], "FARGATE_LINUX")
 
 
 def _without_path(role_arn: str) -> str:
     return re.sub(r":role/.*/", ":role/", role_arn)
 
 
-def map_node_role(cluster: Cluster, role_arn: str) -> None:
-    if cluster.mode != "CONFIG_MAP" and role_arn not in cluster.entries:
-        _add_entry(cluster, role_arn, "EC2_LINUX")
+def ensure_entry(cluster: Cluster, arn: str, kind: str) -> None:
+    if arn not in cluster.entries:
+        _add_entry(cluster, arn, kind)
+
+
+def map_node_role(cluster: Cluster, role_arn: str, kind: str = "EC2_LINUX") -> None:
+    if cluster.mode != "CONFIG_MAP":
+        ensure_entry(cluster, role_arn, kind)
     if cluster.mode != "API":
-        aws_auth.add_node_role(cluster.control_plane.client, _without_path(role_arn))
+        row = aws_auth.FARGATE_ROW if kind == "FARGATE_LINUX" else aws_auth.NODE_ROW
+        aws_auth.add_role(cluster.control_plane.client, _without_path(role_arn), row)
 
 
 def unmap_node_role(cluster: Cluster, role_arn: str) -> None:
@@ -86,7 +94,7 @@ def unmap_node_role(cluster: Cluster, role_arn: str) -> None:
         aws_auth.remove_role(cluster.control_plane.client, _without_path(role_arn))
 
 
-def _cluster(call: Call) -> Cluster:
+def cluster_with_entries(call: Call) -> Cluster:
     if call.cluster.mode == "CONFIG_MAP":
         raise invalid_request(
             "The cluster's authentication mode must be set to one of [API, API_AND_CONFIG_MAP] "
@@ -96,7 +104,7 @@ def _cluster(call: Call) -> Cluster:
 
 
 def _entry(call: Call) -> AccessEntry:
-    entry = _cluster(call).entries.get(call["principalArn"])
+    entry = cluster_with_entries(call).entries.get(call["principalArn"])
     if entry is None:
         raise not_found(f"No access entry found for {call['principalArn']}.")
     return entry
@@ -115,7 +123,11 @@ def _check_identity(kind: str, username: str | None, groups: list[str]) -> None:
 
 
 def create_access_entry(call: Call) -> Json:
-    cluster, arn, kind = _cluster(call), call["principalArn"], call.get("type", "STANDARD")
+    cluster, arn, kind = (
+        cluster_with_entries(call),
+        call["principalArn"],
+        call.get("type", "STANDARD"),
+    )
     parts = PRINCIPAL.fullmatch(arn)
     if not parts or parts["partition"] != call.place.partition:
         raise invalid_parameter(f"{arn} is not an IAM role or user of this partition.")
@@ -158,7 +170,7 @@ def delete_access_entry(call: Call) -> Json:
 
 def list_access_entries(call: Call) -> Json:
     policy = call.get("associatedPolicyArn")
-    entries = _cluster(call).entries.items()
+    entries = cluster_with_entries(call).entries.items()
     return call.page("accessEntries", (a for a, e in entries if not policy or policy in e.policies))
 
 

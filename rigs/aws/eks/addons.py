@@ -6,6 +6,7 @@ import yaml
 
 from ..cloud import Cloud
 from ..errors import Json, in_use, invalid_parameter, not_found
+from ..nodes import fargate
 from . import pod_identity
 from .addon_versions import OFFERS
 from .call import Call, new_update, new_view
@@ -27,7 +28,13 @@ def _addon(call: Call) -> Json:
 def _is_healthy(cluster: Cluster, addon: Json) -> bool:
     # Tolerations in the configuration are taken on trust.
     tolerant = "tolerations" in addon.get("configurationValues", "")
-    return not OFFERS[addon["addonName"]].needs_nodes or any(
+    offer = OFFERS[addon["addonName"]]
+    if not offer.needs_nodes or cluster.auto_mode_pools:
+        return True
+    labels = {"k8s-app": "kube-dns"} if addon["addonName"] == "coredns" else {}
+    if profile := cluster.find_fargate_profile(offer.namespace, labels):
+        return fargate.problem(cluster, profile) is None
+    return any(
         tolerant
         or all(
             taint["effect"] == "PreferNoSchedule" or taint["key"] == "CriticalAddonsOnly"

@@ -11,13 +11,33 @@ import botocore.session
 from werkzeug.wrappers import Request
 
 from ..errors import AwsError, Json, invalid_parameter
-from . import access, addons, clusters, node_groups, pod_identity, tags
+from . import (
+    access,
+    addons,
+    capabilities,
+    clusters,
+    fargate,
+    identity_provider,
+    node_groups,
+    pod_identity,
+    tags,
+)
 from .call import Call
 
 MODEL = botocore.session.get_session().get_service_model("eks")
 HANDLERS: dict[str, Callable[[Call], Json]] = {
     handler.__name__.title().replace("_", ""): handler
-    for module in (access, addons, clusters, node_groups, pod_identity, tags)
+    for module in (
+        access,
+        addons,
+        capabilities,
+        clusters,
+        fargate,
+        identity_provider,
+        node_groups,
+        pod_identity,
+        tags,
+    )
     for handler in module.HANDLERS
 }
 ROUTES = [

@@ -49,7 +49,19 @@ def check_vpc_config(place: Place, config: Json) -> str:
     return vpc_id
 
 
-def service_range(place: Place, vpc_id: str, requested: str | None) -> str:
+def service_range(place: Place, vpc_id: str, config: Json, network: Json) -> tuple[str, str]:
+    """The name under which EKS reports the range, and the range."""
+    if network.get("ipFamily") != "ipv6":
+        return "serviceIpv4Cidr", _ipv4_range(place, vpc_id, network.get("serviceIpv4Cidr"))
+    if "serviceIpv4Cidr" in network:
+        raise invalid_parameter("An IPv6 cluster cannot have an IPv4 service range.")
+    for subnet in find_subnets(place, config["subnetIds"]):
+        if not subnet.ipv6_cidr_block_associations:
+            raise invalid_parameter(f"{subnet.id} has no IPv6 range.")
+    return "serviceIpv6Cidr", "fd12:3456:789a::/108"
+
+
+def _ipv4_range(place: Place, vpc_id: str, requested: str | None) -> str:
     vpc_range = IPv4Network(place.ec2.get_vpc(vpc_id).cidr_block)
     if requested is None:
         return "172.20.0.0/16" if vpc_range.overlaps(PRIVATE_RANGES[0]) else "10.100.0.0/16"

@@ -10,7 +10,7 @@ from ..errors import Json, in_use, invalid_parameter, invalid_request, not_found
 from ..kubernetes import reconciler
 from ..kubernetes.control_plane import START_SECONDS, ControlPlane
 from ..place import Place
-from . import access, cluster_network
+from . import access, auto_mode, cluster_network
 from .call import Call, new_update
 from .model import Cluster, minor
 
@@ -22,6 +22,7 @@ LOG_TYPES = ["api", "audit", "authenticator", "controllerManager", "scheduler"]
 KUBELET_SKEW = 3
 UPDATE_TYPES = {
     "accessConfig": "AccessConfigUpdate",
+    "controlPlaneScalingConfig": "ControlPlaneScalingConfigUpdate",
     "deletionProtection": "DeletionProtectionUpdate",
     "logging": "LoggingUpdate",
     "resourcesVpcConfig": "VpcConfigUpdate",
@@ -59,7 +60,10 @@ def create_cluster(call: Call) -> Json:
     vpc_config["publicAccessCidrs"] = vpc_config.get("publicAccessCidrs") or ["0.0.0.0/0"]
     vpc_id = cluster_network.check_vpc_config(place, vpc_config)
     network = call.get("kubernetesNetworkConfig", {})
-    service_range = cluster_network.service_range(place, vpc_id, network.get("serviceIpv4Cidr"))
+    range_key, service_range = cluster_network.service_range(place, vpc_id, vpc_config, network)
+    default_addons = call.get("bootstrapSelfManagedAddons", True)
+    if auto_mode.check(place, call.parameters, call["roleArn"], mode) and default_addons:
+        raise invalid_parameter("With Auto Mode, bootstrapSelfManagedAddons must be false.")
 
     cluster_id = uuid.uuid4().hex
     group_id = _create_security_group(place, name, cluster_id, vpc_id)
@@ -74,6 +78,7 @@ def create_cluster(call: Call) -> Json:
         "upgradePolicy": {"supportType": "EXTENDED"},
         **call.given("name", "roleArn", "tags", "encryptionConfig", "computeConfig"),
         **call.given("storageConfig", "deletionProtection", "upgradePolicy", "zonalShiftConfig"),
+        **call.given("controlPlaneScalingConfig"),
         "arn": place.arn("eks", f"cluster/{name}"),
         "createdAt": time.time(),
         "status": "CREATING",
@@ -88,10 +93,9 @@ def create_cluster(call: Call) -> Json:
         "kubernetesNetworkConfig": {
             "ipFamily": "ipv4",
             **network,
-            "serviceIpv4Cidr": service_range,
+            range_key: service_range,
         },
     }
-    default_addons = call.get("bootstrapSelfManagedAddons", True)
     cluster = Cluster(cluster_id, place, view, call.caller, plane, default_addons)
     cloud.clusters.append(cluster)
     _set_logging(cluster, call.get("logging", {}))
@@ -180,6 +184,9 @@ def update_cluster_version(call: Call) -> Json:
 def update_cluster_config(call: Call) -> Json:
     cluster = call.cluster
     changes = call.given(*UPDATE_TYPES)
+    if call.given(*auto_mode.SETTINGS) and not changes:
+        _set_auto_mode(cluster, call.parameters)
+        return {"update": new_update(cluster, "AutoModeUpdate")}
     if len(changes) != 1:
         raise invalid_parameter("Exactly one type of update must be given.")
     [(setting, value)] = changes.items()
@@ -192,6 +199,17 @@ def update_cluster_config(call: Call) -> Json:
     else:
         cluster.view[setting] = value
     return {"update": new_update(cluster, UPDATE_TYPES[setting])}
+
+
+def _set_auto_mode(cluster: Cluster, request: Json) -> None:
+    view = cluster.view
+    auto_mode.check(cluster.place, request, view["roleArn"], cluster.mode)
+    role = view.get("computeConfig", {}).get("nodeRoleArn")
+    if role and request["computeConfig"].get("nodeRoleArn", role) != role:
+        raise invalid_parameter("Auto Mode's node role cannot be changed.")
+    view.update(computeConfig=request["computeConfig"], storageConfig=request["storageConfig"])
+    balancing = request["kubernetesNetworkConfig"]["elasticLoadBalancing"]
+    view["kubernetesNetworkConfig"]["elasticLoadBalancing"] = balancing
 
 
 def _set_mode(cluster: Cluster, mode: str) -> None:
@@ -237,6 +255,8 @@ def delete_cluster(call: Call) -> Json:
         raise invalid_request("The cluster has deletion protection enabled.")
     if cluster.node_groups:
         raise in_use("Cluster has nodegroups attached")
+    if cluster.fargate_profiles or cluster.capabilities:
+        raise in_use("Cluster has Fargate profiles or capabilities attached")
     cluster.control_plane.stop()
     call.cloud.clusters.remove(cluster)
     call.place.ec2.delete_security_group(group_id=cluster.vpc_config["clusterSecurityGroupId"])

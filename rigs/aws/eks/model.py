@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 
 from ..errors import Json
 from ..iam import Caller
@@ -48,10 +49,15 @@ class Cluster:
     node_groups: dict[str, NodeGroup] = field(default_factory=dict)
     addons: dict[str, Json] = field(default_factory=dict)
     associations: dict[str, Json] = field(default_factory=dict)
+    fargate_profiles: dict[str, Json] = field(default_factory=dict)
+    capabilities: dict[str, Json] = field(default_factory=dict)
+    identity_provider: Json | None = None
     #: By id, each with the node group or add-on that it belongs to.
     updates: dict[str, tuple[str | None, Json]] = field(default_factory=dict)
     #: By instance id.
     nodes: dict[str, Node] = field(default_factory=dict)
+    #: Those of Fargate and Auto Mode, which have no instance in the account. By name.
+    hidden_nodes: dict[str, Node] = field(default_factory=dict)
     #: Set when something may have changed for the nodes.
     stale: threading.Event = field(default_factory=threading.Event)
 
@@ -75,6 +81,32 @@ class Cluster:
     @property
     def subnet_ids(self) -> list[str]:
         return list(self.vpc_config["subnetIds"])
+
+    @property
+    def is_ipv6(self) -> bool:
+        return bool(self.view["kubernetesNetworkConfig"]["ipFamily"] == "ipv6")
+
+    @property
+    def service_range(self) -> str:
+        key = "serviceIpv6Cidr" if self.is_ipv6 else "serviceIpv4Cidr"
+        return str(self.view["kubernetesNetworkConfig"][key])
+
+    @property
+    def auto_mode_pools(self) -> list[str]:
+        compute = self.view.get("computeConfig", {})
+        return list(compute.get("nodePools", [])) if compute.get("enabled") else []
+
+    def find_fargate_profile(self, namespace: str, labels: dict[str, str]) -> Json | None:
+        """Of several that select a pod, the first by name takes it."""
+
+        def selects(selector: Json) -> bool:
+            return fnmatchcase(namespace, selector["namespace"]) and all(
+                any(fnmatchcase(k, key) and fnmatchcase(v, value) for k, v in labels.items())
+                for key, value in selector.get("labels", {}).items()
+            )
+
+        profiles = (self.fargate_profiles[name] for name in sorted(self.fargate_profiles))
+        return next((each for each in profiles if any(map(selects, each["selectors"]))), None)
 
     def find_association(self, namespace: str, service_account: str) -> Json | None:
         for association in self.associations.values():

@@ -52,6 +52,19 @@ def _check_labels(labels: Json) -> None:
             raise invalid_parameter(f"The label {key} has a reserved prefix.")
 
 
+def _check_limits(request: Json) -> None:
+    """Each of these is a count or a percentage."""
+    update, repair = request.get("updateConfig", {}), request.get("nodeRepairConfig", {})
+    pairs = [
+        (update, "maxUnavailable", "maxUnavailablePercentage"),
+        (repair, "maxUnhealthyNodeThresholdCount", "maxUnhealthyNodeThresholdPercentage"),
+        (repair, "maxParallelNodesRepairedCount", "maxParallelNodesRepairedPercentage"),
+    ]
+    for config, count, percentage in pairs:
+        if count in config and percentage in config:
+            raise invalid_parameter(f"{count} and {percentage} cannot both be set.")
+
+
 def _check_version(cluster: Cluster, version: str) -> None:
     if version not in VERSIONS or not 0 <= minor(cluster.version) - minor(version) <= KUBELET_SKEW:
         raise invalid_parameter(
@@ -82,6 +95,7 @@ def create_nodegroup(call: Call) -> Json:
         raise invalid_parameter(f"The role {call['nodeRole']} is missing or does not trust EC2.")
     sizes = {"minSize": 1, "desiredSize": 2, "maxSize": 2, **call.get("scalingConfig", {})}
     _check_sizes(sizes)
+    _check_limits(call.parameters)
     _check_labels(call.get("labels", {}))
     _check_version(cluster, call.get("version", cluster.version))
     _check_subnets(cluster, call["subnets"])
@@ -136,6 +150,7 @@ def update_nodegroup_config(call: Call) -> Json:
     view, labels, taints = group.view, call.get("labels", {}), call.get("taints", {})
     sizes = {**view["scalingConfig"], **call.get("scalingConfig", {})}
     _check_sizes(sizes)
+    _check_limits(call.parameters)
     _check_labels(labels.get("addOrUpdateLabels", {}))
 
     for key in labels.get("removeLabels", []):

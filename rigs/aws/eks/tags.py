@@ -12,6 +12,9 @@ def _tags(call: Call) -> Json:
             *(("accessEntryArn", entry.view) for entry in cluster.entries.values()),
             *(("addonArn", addon) for addon in cluster.addons.values()),
             *(("associationArn", association) for association in cluster.associations.values()),
+            *(("fargateProfileArn", each) for each in cluster.fargate_profiles.values()),
+            *(("arn", capability) for capability in cluster.capabilities.values()),
+            *(("identityProviderConfigArn", each) for each in [cluster.identity_provider] if each),
         ]
         for key, view in views:
             if cluster.place == call.place and view[key] == call["resourceArn"]:

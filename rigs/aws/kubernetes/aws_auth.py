@@ -1,5 +1,6 @@
 """The kube-system/aws-auth ConfigMap, which EKS both reads and writes."""
 
+import copy
 from collections.abc import Callable
 
 import yaml
@@ -11,6 +12,11 @@ from .client import Client
 CONFIG_MAPS = "/api/v1/namespaces/kube-system/configmaps"
 NODE_USERNAME = "system:node:{{EC2PrivateDNSName}}"
 NODE_GROUPS = ["system:bootstrappers", "system:nodes"]
+NODE_ROW = {"username": NODE_USERNAME, "groups": NODE_GROUPS}
+FARGATE_ROW = {
+    "username": "system:node:{{SessionName}}",
+    "groups": [*NODE_GROUPS, "system:node-proxier"],
+}
 # Server-side apply by anybody else conflicts with this owner, as it does on EKS.
 AS_EKS = "?fieldManager=vpcLambda"
 
@@ -47,8 +53,8 @@ def _edit_roles(client: Client, edit: Callable[[list[Json]], list[Json]]) -> Non
         client.request("PATCH", f"{CONFIG_MAPS}/aws-auth{AS_EKS}", body)
 
 
-def add_node_role(client: Client, arn: str) -> None:
-    row = {"rolearn": arn, "username": NODE_USERNAME, "groups": NODE_GROUPS}
+def add_role(client: Client, arn: str, identity: Json) -> None:
+    row = {"rolearn": arn, **copy.deepcopy(identity)}
     _edit_roles(
         client, lambda rows: rows if any(r.get("rolearn") == arn for r in rows) else [*rows, row]
     )

@@ -60,7 +60,9 @@ class Client:
             try:
                 with closing(self._connect(None)) as connection:
                     connection.request("GET", f"{path}?watch=true", headers=self._headers)
-                    for _ in connection.getresponse():
+                    response = connection.getresponse()
+                    # A custom kind may not exist yet.
+                    for _ in response if response.status == 200 else ():
                         notify()
             except FAILURES:
                 pass

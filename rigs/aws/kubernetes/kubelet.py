@@ -1,5 +1,6 @@
 """Stands in for the kubelets: it keeps Node objects true, and starts and ends pods on paper."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 
@@ -34,6 +35,17 @@ def register(cluster: AnyCluster, instance: Any, verdict: Verdict) -> Node:
     }
     cluster.control_plane.client.request("POST", "/api/v1/nodes", body)
     return Node(name, verdict.labels, verdict.taints)
+
+
+def register_ready(client: Client, node: Node) -> None:
+    """For a node that has no instance to judge."""
+    resources = {"cpu": "2", "memory": "8Gi", "pods": "110"}
+    body = {
+        "metadata": {"name": node.name, "labels": node.labels},
+        "spec": {"taints": node.taints},
+        "status": {"capacity": resources, "allocatable": resources},
+    }
+    update(client, node, client.request("POST", "/api/v1/nodes", body), Verdict(None))
 
 
 def update(client: Client, node: Node, live: Json, verdict: Verdict) -> None:
@@ -73,9 +85,9 @@ def update(client: Client, node: Node, live: Json, verdict: Verdict) -> None:
     node.ready = ready
 
 
-def run_pods(cluster: AnyCluster) -> None:
+def run_pods(cluster: AnyCluster, hidden: Iterable[Node] = ()) -> None:
     client = cluster.control_plane.client
-    nodes = {node.name: node for node in cluster.nodes.values()}
+    nodes = {node.name: node for node in (*cluster.nodes.values(), *hidden)}
     for pod in client.items("/api/v1/pods"):
         if "nodeName" not in pod["spec"]:
             continue
@@ -106,13 +118,25 @@ def _running(pod: Json) -> Json:
     }
 
 
+def is_unschedulable(pod: Json) -> bool:
+    """Whether the scheduler has found no node for a pod that a new node would help."""
+    return (
+        "nodeName" not in pod["spec"]
+        and any(c.get("reason") == "Unschedulable" for c in pod["status"].get("conditions", []))
+        and not _belongs_to_daemon_set(pod)
+    )
+
+
+def _belongs_to_daemon_set(pod: Json) -> bool:
+    return any(o["kind"] == "DaemonSet" for o in pod["metadata"].get("ownerReferences", []))
+
+
 def workload_pods(client: Client, node: Node) -> list[Json]:
     """The pods that a drain has to move."""
     return [
         pod
         for pod in client.items(f"/api/v1/pods?fieldSelector=spec.nodeName={node.name}")
-        if pod["status"]["phase"] not in ("Succeeded", "Failed")
-        and all(o["kind"] != "DaemonSet" for o in pod["metadata"].get("ownerReferences", []))
+        if pod["status"]["phase"] not in ("Succeeded", "Failed") and not _belongs_to_daemon_set(pod)
     ]
 
 

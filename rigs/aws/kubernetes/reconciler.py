@@ -1,17 +1,25 @@
 """Keeps a cluster's nodes, pods and load balancers in step with the account."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from ..cloud import Cloud
 from ..eks.model import Cluster
 from ..nodes import joining
-from . import aws_auth, kubelet, load_balancers
+from . import aws_auth, hidden_nodes, karpenter, kubelet, load_balancers
 from .client import FAILURES, KubernetesError
-from .cluster import AnyCluster
+from .cluster import AnyCluster, Node
 
-WATCHED = ("/api/v1/nodes", "/api/v1/pods", "/api/v1/services", aws_auth.CONFIG_MAPS)
+WATCHED = (
+    "/api/v1/nodes",
+    "/api/v1/pods",
+    "/api/v1/services",
+    aws_auth.CONFIG_MAPS,
+    karpenter.POOLS,
+    karpenter.CLAIMS,
+)
 # A burst of changes costs one pass.
 SETTLE_SECONDS = 0.15
 
@@ -20,7 +28,10 @@ Assess = Callable[[Any], joining.Verdict]
 
 def start(cloud: Cloud, cluster: Cluster) -> None:
     def one_pass() -> None:
-        reconcile(cloud, cluster, lambda instance: joining.assess(cloud, cluster.place, instance))
+        hidden_nodes.reconcile(cluster)
+        karpenter.reconcile(cluster)
+        assess = partial(joining.assess, cloud, cluster.place)
+        reconcile(cloud, cluster, assess, cluster.hidden_nodes.values())
 
     repeat(cloud, cluster, one_pass)
 
@@ -58,9 +69,11 @@ def _run(cloud: Cloud, cluster: AnyCluster, one_pass: Callable[[], None]) -> Non
             cloud.lock.notify_all()
 
 
-def reconcile(cloud: Cloud, cluster: AnyCluster, assess: Assess) -> None:
+def reconcile(
+    cloud: Cloud, cluster: AnyCluster, assess: Assess, hidden: Iterable[Node] = ()
+) -> None:
     _reconcile_nodes(cloud, cluster, assess)
-    kubelet.run_pods(cluster)
+    kubelet.run_pods(cluster, hidden)
     load_balancers.reconcile(cluster)
 
 

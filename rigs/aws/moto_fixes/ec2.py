@@ -11,6 +11,7 @@ from moto.ec2.models.launch_templates import LaunchTemplate
 from moto.ec2.models.nat_gateways import NatGateway
 from moto.ec2.models.security_groups import SecurityGroupBackend, SecurityGroupRule
 from moto.ec2.models.subnets import SubnetBackend
+from moto.ec2.responses.subnets import Subnets
 
 from ..errors import Json
 from .patching import Function, around
@@ -28,6 +29,7 @@ def install(before_termination: Callable[[Any], None]) -> None:
     )
     around(SecurityGroupRule, "__init__")(_create_rule)
     around(SubnetBackend, "create_subnet")(_create_subnet)
+    around(Subnets, "modify_subnet_attribute")(_modify_subnet)
     around(LaunchTemplate, "create_version")(_create_template_version)
     around(SecurityGroupBackend, "modify_security_group_rules")(_modify_rules)
 
@@ -58,6 +60,14 @@ def _create_subnet(
     if not ec2.get_vpc(vpc_id).is_default:
         subnet.default_for_az = subnet.map_public_ip_on_launch = False
     return subnet
+
+
+def _modify_subnet(original: Function, request: Any) -> Any:
+    """moto ignores the type of host names."""
+    if kind := request._get_param("PrivateDnsHostnameTypeOnLaunch"):
+        subnet = request.ec2_backend.get_subnet(request._get_param("SubnetId"))
+        subnet.private_dns_name_options_on_launch["HostnameType"] = kind
+    return original(request)
 
 
 def _create_template_version(original: Function, template: Any, data: Json, note: str) -> Any:

@@ -5,6 +5,7 @@ from typing import Any
 
 from .. import iam
 from ..eks.model import Cluster
+from . import network
 
 ACTIONS = (
     "ec2:AssignPrivateIpAddresses",
@@ -12,9 +13,10 @@ ACTIONS = (
     "ec2:CreateNetworkInterface",
     "ec2:DescribeNetworkInterfaces",
 )
+IPV6_ACTIONS = ("ec2:AssignIpv6Addresses", "ec2:DescribeNetworkInterfaces")
 
 
-def problem(cluster: Cluster, node_role: Any) -> str | None:
+def problem(cluster: Cluster, instance: Any, node_role: Any) -> str | None:
     place = cluster.place
     addon = cluster.addons.get("vpc-cni")
     if addon is None and not cluster.has_default_addons:
@@ -25,13 +27,20 @@ def problem(cluster: Cluster, node_role: Any) -> str | None:
             return "the CNI uses Pod Identity, but the agent is not installed"
         if iam.missing_actions(place, node_role, ["eks-auth:AssumeRoleForPodIdentity"]):
             return "the CNI uses Pod Identity, but the node's role may not"
+        if not network.reaches(place.ec2, instance, "eks-auth"):
+            return "the CNI uses Pod Identity, but the node cannot reach eks-auth"
         role = iam.find_role(place, association["roleArn"])
     elif addon and addon.get("serviceAccountRoleArn"):
+        if not network.reaches(place.ec2, instance, "sts"):
+            return "the CNI uses IRSA, but the node cannot reach STS"
         role = iam.find_role(place, addon["serviceAccountRoleArn"])
         if role and not _trusts_cni_service_account(cluster, role):
             return f"the CNI cannot assume {role.name} through the cluster's OIDC provider"
     if role is None:
         return "the CNI's role does not exist"
+    if cluster.is_ipv6:
+        missing = iam.missing_actions(place, role, IPV6_ACTIONS)
+        return f"the CNI's role {role.name} lacks {missing[0]}" if missing else None
     if iam.missing_actions(place, role, ACTIONS):
         return f"the CNI's role {role.name} lacks AmazonEKS_CNI_Policy"
     return None

@@ -67,7 +67,7 @@ def _boot(cloud: Cloud, place: Place, instance: Any) -> Verdict:
     settings = user_data.parse(image.os, user_data.decode(instance.user_data))
     owner, group = _find_node_group(cloud, instance)
     if owner and group and not group.has_custom_image:
-        settings.cluster = {**_cluster_settings(owner), **settings.cluster}
+        settings.cluster = {**cluster_settings(owner), **settings.cluster}
     cluster = _find_cluster(cloud, place, image, settings.cluster)
     if group:
         _add_group_settings(settings, group, instance)
@@ -102,7 +102,7 @@ def _boot(cloud: Cloud, place: Place, instance: Any) -> Verdict:
     }
     max_pods = settings.max_pods or 110
     return Verdict(
-        cni.problem(cluster, role), cluster, labels, settings.taints, max_pods, node_info
+        cni.problem(cluster, instance, role), cluster, labels, settings.taints, max_pods, node_info
     )
 
 
@@ -114,12 +114,12 @@ def _find_node_group(cloud: Cloud, instance: Any) -> tuple[Cluster | None, NodeG
     return None, None
 
 
-def _cluster_settings(cluster: Cluster) -> Json:
+def cluster_settings(cluster: Cluster) -> Json:
     return {
         "name": cluster.name,
         "apiServerEndpoint": cluster.control_plane.endpoint,
         "certificateAuthority": cluster.control_plane.authority_data,
-        "cidr": cluster.view["kubernetesNetworkConfig"]["serviceIpv4Cidr"],
+        "cidr": cluster.service_range,
     }
 
 
@@ -127,7 +127,7 @@ def _find_cluster(cloud: Cloud, place: Place, image: Image, given: Json) -> Clus
     cluster = cloud.find_cluster(place, given.get("name"))
     if cluster is None or cluster.view["status"] != "ACTIVE":
         raise CannotJoinError(f"the user data names no running cluster: {given.get('name')}")
-    for key, value in _cluster_settings(cluster).items():
+    for key, value in cluster_settings(cluster).items():
         if given.get(key) != value and (key != "cidr" or image.os == AL2023):
             raise CannotJoinError(f"the user data lacks the cluster's {key}")
     return cluster

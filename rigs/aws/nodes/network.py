@@ -3,18 +3,23 @@
 from ipaddress import IPv4Address, IPv4Network
 from typing import Any
 
+from moto.ec2.models.instance_types import INSTANCE_TYPES
+
 from ..eks.model import Cluster
 
 HTTPS = 443
 ANYWHERE = "0.0.0.0/0"
-ENDPOINTS_INSTEAD_OF_NAT = ("ec2", "ecr.api", "ecr.dkr", "s3")
+REGISTRY = ("ecr.api", "ecr.dkr", "s3")
+
+
+def _route_table(ec2: Any, subnet: Any) -> Any:
+    tables = [table for table in ec2.route_tables.values() if table.vpc_id == subnet.vpc_id]
+    own = [table for table in tables if subnet.id in table._associations.values()]
+    return (own or [table for table in tables if table.main_association_id])[0]
 
 
 def _default_route(ec2: Any, subnet: Any) -> Any:
-    tables = [table for table in ec2.route_tables.values() if table.vpc_id == subnet.vpc_id]
-    own = [table for table in tables if subnet.id in table._associations.values()]
-    table = (own or [table for table in tables if table.main_association_id])[0]
-    routes = table._routes.values()
+    routes = _route_table(ec2, subnet)._routes.values()
     return next((route for route in routes if route.destination_cidr_block == ANYWHERE), None)
 
 
@@ -29,6 +34,10 @@ def public_address(ec2: Any, instance: Any) -> str | None:
     subnet = ec2.get_subnet(instance.subnet_id)
     if is_public(ec2, subnet):
         return str(instance.public_ip) if instance.public_ip else None
+    return _nat_address(ec2, subnet)
+
+
+def _nat_address(ec2: Any, subnet: Any) -> str | None:
     route = _default_route(ec2, subnet)
     nat = route and route.nat_gateway
     if nat and nat.state == "available" and is_public(ec2, ec2.get_subnet(nat.subnet_id)):
@@ -39,16 +48,51 @@ def public_address(ec2: Any, instance: Any) -> str | None:
     return None
 
 
-def _has_endpoints(ec2: Any, vpc_id: str) -> bool:
-    services = [
-        endpoint.service_name
-        for endpoint in ec2.vpc_end_points.values()
-        if endpoint.vpc_id == vpc_id and endpoint.state != "deleted"
-    ]
-    return all(
-        any(service.endswith(f".{needed}") for service in services)
-        for needed in ENDPOINTS_INSTEAD_OF_NAT
-    )
+def _has_endpoint(ec2: Any, subnet: Any, groups: set[str], service: str) -> bool:
+    """Whether something in the subnet and the groups reaches the service by its usual name."""
+    for endpoint in ec2.vpc_end_points.values():
+        is_here = endpoint.vpc_id == subnet.vpc_id and endpoint.state != "deleted"
+        if not is_here or not endpoint.service_name.endswith(f".{ec2.region_name}.{service}"):
+            continue
+        if endpoint.vpc_endpoint_type != "Interface":
+            return _route_table(ec2, subnet).id in endpoint.route_table_ids
+        guards = filter(None, map(ec2.get_security_group_from_id, endpoint.security_group_ids))
+        rules = [rule for group in guards for rule in group.ingress_rules]
+        return bool(endpoint.private_dns_enabled) and _admits_https(
+            rules, subnet.cidr_block, groups
+        )
+    return False
+
+
+def reaches(ec2: Any, instance: Any, service: str) -> bool:
+    subnet, groups = ec2.get_subnet(instance.subnet_id), {g.id for g in instance.security_groups}
+    return bool(public_address(ec2, instance)) or _has_endpoint(ec2, subnet, groups, service)
+
+
+def hidden_node_problem(cluster: Cluster, subnet_id: str) -> str | None:
+    """For a node of Fargate, which is in the security group that EKS makes."""
+    ec2, config = cluster.place.ec2, cluster.vpc_config
+    subnet, groups = ec2.get_subnet(subnet_id), {config["clusterSecurityGroupId"]}
+    if _nat_address(ec2, subnet):
+        return None
+    if not all(_has_endpoint(ec2, subnet, groups, service) for service in REGISTRY):
+        return f"{subnet_id} has no way out: no NAT or endpoints"
+    return None if config["endpointPrivateAccess"] else "the private endpoint is off"
+
+
+def _ipv6_problem(ec2: Any, instance: Any, egress: list[Any]) -> str | None:
+    subnet = ec2.get_subnet(instance.subnet_id)
+    if not subnet.assign_ipv6_address_on_creation:
+        return "the subnet gives the instance no IPv6 address"
+    if INSTANCE_TYPES[instance.instance_type].get("Hypervisor") == "xen":
+        return "IPv6 needs a Nitro instance type"
+    routes = _route_table(ec2, subnet)._routes.values()
+    if _default_route(ec2, subnet) and not (
+        any(route.destination_ipv6_cidr_block == "::/0" for route in routes)
+        and any(rule.cidr_ipv6 == "::/0" for rule in egress)
+    ):
+        return "the instance has a way out for IPv4, and none for IPv6"
+    return None
 
 
 def _admits_https(rules: list[Any], peer_range: str, peer_groups: set[str]) -> bool:
@@ -72,11 +116,12 @@ def problem(cluster: Cluster, instance: Any) -> str | None:
 
     egress = [rule for group in instance.security_groups for rule in group.egress_rules]
     address = public_address(ec2, instance)
-    if not _has_endpoints(ec2, vpc.id):
-        if address is None:
-            return "the instance has no way out: no public address and gateway, NAT or endpoints"
-        if not _admits_https(egress, ANYWHERE, set()):
-            return "no security group lets the instance out on port 443"
+    if not all(reaches(ec2, instance, service) for service in ("ec2", *REGISTRY)):
+        return "the instance has no way out: no public address and gateway, NAT or endpoints"
+    if not _admits_https(egress, ANYWHERE if address else vpc.cidr_block, set()):
+        return "no security group lets the instance out on port 443"
+    if cluster.is_ipv6 and (found := _ipv6_problem(ec2, instance, egress)):
+        return found
 
     if not config["endpointPrivateAccess"]:
         allowed = map(IPv4Network, config["publicAccessCidrs"])
