@@ -37,6 +37,8 @@ class ChartRepository:
         self._charts: dict[str, Json] = {}
         for name, pin in json.loads(PINS.read_text()).items():
             self.publish(name, pin["version"])
+            if f"{name}-crd" in KINDS:
+                self.publish(f"{name}-crd", pin["version"])
 
     def publish(self, name: str, version: str) -> None:
         metadata = {"apiVersion": "v2", "name": name, "version": version}

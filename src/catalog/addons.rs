@@ -16,6 +16,7 @@ pub enum Kind {
     CloudWatch,
     XRay,
     ClusterAutoscaler,
+    Karpenter,
     LoadBalancerController,
     ExternalDns,
     TerminationHandler,
@@ -45,7 +46,7 @@ pub struct Known {
     pub purpose: &'static str,
 }
 
-pub const KNOWN: [Known; 13] = [
+pub const KNOWN: [Known; 14] = [
     Known {
         kind: Kind::PodIdentityAgent,
         name: "pod-identity-agent",
@@ -117,6 +118,14 @@ pub const KNOWN: [Known; 13] = [
         delivery: Delivery::Helm,
         service_account: Some("kube-system/cluster-autoscaler"),
         purpose: "Sizes each pool, within its range, to fit the pods",
+    },
+    Known {
+        kind: Kind::Karpenter,
+        name: "karpenter",
+        package: "karpenter",
+        delivery: Delivery::Helm,
+        service_account: Some("kube-system/karpenter"),
+        purpose: "Makes nodes that fit waiting pods, and ends those that are not needed",
     },
     Known {
         kind: Kind::LoadBalancerController,

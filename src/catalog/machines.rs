@@ -59,6 +59,13 @@ fn rows() -> impl Iterator<Item = (&'static str, &'static str)> {
     TABLE.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.split_once(": "))
 }
 
+/// Whether the type is from before Nitro.
+pub fn is_xen(name: &str) -> bool {
+    const FAMILIES: &str = "c1 c3 c4 d2 f1 g3 g3s h1 i2 i3 m1 m2 m3 m4 p2 p3 r3 r4 t1 t2 x1 x1e";
+    name.split_once('.')
+        .is_some_and(|(family, size)| size != "metal" && FAMILIES.split(' ').any(|old| old == family))
+}
+
 pub fn is_known(machine_type: &str) -> bool {
     let (family, size) = machine_type.split_once('.').unwrap_or_default();
     let has = |words: &str, wanted: &str| words.split(' ').any(|word| word == wanted);

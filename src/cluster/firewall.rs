@@ -31,6 +31,8 @@ pub enum Peer {
     Api,
     AnywhereOnIpv6,
     JumpHost,
+    /// The security group that EKS makes, which Fargate's pods and Auto Mode's nodes are in.
+    EksGroup,
     /// Google's Identity-Aware Proxy.
     Iap,
     /// Google's probes of a load balancer's backends.
@@ -105,6 +107,7 @@ impl fmt::Display for Peer {
             Self::Api => f.write_str("API"),
             Self::AnywhereOnIpv6 => f.write_str("anywhere on IPv6"),
             Self::JumpHost => f.write_str("jump host"),
+            Self::EksGroup => f.write_str("EKS group"),
             Self::Iap => f.write_str("IAP"),
             Self::HealthChecks => f.write_str("health checks"),
         }

@@ -74,7 +74,7 @@ fn is_reserved(prefix: &str) -> bool {
     (under("kubernetes.io") || under("k8s.io") || prefix == "eks.amazonaws.com") && !open
 }
 
-fn verify_key(key: &Located<String>, check: &mut Check) {
+pub fn verify_key(key: &Located<String>, check: &mut Check) {
     let (prefix, name) =
         key.split_once('/').map_or((None, key.as_str()), |(prefix, name)| (Some(prefix), name));
     if !prefix.is_none_or(is_dns_name) || !is_word(name, "-_.", 63) {

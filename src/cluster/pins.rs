@@ -25,6 +25,9 @@ pub struct Pins {
     /// EKS keeps an add-on's configuration until it is given another, so these get one even if empty.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub configured_addons: BTreeSet<String>,
+    /// Settings that the provider keeps when they are left out. Once set, they are written even at their defaults.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(super) once_set: BTreeSet<String>,
     /// Which of a new VPC's ranges each zone has, so that adding or removing a zone moves no other.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(super) subnet_slots: BTreeMap<Zone, u8>,

@@ -26,6 +26,14 @@ pub fn flows(cluster: &Cluster) -> Vec<Flow> {
         flow(Nodes, Nodes, Traffic::All, "Pods reach DNS and each other across nodes"),
         flow(Nodes, Peer::ANYWHERE, Traffic::All, "Nodes pull images and call AWS, and pods call out"),
     ];
+    if cluster.network.has_ipv6_pods() {
+        flows.push(flow(Nodes, Peer::AnywhereOnIpv6, Traffic::All, "Pods call each other and call out"));
+    }
+    if cluster.has_own_nodes() && (cluster.auto_mode.is_some() || !cluster.fargate.is_empty()) {
+        let reason = "Pods on pools and pods on Fargate or Auto Mode reach each other";
+        flows.push(flow(Peer::EksGroup, Nodes, Traffic::All, reason));
+        flows.push(flow(Nodes, Peer::EksGroup, Traffic::All, reason));
+    }
     let to_private_endpoint =
         |peer: &Peer| flow(peer.clone(), ControlPlane, tcp(443), "Clients call the private endpoint");
     flows.extend(cluster.api.private_peers.iter().map(to_private_endpoint));

@@ -1,8 +1,8 @@
 //! The terms in which IAM needs are stated.
 
-use crate::cluster::aws::Statement;
+use crate::cluster::aws::{Condition, Statement};
 use crate::cluster::eks::PodRole;
-use crate::spec::Reference;
+use crate::spec::{Reference, Verdict};
 
 pub struct Role<'a> {
     /// Its name in Terraform.
@@ -23,6 +23,12 @@ pub enum Trust<'a> {
     Pods(&'a PodRole),
     /// Whoever in the cluster's account is allowed to by a policy of their own.
     Account,
+    /// Instances of no one pool, made by what this names.
+    NodesOf(&'static str),
+    /// The control plane, where it tags what it makes for the cluster.
+    AutoMode,
+    Fargate,
+    Capability,
 }
 
 pub struct Policy {
@@ -30,28 +36,23 @@ pub struct Policy {
     pub reason: &'static str,
 }
 
-/// One statement that allows something.
-pub struct Grant {
-    pub reason: String,
-    pub actions: Vec<String>,
-    pub resources: Vec<Reference>,
-    pub conditions: Vec<Condition>,
-}
-
-pub struct Condition {
-    /// IAM's operator, such as `StringEquals`.
-    pub test: String,
-    pub key: String,
-    /// One of them must fit.
-    pub values: Vec<String>,
-}
+/// One statement of a role's own policy.
+pub type Grant = Statement;
 
 impl Grant {
     /// `actions` are one service's, separated by spaces. The grant starts out on every resource.
     pub(super) fn new(reason: &str, service: &str, actions: &str) -> Self {
         let everything = vec![Reference::Literal("*".to_owned())];
-        Self { reason: reason.to_owned(), actions: Vec::new(), resources: everything, conditions: Vec::new() }
-            .and(service, actions)
+        Self {
+            reason: reason.to_owned(),
+            verdict: Verdict::Allow,
+            actions: Vec::new(),
+            excepts_actions: false,
+            resources: everything,
+            excepts_resources: false,
+            conditions: Vec::new(),
+        }
+        .and(service, actions)
     }
 
     pub(super) fn and(mut self, service: &str, actions: &str) -> Self {
@@ -64,6 +65,11 @@ impl Grant {
         self
     }
 
+    /// `expression` is evaluated in `infra/`.
+    pub(super) fn on_own(self, expression: &str) -> Self {
+        Self { resources: vec![Reference::Terraform(expression.to_owned())], ..self }
+    }
+
     pub(super) fn when(self, key: &str, value: &str) -> Self {
         self.provided("StringEquals", key, &[value])
     }
@@ -72,13 +78,6 @@ impl Grant {
         let values = values.iter().map(|value| (*value).to_owned()).collect();
         self.conditions.push(Condition { test: test.to_owned(), key: key.to_owned(), values });
         self
-    }
-}
-
-impl From<&Statement> for Grant {
-    fn from(statement: &Statement) -> Self {
-        let Statement { reason, actions, resources } = statement.clone();
-        Self { reason, actions, resources, conditions: Vec::new() }
     }
 }
 

@@ -2,13 +2,17 @@
 //!
 //! Firewall rules and policies are rendered from these tables and from nothing else.
 
+mod endpoints;
 mod flows;
 pub mod gce;
 mod iam;
+mod karpenter;
 pub mod kops;
 mod load_balancer_controller;
+mod permissions;
 mod roles;
 
+pub use endpoints::endpoints;
 pub use flows::flows;
 pub use iam::{Grant, Role, Trust};
-pub use roles::roles;
+pub use roles::{AUTO_MODE_NODES, FARGATE, KARPENTER_NODES, roles};

@@ -1,121 +1,126 @@
 //! The IAM roles that an EKS cluster needs, and what each may do.
 
+use std::collections::BTreeSet;
+
 use super::iam::{Policy, with_own};
-use super::{Grant, Role, Trust, load_balancer_controller};
+use super::permissions::{self, managed};
+use super::{Grant, Role, Trust, karpenter};
 use crate::catalog::addons::Kind;
 use crate::cluster::aws::NodeIdentity;
-use crate::cluster::eks::{Addon, Cluster, PodRole, Pool, ServiceAccount};
-use crate::spec::Reference;
+use crate::cluster::eks::{Addon, Capability, Cluster, PodRole, Pool};
+use crate::spec::{Permission, Reference};
+
+/// The names in Terraform of the roles that several pools or profiles share.
+pub const AUTO_MODE_NODES: &str = "auto_mode_nodes";
+pub const FARGATE: &str = "fargate";
+pub const KARPENTER_NODES: &str = "karpenter_nodes";
 
 /// The roles that terrakeel makes. A role that the user supplies is not among them.
 pub fn roles(cluster: &Cluster) -> Vec<Role<'_>> {
-    let control_plane = cluster.control_plane.role.is_none().then(|| Role {
-        stem: "cluster",
-        trust: Trust::ControlPlane,
-        policies: vec![managed(
-            cluster,
-            "AmazonEKSClusterPolicy",
-            "EKS manages interfaces, load balancers and node records",
-        )],
-        grants: Vec::new(),
-    });
     let nodes = cluster.pools.iter().filter_map(|pool| node_role(cluster, pool));
+    let shared = [auto_mode_nodes(cluster), fargate(cluster), karpenter_nodes(cluster)].into_iter().flatten();
     let addons = cluster.addons.iter().filter_map(|addon| addon_role(cluster, addon));
-    let accounts = cluster.service_accounts.iter().filter_map(account_role);
-    control_plane.into_iter().chain(nodes).chain(addons).chain(accounts).collect()
+    let accounts =
+        cluster.service_accounts.iter().filter_map(|account| pod_role(cluster, &account.role, None));
+    let capabilities = cluster.capabilities.iter().filter_map(capability);
+    let of_machines = control_plane(cluster).into_iter().chain(nodes).chain(shared);
+    of_machines.chain(addons).chain(accounts).chain(capabilities).collect()
 }
 
-fn node_role<'a>(cluster: &Cluster, pool: &'a Pool) -> Option<Role<'a>> {
-    let NodeIdentity::New { policies, statements } = &pool.identity else { return None };
-    let needed = vec![
-        managed(
-            cluster,
-            "AmazonEKSWorkerNodePolicy",
-            "The kubelet finds its instance, and pods get their roles",
-        ),
+impl<'a> Role<'a> {
+    fn with_policies(stem: &'a str, trust: Trust<'a>, policies: Vec<Policy>) -> Self {
+        Self { stem, trust, policies, grants: Vec::new() }
+    }
+
+    fn and_ready_made(mut self, cluster: &Cluster, sets: &BTreeSet<Permission>, zones: &[Reference]) -> Self {
+        for &set in sets {
+            self.policies.extend(permissions::policy(cluster, set));
+            self.grants.extend(permissions::grants(cluster, set, zones));
+        }
+        self
+    }
+
+    fn and_written(mut self, policies: &[Reference], statements: &[Grant]) -> Self {
+        self.grants.extend_from_slice(statements);
+        Self { policies: with_own(self.policies, policies), ..self }
+    }
+}
+
+fn control_plane(cluster: &Cluster) -> Option<Role<'_>> {
+    const USUAL: (&str, &str) =
+        ("AmazonEKSClusterPolicy", "EKS manages interfaces, load balancers and node records");
+    const AUTO_MODE: [(&str, &str); 4] = [
+        ("AmazonEKSComputePolicy", "Auto Mode makes nodes"),
+        ("AmazonEKSNetworkingPolicy", "Auto Mode gives pods their interfaces"),
+        ("AmazonEKSBlockStoragePolicy", "Auto Mode makes volumes"),
+        ("AmazonEKSLoadBalancingPolicy", "Auto Mode makes load balancers"),
+    ];
+    let (trust, more) = if cluster.auto_mode.is_some() {
+        (Trust::AutoMode, &AUTO_MODE[..])
+    } else {
+        (Trust::ControlPlane, &[][..])
+    };
+    let policies = std::iter::once(&USUAL).chain(more).map(|(name, reason)| managed(cluster, name, reason));
+    cluster.control_plane.role.is_none().then(|| Role::with_policies("cluster", trust, policies.collect()))
+}
+
+fn node_policies(cluster: &Cluster, worker: &str) -> Vec<Policy> {
+    vec![
+        managed(cluster, worker, "The kubelet finds its instance, and pods get their roles"),
         managed(
             cluster,
             "AmazonEC2ContainerRegistryPullOnly",
             "Nodes pull images, those of add-ons too, from ECR",
         ),
-    ];
-    Some(Role {
-        stem: &pool.stem,
-        trust: Trust::Nodes(&pool.name),
-        policies: with_own(needed, policies),
-        grants: statements.iter().map(Grant::from).collect(),
-    })
-}
-
-fn addon_role<'a>(cluster: &Cluster, addon: &'a Addon) -> Option<Role<'a>> {
-    let policy = match addon.kind {
-        Kind::VpcCni => {
-            Some(("AmazonEKS_CNI_Policy", "The CNI attaches interfaces and assigns pod addresses"))
-        }
-        Kind::EbsCsi => Some((
-            "service-role/AmazonEBSCSIDriverPolicy",
-            "The driver makes, attaches and snapshots volumes",
-        )),
-        Kind::CloudWatch => Some(("CloudWatchAgentServerPolicy", "The agents write logs and metrics")),
-        Kind::XRay => {
-            Some(("AWSXRayDaemonWriteAccess", "The collector writes traces and reads sampling rules"))
-        }
-        _ => None,
-    };
-    let grants = match addon.kind {
-        Kind::ClusterAutoscaler => autoscaler(cluster),
-        Kind::ExternalDns => external_dns(cluster, addon),
-        Kind::LoadBalancerController => load_balancer_controller::grants(cluster),
-        _ => Vec::new(),
-    };
-    let policies = policy.map(|(name, reason)| managed(cluster, name, reason)).into_iter().collect();
-    pod_role(addon.role.as_ref()?, policies, grants)
-}
-
-fn account_role(account: &ServiceAccount) -> Option<Role<'_>> {
-    pod_role(&account.role, Vec::new(), account.statements.iter().map(Grant::from).collect())
-}
-
-fn pod_role(role: &PodRole, needed: Vec<Policy>, grants: Vec<Grant>) -> Option<Role<'_>> {
-    let policies = with_own(needed, &role.policies);
-    role.existing.is_none().then(|| Role { stem: &role.stem, trust: Trust::Pods(role), policies, grants })
-}
-
-fn autoscaler(cluster: &Cluster) -> Vec<Grant> {
-    let describe = "DescribeAutoScalingGroups DescribeAutoScalingInstances DescribeLaunchConfigurations \
-                    DescribeScalingActivities DescribeTags";
-    let machines = "DescribeImages DescribeInstanceTypes DescribeLaunchTemplateVersions \
-                    GetInstanceTypesFromInstanceRequirements";
-    let node_groups =
-        format!("arn:{}:eks:{}:*:nodegroup/{}/*", cluster.partition(), cluster.region, cluster.name);
-    vec![
-        Grant::new("Finds the pools, and learns what a new node would hold", "autoscaling", describe)
-            .and("ec2", machines),
-        Grant::new(
-            "Reads the labels and taints of a managed pool that has no nodes",
-            "eks",
-            "DescribeNodegroup",
-        )
-        .on([node_groups]),
-        Grant::new(
-            "Adds and removes nodes, in this cluster only",
-            "autoscaling",
-            "SetDesiredCapacity TerminateInstanceInAutoScalingGroup",
-        )
-        .when(&format!("aws:ResourceTag/{}", cluster.ownership_tag()), "owned"),
     ]
 }
 
-fn external_dns(cluster: &Cluster, addon: &Addon) -> Vec<Grant> {
-    let zones = format!("arn:{}:route53:::hostedzone/", cluster.partition());
-    let actions = "ChangeResourceRecordSets ListResourceRecordSets ListTagsForResources";
-    let mut records = Grant::new("Reads and writes records", "route53", actions).on([format!("{zones}*")]);
-    if !addon.hosted_zones.is_empty() {
-        records.resources = addon.hosted_zones.iter().map(|zone| zone.after(&zones)).collect();
-    }
-    vec![Grant::new("Finds the zone that a name belongs to", "route53", "ListHostedZones"), records]
+fn node_role<'a>(cluster: &Cluster, pool: &'a Pool) -> Option<Role<'a>> {
+    let NodeIdentity::New { policies, statements } = &pool.identity else { return None };
+    let needed = node_policies(cluster, "AmazonEKSWorkerNodePolicy");
+    let role = Role::with_policies(&pool.stem, Trust::Nodes(&pool.name), needed);
+    Some(role.and_ready_made(cluster, &pool.permissions, &[]).and_written(policies, statements))
 }
 
-fn managed(cluster: &Cluster, name: &str, reason: &'static str) -> Policy {
-    Policy { arn: Reference::Literal(format!("arn:{}:iam::aws:policy/{name}", cluster.partition())), reason }
+fn auto_mode_nodes(cluster: &Cluster) -> Option<Role<'_>> {
+    cluster.auto_mode.as_ref().filter(|auto| auto.role.is_none() && !auto.pools.is_empty())?;
+    let needed = node_policies(cluster, "AmazonEKSWorkerNodeMinimalPolicy");
+    Some(Role::with_policies(AUTO_MODE_NODES, Trust::NodesOf("Auto Mode"), needed))
+}
+
+fn karpenter_nodes(cluster: &Cluster) -> Option<Role<'_>> {
+    let own = &cluster.addon(Kind::Karpenter)?.node_policies;
+    let needed = node_policies(cluster, "AmazonEKSWorkerNodePolicy");
+    Some(Role::with_policies(KARPENTER_NODES, Trust::NodesOf("Karpenter"), with_own(needed, own)))
+}
+
+fn fargate(cluster: &Cluster) -> Option<Role<'_>> {
+    let policy = managed(cluster, "AmazonEKSFargatePodExecutionRolePolicy", "Fargate pulls images from ECR");
+    let is_wanted = cluster.fargate.iter().any(|profile| profile.role.is_none());
+    is_wanted.then(|| Role::with_policies(FARGATE, Trust::Fargate, vec![policy]))
+}
+
+fn addon_role<'a>(cluster: &Cluster, addon: &'a Addon) -> Option<Role<'a>> {
+    pod_role(cluster, addon.role.as_ref()?, Some(addon))
+}
+
+fn pod_role<'a>(cluster: &Cluster, pods: &'a PodRole, addon: Option<&Addon>) -> Option<Role<'a>> {
+    let mut role = Role::with_policies(&pods.stem, Trust::Pods(pods), Vec::new());
+    let mut sets = pods.permissions.clone();
+    sets.extend(addon.and_then(|addon| permissions::of_addon(addon.kind)));
+    if addon.is_some_and(|addon| addon.kind == Kind::Karpenter) {
+        role.grants = karpenter::grants(cluster);
+    }
+    role.grants.extend(pods.target.iter().map(|target| Grant {
+        resources: vec![target.clone()],
+        ..Grant::new("Pod Identity goes on to the target role", "sts", "AssumeRole TagSession")
+    }));
+    let zones = addon.map_or(&[][..], |addon| &addon.hosted_zones);
+    let role = role.and_ready_made(cluster, &sets, zones).and_written(&pods.policies, &pods.statements);
+    pods.existing.is_none().then_some(role)
+}
+
+fn capability(capability: &Capability) -> Option<Role<'_>> {
+    let role = Role::with_policies(&capability.stem, Trust::Capability, Vec::new());
+    capability.role.is_none().then(|| role.and_written(&capability.policies, &capability.statements))
 }

@@ -45,7 +45,13 @@ pub(super) fn groups(member: &Member) -> BTreeSet<String> {
 fn grants(member: &Member) -> Vec<(Level, Option<&str>)> {
     match member.level {
         Some(level) if !member.namespaces.is_empty() => {
-            member.namespaces.iter().map(|name| (level, Some(name.as_str()))).collect()
+            // Only an access entry can grant a pattern.
+            member
+                .namespaces
+                .iter()
+                .filter(|name| !name.ends_with('*'))
+                .map(|name| (level, Some(name.as_str())))
+                .collect()
         }
         None | Some(Level::Admin) => Vec::new(),
         Some(level) => vec![(level, None)],

@@ -1,5 +1,7 @@
 //! Some things cannot be brought back, so `--yes` is not enough to lose one: each must be named.
 
+use serde_json::Value;
+
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::engine::terraform::{Action, Change, Plan};
 
@@ -8,7 +10,11 @@ pub fn objections(plan: &Plan, allowed: &[String], is_preview: bool) -> Diagnost
     let mut found = Diagnostics::default();
     for change in plan.effective().filter(|change| !allowed.contains(&change.address)) {
         let Some(loss) = loss(change) else { continue };
-        let verb = if change.action == Action::Delete { "deletes" } else { "replaces" };
+        let verb = match change.action {
+            Action::Delete => "deletes",
+            Action::Replace => "replaces",
+            _ => "changes",
+        };
         let cause = if change.replace_paths.is_empty() {
             String::new()
         } else {
@@ -26,6 +32,10 @@ pub fn objections(plan: &Plan, allowed: &[String], is_preview: bool) -> Diagnost
 }
 
 fn loss(change: &Change) -> Option<&'static str> {
+    let is_auto = |cluster: &Value| cluster["compute_config"][0]["enabled"].as_bool();
+    if (is_auto(&change.before), is_auto(&change.after)) == (Some(true), Some(false)) {
+        return Some("turns Auto Mode off, and so ends its nodes and deletes its load balancers");
+    }
     if !matches!(change.action, Action::Delete | Action::Replace) {
         return None;
     }
@@ -41,14 +51,15 @@ fn loss(change: &Change) -> Option<&'static str> {
         "aws_autoscaling_group" if change.action == Action::Replace => {
             "ends its nodes without evicting their pods"
         }
+        "aws_eks_fargate_profile" if change.action == Action::Replace => {
+            "stops its pods for some minutes (under a new name, it would be made first)"
+        }
         _ => return None,
     })
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::Value;
-
     use super::*;
     use crate::run::testing::{change, plan};
 

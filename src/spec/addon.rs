@@ -1,7 +1,7 @@
 //! `addons` and `serviceAccounts`.
 
 use super::read::{choice, section};
-use super::{List, Raw, Reference, Settings};
+use super::{List, Named, OrList, Raw, Reference, Settings};
 
 section! {
     Addon {
@@ -26,6 +26,12 @@ section! {
         /// ARNs of more policies for its role.
         #[on(Eks)]
         policies: List<Reference>,
+        /// More permissions for its role, written out.
+        #[on(Eks)]
+        statements: List<Statement>,
+        /// More permissions for its role, ready-made.
+        #[on(Eks)]
+        permissions: List<Permission>,
         /// `NAMESPACE/NAME` of the service account that gets the role. Only for add-ons that terrakeel has no table for.
         #[on(Eks)]
         service_account: String,
@@ -38,8 +44,34 @@ section! {
         /// How long CloudWatch keeps container logs. cloudwatch only. Default: 90.
         #[on(Eks)]
         retention_days: u32,
+        /// ARNs of more policies for the role of its nodes. karpenter only.
+        #[on(Eks)]
+        node_policies: List<Reference>,
+        /// What an update does to a setting that was changed in the cluster. EKS add-ons only. Default: `overwrite`.
+        #[on(Eks)]
+        on_conflict: OnConflict,
+        /// Its AWS tags. EKS add-ons only.
+        #[on(Eks)]
+        tags: Named<String>,
     }
 }
+
+choice!(OnConflict { Overwrite = "overwrite", Preserve = "preserve", Fail = "fail" });
+
+choice!(Permission {
+    LoadBalancerController = "aws-load-balancer-controller",
+    CertManager = "cert-manager",
+    CloudWatch = "cloudwatch",
+    ClusterAutoscaler = "cluster-autoscaler",
+    EbsCsi = "ebs-csi",
+    EcrPush = "ecr-push",
+    EfsCsi = "efs-csi",
+    ExternalDns = "external-dns",
+    FsxCsi = "fsx-csi",
+    Ssm = "ssm",
+    VpcCni = "vpc-cni",
+    XRay = "xray",
+});
 
 choice!(Identity { PodIdentity = "podIdentity", Irsa = "irsa" });
 
@@ -51,14 +83,28 @@ section! {
         namespace: String,
         /// ARNs of policies for its role.
         policies: List<Reference>,
-        /// Permissions for its role.
+        /// Permissions for its role, written out.
         statements: List<Statement>,
+        /// Permissions for its role, ready-made.
+        permissions: List<Permission>,
         /// The ARN of your own role for it.
         role: Reference,
-        /// How it gets the role. Default: `eks.identity`.
+        /// The name of the role that is made for it. Default: one from the cluster's and its own.
+        role_name: String,
+        /// The ARN of a policy that bounds that role. Default: `aws.permissionsBoundary`.
+        permissions_boundary: Reference,
+        /// The ARN of a role, usually in another account, that pods get by way of that role. Pod Identity only.
+        target_role: Reference,
+        /// Whether its sessions are tagged with the pod's details. Pod Identity only. Default: true.
+        session_tags: bool,
+        /// How it gets the role. Default: `eks.identity`; on Fargate, `irsa`.
         identity: Identity,
         /// Whether to make the service account and its namespace. Default: only with IRSA, which needs an annotation.
         create: bool,
+        /// Labels of the service account that is made.
+        labels: Named<String>,
+        /// Annotations of the service account that is made.
+        annotations: Named<String>,
     }
 }
 
@@ -66,9 +112,19 @@ section! {
     Statement {
         /// Why the permission is needed. Required.
         description: String,
-        /// IAM actions, such as `s3:GetObject`. Required.
+        /// Default: `allow`.
+        effect: Verdict,
+        /// IAM actions, such as `s3:GetObject`. Required unless `exceptActions` is given.
         actions: List<String>,
-        /// ARNs, or `"*"`. Required.
+        /// Every action but these.
+        except_actions: List<String>,
+        /// ARNs, or `"*"`. Required unless `exceptResources` is given.
         resources: List<Reference>,
+        /// Every resource but these.
+        except_resources: List<Reference>,
+        /// As in IAM: by operator, such as `StringEquals`, and then by key.
+        conditions: Named<Named<OrList<String, String>>>,
     }
 }
+
+choice!(Verdict { Allow = "allow", Deny = "deny" });

@@ -1,7 +1,7 @@
 //! `controlPlane`.
 
 use super::read::section;
-use super::{Disk, Form, Host, List, Named, Pool, Raw, Reference, Spot, Statement, Taint, Tier};
+use super::{Disk, Form, Host, List, Named, OrList, Pool, Raw, Reference, Spot, Statement, Taint, Tier};
 
 section! {
     ControlPlane {
@@ -25,7 +25,7 @@ section! {
         disk: Disk,
         /// As for a pool.
         #[on(Kops)]
-        subnets: Tier,
+        subnets: OrList<Tier, Reference>,
         /// The zones to choose from. A control plane stays in its zone, where its etcd volumes are. Default: all.
         #[on(Kops)]
         zones: List<String>,

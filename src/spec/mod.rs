@@ -3,6 +3,7 @@
 mod access;
 mod addon;
 mod control_plane;
+mod eks;
 pub mod extends;
 mod field;
 mod helm;
@@ -19,6 +20,7 @@ pub mod yaml;
 pub use access::*;
 pub use addon::*;
 pub use control_plane::*;
+pub use eks::*;
 pub use field::{Field, List, Located, Named};
 pub use helm::*;
 pub use kops::*;
@@ -29,7 +31,7 @@ use read::{Read, Reader};
 pub use reference::Reference;
 pub use root::*;
 use serde_json::json;
-pub use values::{Form, Settings, json_of};
+pub use values::{Form, OrList, Settings, json_of};
 pub use yaml::Node;
 
 use crate::diagnostic::Diagnostics;

@@ -1,7 +1,7 @@
 //! `network`, `api` and `firewall`.
 
 use super::read::{choice, section};
-use super::{List, Reference};
+use super::{List, OrList, Reference};
 
 section! {
     Network {
@@ -14,12 +14,24 @@ section! {
         /// A new VPC's NAT gateways. With `none` it has only public subnets. Default: `single`.
         #[on(Eks, Kops)]
         nat: Nat,
-        /// The id of an existing VPC, to use instead of making one.
+        /// The id of an existing VPC, to use instead of making one. Default, if `subnets` have ids: theirs.
         #[on(Eks, Kops)]
         vpc: Reference,
-        /// The existing VPC's subnets; on EKS, in at least two zones.
+        /// The existing VPC's subnets; or a new VPC's, if you choose their ranges. EKS needs two zones.
         #[on(Eks, Kops)]
         subnets: List<Subnet>,
+        /// `vpc` gives a new VPC and its subnets IPv6 ranges. `pods` also makes pods and Services IPv6, and cannot change later.
+        #[on(Eks)]
+        ipv6: Ipv6,
+        /// What instances in a new VPC are named for. Default: `ip`.
+        #[on(Eks)]
+        hostnames: Hostnames,
+        /// Whether there is no way to the internet. Subnets are then private, and AWS is reached through endpoints. Default: false.
+        #[on(Eks)]
+        isolated: bool,
+        /// AWS services, such as `logs`, that get a VPC endpoint beyond those that `isolated` needs; `false` if the VPC has its own.
+        #[on(Eks)]
+        endpoints: OrList<bool, String>,
         /// The range of Kubernetes Services, from /12 to /24. It cannot change later. Default: EKS chooses; on kops, 100.64.0.0/13; with kubeadm, 10.96.0.0/12.
         service_cidr: String,
         /// The range of pods, of which each node gets a /24. It cannot change later. Default: 10.244.0.0/16; on kops, 100.96.0.0/11.
@@ -34,6 +46,8 @@ section! {
     }
 }
 
+choice!(Ipv6 { Vpc = "vpc", Pods = "pods" });
+choice!(Hostnames { Ip = "ip", Resource = "resource" });
 choice!(Cni {
     Calico = "calico",
     Bridge = "bridge",
@@ -58,9 +72,12 @@ choice!(Nat { None = "none", Single = "single", PerZone = "perZone" });
 
 section! {
     Subnet {
-        /// The subnet's id. Required.
+        /// An existing subnet's id. Required unless `cidr` is given.
         id: Reference,
-        /// Its zone, by name or by id. Required.
+        /// The range to give it in a new VPC, or to find it by in an existing one.
+        #[on(Eks)]
+        cidr: String,
+        /// Its zone, by name or by id. Required, but for an existing subnet on EKS.
         zone: String,
         /// `public` if it routes to an internet gateway, `private` if through NAT or endpoints. Required.
         r#type: Tier,

@@ -1,7 +1,10 @@
 //! `pools`.
 
 use super::read::{choice, section};
-use super::{Form, Host, List, Named, Raw, Reference, Settings, Statement, Tier};
+use super::{
+    Form, Host, Karpenter, List, Named, OrList, Permission, Raw, Reference, Repair, ScalingGroup, Settings,
+    Statement, Tier,
+};
 
 section! {
     Pool {
@@ -11,6 +14,9 @@ section! {
         /// An EKS managed node group (the default) or, with `false`, an Auto Scaling group of your own.
         #[on(Eks)]
         managed: bool,
+        /// `true` lets Karpenter make the nodes, as pods need them. The pool then has no size.
+        #[on(Eks)]
+        karpenter: Form<bool, Karpenter>,
         /// EC2 instance types of one architecture, best first, or one Compute Engine type. Default: m6i.large; e2-standard-2.
         #[on(Eks, Kops, Gce)]
         machine_types: List<String>,
@@ -26,12 +32,15 @@ section! {
         /// Your own image: an AMI id, built from `os`, or `projects/P/global/images/[family/]NAME`. Default: the EKS-optimized one; on kops, Ubuntu 24.04; on gce, Debian 13.
         #[on(Eks, Kops, Gce)]
         image: Reference,
+        /// A release of the EKS-optimized image, such as `1.36.0-20261201`. Managed pools only. Default: the one pinned in the lock.
+        #[on(Eks)]
+        release: String,
         /// The encrypted disk for images and pods.
         #[on(Eks, Kops, Gce)]
         disk: Disk,
-        /// Default: `private` where the VPC has private subnets.
+        /// A type, or some of `network.subnets` by id or range. Default: `private` where the VPC has private subnets.
         #[on(Eks, Kops)]
-        subnets: Tier,
+        subnets: OrList<Tier, Reference>,
         /// Some of the network's zones. Default: all.
         #[on(Eks, Kops, Gce)]
         zones: List<String>,
@@ -54,6 +63,9 @@ section! {
         /// More permissions for the nodes' role.
         #[on(Eks, Kops)]
         statements: List<Statement>,
+        /// Ready-made permissions for the nodes' role. Pods can use them with `metadataHopLimit: 2`.
+        #[on(Eks)]
+        permissions: List<Permission>,
         /// The ARN of your own role for the nodes.
         #[on(Eks)]
         role: Reference,
@@ -63,12 +75,18 @@ section! {
         /// The name of an existing key pair, or an OpenSSH public key. Port 22 stays closed until `firewall` opens it.
         #[on(Eks, Kops)]
         ssh_key: Reference,
+        /// The path of a public key to use instead, starting with `/` or `~/`. Every plan reads it.
+        #[on(Eks)]
+        ssh_key_file: String,
         /// Fields of the kubelet's configuration file, such as `maxPods`. On kops, they go under `kops.kubelet`.
         #[on(Eks, Hosts, Gce)]
         kubelet: Settings,
         /// Shell commands that run as root at first boot, before the kubelet starts. Not on Bottlerocket.
         #[on(Eks, Kops)]
         startup: List<String>,
+        /// More of the system's own configuration: a `NodeConfig`'s `spec` on AL2023, `settings` on Bottlerocket.
+        #[on(Eks)]
+        os_config: Settings,
         /// A cloud-init document for the first boot. It needs an `image` that has cloud-init, as Ubuntu's do.
         #[on(Gce)]
         cloud_init: String,
@@ -78,12 +96,25 @@ section! {
         /// 2 lets pods reach instance metadata, and so use the nodes' role. Default: 1.
         #[on(Eks, Kops)]
         metadata_hop_limit: u32,
+        /// `optional` also allows version 1 of instance metadata. Default: `required`.
+        #[on(Eks)]
+        metadata_tokens: Tokens,
+        /// How many nodes EKS replaces at once: a number, or a share such as `25%`. Managed pools only. Default: 1.
+        #[on(Eks)]
+        max_unavailable: String,
+        /// `true` lets EKS replace unhealthy nodes. Managed pools only. Default: false.
+        #[on(Eks)]
+        repair: Form<bool, Repair>,
+        /// The pool's Auto Scaling group.
+        #[on(Eks)]
+        scaling_group: ScalingGroup,
         /// More fields for the `spec` of the pool's instance group, as kops names them.
         #[on(Kops)]
         kops: Raw,
     }
 }
 
+choice!(Tokens { Required = "required", Optional = "optional" });
 choice!(Os { Al2023 = "al2023", Bottlerocket = "bottlerocket" });
 
 section! {
@@ -114,6 +145,9 @@ section! {
         /// The most to pay, in dollars an hour. Default: the on-demand price.
         #[on(Eks, Kops)]
         max_price: String,
+        /// Among how many of the cheapest types and zones `lowest-price` spreads the nodes. Default: 2.
+        #[on(Eks)]
+        pools: u32,
     }
 }
 
@@ -137,6 +171,9 @@ section! {
         /// In MiB/s. gp3 only.
         #[on(Eks, Kops)]
         throughput: u32,
+        /// The ARN, id or `alias/NAME` of a KMS key that EC2 Auto Scaling may use. Default: the account's key for EBS.
+        #[on(Eks)]
+        key: Reference,
     }
 }
 

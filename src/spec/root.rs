@@ -2,8 +2,9 @@
 
 use super::read::{choice, section};
 use super::{
-    Access, Addon, Api, ControlPlane, Form, Helm, Identity, Kops, Kubeadm, List, Mirrors, Named, Network,
-    Pool, Reference, Rule, ServiceAccount, Ssh,
+    Access, Addon, Api, AutoMode, Capability, Capacity, ControlPlane, FargateProfile, Form, Helm, Identity,
+    IdentityProvider, Kops, Kubeadm, List, Mirrors, Named, Network, Pool, Reference, Rule, ServiceAccount,
+    Ssh,
 };
 
 section! {
@@ -58,8 +59,11 @@ section! {
         /// Where the machines download from. Default: upstream.
         #[on(Hosts, Gce)]
         mirrors: Mirrors,
-        /// Groups of nodes, by name. Default: one pool called `default`; on hosts none, and the control planes run pods.
+        /// Groups of nodes, by name. Default: one pool called `default`; none with Fargate or Auto Mode; on hosts none, and the control planes run pods.
         pools: Named<Pool>,
+        /// Fargate profiles, by name: which pods run without nodes of yours.
+        #[on(Eks)]
+        fargate: Named<FargateProfile>,
         /// Who may use the cluster.
         #[on(Eks, Kops)]
         access: List<Access>,
@@ -117,7 +121,7 @@ section! {
         authentication: Authentication,
         /// Whether whoever creates the cluster is an admin; it counts only then. Default: true if `access` has no admin.
         creator_admin: bool,
-        /// How pods get their IAM roles. Default: `podIdentity`.
+        /// How pods get their IAM roles. `irsa` also registers the cluster's issuer with IAM. Default: `podIdentity`.
         identity: Identity,
         /// The control plane's logs.
         logs: Logs,
@@ -133,6 +137,18 @@ section! {
         security_group: Reference,
         /// Your own security group for all nodes. You keep its rules.
         node_security_group: Reference,
+        /// The `network.subnets` for the control plane, by id or range. Their zones cannot change later. Default: in each zone, the private ones.
+        subnets: List<Reference>,
+        /// `true` lets EKS run nodes, volumes and load balancers for you. Default: false.
+        auto_mode: Form<bool, AutoMode>,
+        /// Whether AWS may move traffic away from an impaired zone. Default: false.
+        zonal_shift: bool,
+        /// Capacity that is set aside for the control plane, and billed. Default: `standard`.
+        tier: Capacity,
+        /// An OIDC provider whose users can sign in. RBAC bindings of your own give them rights.
+        identity_provider: IdentityProvider,
+        /// Controllers that AWS runs for the cluster, by name.
+        capabilities: Named<Capability>,
     }
 }
 

@@ -106,6 +106,26 @@ impl<Short: Read, Long: Read> Read for Form<Short, Long> {
     }
 }
 
+/// A field that takes one value, such as `subnets: private`, or a list, such as `subnets: [subnet-01]`.
+#[derive(Debug, Clone)]
+pub enum OrList<One, Item> {
+    One(One),
+    List(List<Item>),
+}
+
+impl<One: Read, Item: Read> Read for OrList<One, Item> {
+    fn read(node: &Node, found: &mut Reader) -> Option<Self> {
+        match node.value {
+            Value::List(_) => List::read(node, found).map(Self::List),
+            _ => One::read(node, found).map(Self::One),
+        }
+    }
+
+    fn schema() -> Json {
+        json!({ "anyOf": [One::schema(), List::<Item>::schema()] })
+    }
+}
+
 /// Settings that terrakeel passes on without knowing their fields.
 pub type Settings = serde_json::Map<String, Json>;
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::arn::{self, Arn};
-use super::check::{Check, Unique, is_dns_label};
+use super::check::{Check, Unique, is_dns_label, made_of};
 use super::names;
 use crate::diagnostic::Code;
 use crate::spec::{self, Field, Level, List, Located, Reference};
@@ -20,11 +20,16 @@ pub struct Member {
     pub namespaces: Vec<String>,
     pub username: Option<String>,
     pub groups: Vec<String>,
+    /// Names of EKS's access policies, beyond that of the level.
+    pub policies: Vec<String>,
+    /// Whether it is the role of nodes that were made elsewhere.
+    pub is_node: bool,
 }
 
 impl Member {
     pub fn is_cluster_admin(&self) -> bool {
-        (self.level == Some(Level::Admin) && self.namespaces.is_empty())
+        let has_policy = self.policies.iter().any(|policy| policy == "AmazonEKSClusterAdminPolicy");
+        ((self.level == Some(Level::Admin) || has_policy) && self.namespaces.is_empty())
             || self.groups.iter().any(|group| group == MASTERS)
     }
 }
@@ -42,11 +47,18 @@ pub fn resolve(field: &Field<List<spec::Access>>, mode: Mapper, check: &mut Chec
     let mut stems = Unique::default();
     let mut members = Vec::new();
     for entry in field.items() {
-        let namespaces = namespaces(entry, check);
+        let namespaces = namespaces(entry, mode, check);
         let username = entry.username.get().map(|name| username(name, mode, check));
         check.no_repeats(entry.groups.items());
         let groups = entry.groups.items().iter().map(|name| group(name, mode, check)).collect();
-        if !entry.groups.is_written() && !entry.username.is_written() {
+        if mode != Mapper::Entries {
+            check.ineffective(&entry.policies, "without access entries", "set `eks.authentication: both`");
+        }
+        let policies = policies(&entry.policies, check);
+        let is_node = entry.nodes.or(false);
+        if is_node {
+            refuse_rights(entry, check);
+        } else if !entry.groups.is_written() && !entry.username.is_written() && !entry.policies.is_written() {
             check.required(&entry.role, &entry.span, "role: view");
         }
         let example = "principal: arn:aws:iam::123456789012:role/NAME";
@@ -61,6 +73,8 @@ pub fn resolve(field: &Field<List<spec::Access>>, mode: Mapper, check: &mut Chec
             namespaces,
             username,
             groups,
+            policies,
+            is_node,
         });
     }
     members.sort_by(|left, right| left.stem.cmp(&right.stem));
@@ -81,7 +95,7 @@ pub fn namespaces_to_make<'a>(
 ) -> BTreeSet<&'a str> {
     const BUILT_IN: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
     let all = members.iter().flat_map(|member| &member.namespaces).chain(others);
-    all.map(String::as_str).filter(|name| !BUILT_IN.contains(name)).collect()
+    all.map(String::as_str).filter(|name| !BUILT_IN.contains(name) && !name.ends_with('*')).collect()
 }
 
 /// The principal's name in Terraform, and the identity that it stands for.
@@ -149,13 +163,46 @@ fn sign_in_arn<'a>(text: &'a str, mode: Mapper, region: &str) -> Result<Arn<'a>,
     }
 }
 
-fn namespaces(entry: &spec::Access, check: &mut Check) -> Vec<String> {
-    if !entry.role.is_written() {
+fn refuse_rights(entry: &spec::Access, check: &mut Check) {
+    const ON_NODES: &str = "on the role of nodes";
+    check.ineffective(&entry.role, ON_NODES, "");
+    check.ineffective(&entry.username, ON_NODES, "");
+    check.ineffective(&entry.groups, ON_NODES, "");
+    check.ineffective(&entry.policies, ON_NODES, "");
+    let is_user = |arn: &&Located<Reference>| {
+        arn.literal().and_then(Arn::parse).is_some_and(|arn| arn.kind() == "user")
+    };
+    if let Some(user) = entry.principal.get().filter(is_user) {
+        check.error(Code::InvalidPrincipal, &user.span, "nodes sign in with a role", "name their role");
+    }
+}
+
+/// The names of EKS's access policies.
+pub fn policies(field: &Field<List<String>>, check: &mut Check) -> Vec<String> {
+    check.not_empty(field, "list some, or remove it");
+    check.no_repeats(field.items());
+    for name in field.items().iter().filter(|name| !made_of(name, "", 128) || !name.ends_with("Policy")) {
+        let help = "write it like `AmazonEKSAdminViewPolicy`; `aws eks list-access-policies` lists them";
+        check.invalid(&name.span, format!("`{name}` is not the name of an access policy"), help);
+    }
+    let mut names: Vec<String> = field.items().iter().map(|name| name.value.clone()).collect();
+    names.sort();
+    names
+}
+
+fn namespaces(entry: &spec::Access, mode: Mapper, check: &mut Check) -> Vec<String> {
+    if !entry.role.is_written() && !entry.policies.is_written() {
         check.ineffective(&entry.namespaces, "without `role`", "add `role: edit`");
     }
     check.not_empty(&entry.namespaces, "list some, or remove it to grant the role in every namespace");
     check.no_repeats(entry.namespaces.items());
-    let mut names: Vec<String> = entry.namespaces.items().iter().map(|name| namespace(name, check)).collect();
+    let is_pattern = |name: &str| {
+        mode == Mapper::Entries
+            && name.strip_suffix('*').is_some_and(|start| is_dns_label(start.trim_end_matches('-')))
+    };
+    let checked =
+        |name: &Located<String>| if is_pattern(name) { name.value.clone() } else { namespace(name, check) };
+    let mut names: Vec<String> = entry.namespaces.items().iter().map(checked).collect();
     names.sort();
     names
 }

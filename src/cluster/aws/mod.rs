@@ -11,13 +11,16 @@ pub(super) mod placement;
 pub(super) mod scaling;
 mod slots;
 mod state;
+pub(super) mod statement;
+mod subnets;
 
 pub use access::{MASTERS, Member};
 pub use arn::{Arn, same_principal};
-pub use identity::{NodeIdentity, Statement};
+pub use identity::NodeIdentity;
 pub use machines::{Disk, SshKey};
 pub use network::{Network, Subnet, Vpc, Zone};
 pub use scaling::{Size, Spot};
+pub use statement::{Condition, Statement};
 
 use super::check::{self, Check};
 use super::{Flow, Peer, State, Tags, names, ranges};
@@ -45,7 +48,7 @@ pub(super) fn resolve(name: String, spec: &Located<Spec>, check: &mut Check) -> 
     let aws = spec.aws.or_default();
     let account = basics::account(&aws, check);
     check.locate(&region, account.as_deref());
-    let network = network::resolve(&spec.network, check);
+    let network = network::resolve(spec, check);
     Base {
         name,
         tags: basics::tags(&spec.tags, check),

@@ -7,11 +7,11 @@ use std::net::Ipv4Addr;
 use ipnet::Ipv4Net;
 use serde::{Deserialize, Serialize};
 
-use super::check::{Check, Unique};
-use super::{arn, ranges};
+use super::check::Check;
+use super::{arn, ranges, subnets};
 use crate::catalog::regions;
 use crate::diagnostic::{Code, Span};
-use crate::spec::{self, Field, Located, Nat, Reference, Tier};
+use crate::spec::{self, Hostnames, Ipv6, Located, Nat, Platform, Reference, Spec, Tier};
 
 const DEFAULT_RANGE: Ipv4Net = Ipv4Net::new_assert(Ipv4Addr::new(10, 0, 0, 0), 16);
 /// A new VPC is cut into 16 equal ranges: a public and a private one for each of these.
@@ -21,12 +21,21 @@ pub const MAX_ZONES: u8 = 8;
 pub struct Network {
     pub vpc: Vpc,
     pub subnets: Vec<Subnet>,
+    pub ipv6: Option<Ipv6>,
+    pub hostnames: Hostnames,
+    /// Whether there is no way to the internet.
+    pub is_isolated: bool,
 }
 
 #[derive(Debug, Clone)]
 pub enum Vpc {
-    New { range: Ipv4Net, nat: Nat },
+    New {
+        range: Ipv4Net,
+        nat: Nat,
+    },
     Existing(Reference),
+    /// The one that holds this subnet.
+    Around(Reference),
 }
 
 #[derive(Debug, Clone)]
@@ -35,14 +44,21 @@ pub struct Subnet {
     pub stem: String,
     pub zone: Zone,
     pub tier: Tier,
+    /// Its id or, if it is to be found by that, its range.
     pub existing: Option<Reference>,
+    /// The range that the spec gives.
+    pub range: Option<Ipv4Net>,
 }
 
-/// A zone's name (`us-east-1a`) or id (`use1-az1`).
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// A zone's name (`us-east-1a`) or id (`use1-az1`). Empty for an existing subnet whose zone the spec leaves out.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Zone(String);
 
 impl Zone {
+    pub fn is_known(&self) -> bool {
+        !self.0.is_empty()
+    }
+
     pub fn is_id(&self) -> bool {
         self.0.ends_with(|c: char| c.is_ascii_digit())
     }
@@ -66,7 +82,7 @@ impl fmt::Display for Zone {
 
 impl Network {
     pub fn zones(&self) -> BTreeSet<&Zone> {
-        self.subnets.iter().map(|subnet| &subnet.zone).collect()
+        self.subnets.iter().map(|subnet| &subnet.zone).filter(|zone| zone.is_known()).collect()
     }
 
     pub fn tier(&self, tier: Tier) -> impl Iterator<Item = &Subnet> {
@@ -75,6 +91,10 @@ impl Network {
 
     pub fn is_new(&self) -> bool {
         matches!(self.vpc, Vpc::New { .. })
+    }
+
+    pub fn has_ipv6_pods(&self) -> bool {
+        self.ipv6 == Some(Ipv6::Pods)
     }
 
     /// Refuses something that lives in a VPC when the VPC is yet to be made.
@@ -89,17 +109,55 @@ impl Network {
     }
 }
 
-pub fn resolve(field: &Field<spec::Network>, check: &mut Check) -> Network {
-    let spec = field.or_default();
-    let at = field.span_or(&check.top).clone();
-    let is_existing = spec.vpc.is_written() || spec.subnets.is_written();
-    let (vpc, subnets) = if is_existing { existing_vpc(&spec, &at, check) } else { new_vpc(&spec, check) };
-    Network { vpc, subnets }
+pub fn resolve(whole: &Spec, check: &mut Check) -> Network {
+    let spec = whole.network.or_default();
+    let at = whole.network.span_or(&check.top).clone();
+    let is_isolated = spec.isolated.or(false);
+    let has_ids = spec.subnets.items().iter().any(|subnet| !subnet.cidr.is_written());
+    let (vpc, subnets) = if spec.vpc.is_written() || has_ids {
+        existing_vpc(&spec, &at, whole.platform.value() != Some(&Platform::Eks), check)
+    } else {
+        new_vpc(&spec, is_isolated, check)
+    };
+    let hostnames = spec.hostnames.or(Hostnames::Ip);
+    Network { vpc, subnets, ipv6: spec.ipv6.value().copied(), hostnames, is_isolated }
 }
 
-fn new_vpc(spec: &spec::Network, check: &mut Check) -> (Vpc, Vec<Subnet>) {
+fn existing_vpc(spec: &spec::Network, at: &Span, needs_zones: bool, check: &mut Check) -> (Vpc, Vec<Subnet>) {
+    let (circumstance, alternative) = ("on an existing VPC", "remove `vpc` and `subnets` to make a new one");
+    check.ineffective(&spec.cidr, circumstance, alternative);
+    check.ineffective(&spec.zones, circumstance, alternative);
+    check.ineffective(&spec.nat, circumstance, alternative);
+    check.ineffective(&spec.hostnames, circumstance, alternative);
+    if spec.ipv6.value() == Some(&Ipv6::Vpc) {
+        check.ineffective(&spec.ipv6, circumstance, "write `pods`");
+    }
+    let example = "subnets: [{id: subnet-0123456789abcdef0, zone: eu-west-1a, type: private}, ...]";
+    let written = check.required(&spec.subnets, at, example);
+    let subnets = written.map(|written| subnets::existing(written, needs_zones, check)).unwrap_or_default();
+    let with_id = subnets.iter().find(|subnet| subnet.range.is_none());
+    let around = with_id.and_then(|subnet| subnet.existing.clone()).map(Vpc::Around);
+    let vpc = check.optional(&spec.vpc, arn::VPC).map(Vpc::Existing).or(around);
+    (vpc.unwrap_or(Vpc::Existing(Reference::Literal(String::new()))), subnets)
+}
+
+fn new_vpc(spec: &spec::Network, is_isolated: bool, check: &mut Check) -> (Vpc, Vec<Subnet>) {
     let range = spec.cidr.get().and_then(|text| ranges::parse_sized(text, &text.span, 16..=24, check));
-    let nat = spec.nat.or(Nat::Single);
+    let range = range.unwrap_or(DEFAULT_RANGE);
+    if is_isolated {
+        check.ineffective(&spec.nat, "in an isolated network", "");
+    }
+    let nat = if is_isolated { Nat::None } else { spec.nat.or(Nat::Single) };
+    // With neither NAT nor endpoints a private subnet has no way out, so none is made.
+    let tiers: &[Tier] = match nat {
+        Nat::None if is_isolated => &[Tier::Private],
+        Nat::None => &[Tier::Public],
+        _ => &[Tier::Public, Tier::Private],
+    };
+    if let Some(written) = spec.subnets.get() {
+        check.ineffective(&spec.zones, "beside `subnets`, which have their zones", "");
+        return (Vpc::New { range, nat }, subnets::new(written, range, tiers, check));
+    }
     let zones: BTreeSet<Zone> = if let Some(written) = spec.zones.get() {
         check.no_repeats(written);
         check.at_most(&spec.zones, MAX_ZONES.into());
@@ -110,56 +168,18 @@ fn new_vpc(spec: &spec::Network, check: &mut Check) -> (Vpc, Vec<Subnet>) {
         let by_name = || ["a", "b"].map(|letter| format!("{}{letter}", check.region)).to_vec();
         regions::default_zones(&check.region).unwrap_or_else(by_name).into_iter().map(Zone).collect()
     };
-    // Without NAT a private subnet has no way out, so none is made.
-    let tiers: &[Tier] = if nat == Nat::None { &[Tier::Public] } else { &[Tier::Public, Tier::Private] };
     let subnet = |tier: Tier, zone: &Zone| Subnet {
         stem: format!("{tier}_{}", zone.suffix()),
         zone: zone.clone(),
         tier,
         existing: None,
+        range: None,
     };
     let subnets = tiers.iter().flat_map(|tier| zones.iter().map(|zone| subnet(*tier, zone))).collect();
-    (Vpc::New { range: range.unwrap_or(DEFAULT_RANGE), nat }, subnets)
+    (Vpc::New { range, nat }, subnets)
 }
 
-fn existing_vpc(spec: &spec::Network, at: &Span, check: &mut Check) -> (Vpc, Vec<Subnet>) {
-    let (circumstance, alternative) = ("on an existing VPC", "remove `vpc` and `subnets` to make a new one");
-    check.ineffective(&spec.cidr, circumstance, alternative);
-    check.ineffective(&spec.zones, circumstance, alternative);
-    check.ineffective(&spec.nat, circumstance, alternative);
-    check.required(&spec.vpc, at, "vpc: vpc-0123456789abcdef0");
-    let vpc = Vpc::Existing(check.optional(&spec.vpc, arn::VPC).unwrap_or(Reference::Literal(String::new())));
-    let example = "subnets: [{id: subnet-0123456789abcdef0, zone: eu-west-1a, type: private}, ...]";
-    let Some(written) = check.required(&spec.subnets, at, example) else { return (vpc, Vec::new()) };
-
-    let mut ids = Unique::default();
-    let mut subnets: Vec<Subnet> =
-        written.iter().filter_map(|subnet| existing_subnet(subnet, &mut ids, check)).collect();
-    if subnets.len() < written.len() {
-        return (vpc, Vec::new());
-    }
-    verify_spread(&subnets.iter().map(|subnet| subnet.zone.clone()).collect(), &written.span, check);
-    subnets.sort_by(|left, right| (&left.stem, &left.existing).cmp(&(&right.stem, &right.existing)));
-    for twins in subnets.chunk_by_mut(|left, right| left.stem == right.stem) {
-        for (index, subnet) in twins.iter_mut().enumerate().skip(1) {
-            subnet.stem = format!("{}_{}", subnet.stem, index + 1);
-        }
-    }
-    (vpc, subnets)
-}
-
-fn existing_subnet(spec: &Located<spec::Subnet>, ids: &mut Unique, check: &mut Check) -> Option<Subnet> {
-    if let Some(id) = check.required(&spec.id, &spec.span, "id: subnet-0123456789abcdef0") {
-        ids.claim(&id.to_string(), &id.to_string(), &id.span, check);
-    }
-    let id = check.optional(&spec.id, arn::SUBNET);
-    let zone = check.required(&spec.zone, &spec.span, "zone: eu-west-1a").map(|text| zone(text, check));
-    let tier = check.required(&spec.r#type, &spec.span, "type: private").map(|tier| tier.value);
-    let (id, zone, tier) = (id?, zone?, tier?);
-    Some(Subnet { stem: format!("{tier}_{}", zone.suffix()), zone, tier, existing: Some(id) })
-}
-
-fn zone(text: &Located<String>, check: &mut Check) -> Zone {
+pub(super) fn zone(text: &Located<String>, check: &mut Check) -> Zone {
     let region = check.region.clone();
     let is_letter = |rest: &str| rest.len() == 1 && rest.chars().all(|c| c.is_ascii_lowercase());
     let is_name = text.strip_prefix(&region).is_some_and(is_letter);
@@ -175,7 +195,7 @@ fn zone(text: &Located<String>, check: &mut Check) -> Zone {
     Zone(text.value.clone())
 }
 
-fn verify_spread(zones: &BTreeSet<Zone>, at: &Span, check: &mut Check) {
+pub(super) fn verify_spread(zones: &BTreeSet<Zone>, at: &Span, check: &mut Check) {
     if zones.is_empty() {
         check.error(Code::InvalidZone, at, "the network is in no zone", "list at least two, or on kops one");
     } else if zones.iter().any(Zone::is_id) && !zones.iter().all(Zone::is_id) {

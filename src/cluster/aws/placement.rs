@@ -3,16 +3,30 @@
 use super::check::Check;
 use super::{Network, Subnet};
 use crate::diagnostic::Code;
-use crate::spec::{self, Spec, Tier};
+use crate::spec::{self, List, Located, OrList, Reference, Spec, Tier};
 
 pub fn subnets(spec: &spec::Pool, network: &Network, check: &mut Check) -> (Tier, Vec<Subnet>) {
     let has = |tier| network.tier(tier).next().is_some();
-    let tier = spec.subnets.or(if has(Tier::Private) { Tier::Private } else { Tier::Public });
+    let usual = if has(Tier::Private) { Tier::Private } else { Tier::Public };
+    let tier = match spec.subnets.get() {
+        None => usual,
+        Some(Located { value: OrList::One(tier), .. }) => *tier,
+        Some(Located { value: OrList::List(listed), span }) => {
+            check.ineffective(&spec.zones, "beside a list of `subnets`", "");
+            let subnets = named(&Located::new(listed.clone(), span.clone()), network, check);
+            let tier = subnets.first().map_or(usual, |first| first.tier);
+            if subnets.iter().any(|subnet| subnet.tier != tier) {
+                let message = "public and private subnets are mixed";
+                check.error(Code::ConflictingFields, span, message, "give each type a pool of its own");
+            }
+            return (tier, subnets);
+        }
+    };
     if network.subnets.is_empty() {
         return (tier, Vec::new());
     }
     if let Some(written) = spec.subnets.get().filter(|_| !has(tier)) {
-        if network.is_new() {
+        if network.is_new() && tier == Tier::Private {
             let message =
                 "with `nat: none`, nodes in private subnets have no way to reach the API or pull images";
             check.error(
@@ -34,9 +48,14 @@ pub fn subnets(spec: &spec::Pool, network: &Network, check: &mut Check) -> (Tier
     }
     check.not_empty(&spec.zones, "list some, or remove it to use all");
     check.no_repeats(spec.zones.items());
-    let offered: Vec<&str> = network.tier(tier).map(|subnet| subnet.zone.as_str()).collect();
+    let offered: Vec<&str> =
+        network.tier(tier).map(|subnet| subnet.zone.as_str()).filter(|zone| !zone.is_empty()).collect();
     for zone in spec.zones.items().iter().filter(|zone| !offered.contains(&zone.as_str())) {
-        let help = format!("choose from {}, or add it to `network`", offered.join(", "));
+        let help = if offered.is_empty() {
+            "give each of `network.subnets` its `zone`".to_owned()
+        } else {
+            format!("choose from {}, or add it to `network`", offered.join(", "))
+        };
         check.error(
             Code::InvalidZone,
             &zone.span,
@@ -48,6 +67,25 @@ pub fn subnets(spec: &spec::Pool, network: &Network, check: &mut Check) -> (Tier
         spec.zones.value().is_none_or(|zones| zones.iter().any(|zone| zone.value == subnet.zone.as_str()))
     };
     (tier, network.tier(tier).filter(wanted).cloned().collect())
+}
+
+/// Some of the network's subnets, each named by its id or its range.
+pub fn named(listed: &Located<List<Reference>>, network: &Network, check: &mut Check) -> Vec<Subnet> {
+    let is = |subnet: &Subnet, name: &Reference| {
+        subnet.existing.as_ref() == Some(name)
+            || subnet.range.is_some_and(|range| name.literal() == Some(&range.to_string()))
+    };
+    if listed.is_empty() {
+        check.invalid(&listed.span, "`subnets` is empty", "list some, or remove it");
+    }
+    check.no_repeats(listed);
+    for name in listed.iter().filter(|_| !network.subnets.is_empty()) {
+        if !network.subnets.iter().any(|subnet| is(subnet, name)) {
+            let message = format!("`{name}` is not the id or range of one of `network.subnets`");
+            check.invalid(&name.span, message, "list it there too");
+        }
+    }
+    network.subnets.iter().filter(|subnet| listed.iter().any(|name| is(subnet, name))).cloned().collect()
 }
 
 pub fn verify_attachments(spec: &Spec, pool: &spec::Pool, network: &Network, check: &mut Check) {

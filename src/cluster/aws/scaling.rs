@@ -19,6 +19,7 @@ pub struct Spot {
     pub on_demand_base: u32,
     pub on_demand_percent: u32,
     pub max_price: Option<String>,
+    pub pools: Option<u32>,
 }
 
 pub fn size(spec: &spec::Pool, managed: bool, has_autoscaler: bool, check: &mut Check) -> Size {
@@ -65,6 +66,9 @@ pub fn spot(spec: &spec::Pool, managed: bool, size: Size, check: &mut Check) -> 
         check.ineffective(&settings.on_demand_percent, circumstance, alternative);
         check.ineffective(&settings.max_price, circumstance, alternative);
     }
+    if settings.strategy.value() != Some(&SpotStrategy::LowestPrice) {
+        check.ineffective(&settings.pools, "with this strategy", "set `strategy: lowest-price`");
+    }
     if let Some(price) = settings.max_price.get().filter(|price| !is_price(price)) {
         let help = "write dollars an hour, above 0.001 and with no sign, such as `0.05`";
         check.invalid(&price.span, format!("`{price}` is not a spot price"), help);
@@ -74,6 +78,7 @@ pub fn spot(spec: &spec::Pool, managed: bool, size: Size, check: &mut Check) -> 
         on_demand_base: check.within(&settings.on_demand_base, 0..=size.max).unwrap_or(0),
         on_demand_percent: check.within(&settings.on_demand_percent, 0..=100).unwrap_or(0),
         max_price: settings.max_price.value().cloned(),
+        pools: check.within(&settings.pools, 1..=20),
     })
 }
 

@@ -30,9 +30,12 @@ impl Pins {
     }
 
     /// Public subnets fill the lower half of the VPC, and private ones the upper.
+    pub fn subnet_index(&self, subnet: &Subnet) -> u8 {
+        self.slot(&subnet.zone) + if subnet.tier == Tier::Public { 0 } else { MAX_ZONES }
+    }
+
     pub fn subnet_range(&self, vpc: Ipv4Net, subnet: &Subnet) -> Ipv4Net {
-        let first = if subnet.tier == Tier::Public { 0 } else { usize::from(MAX_ZONES) };
-        let index = first + usize::from(self.slot(&subnet.zone));
-        vpc.subnets(vpc.prefix_len() + 4).ok().and_then(|mut ranges| ranges.nth(index)).unwrap_or(vpc)
+        let nth = || vpc.subnets(vpc.prefix_len() + 4).ok()?.nth(self.subnet_index(subnet).into());
+        subnet.range.or_else(nth).unwrap_or(vpc)
     }
 }

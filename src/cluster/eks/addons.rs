@@ -1,14 +1,14 @@
 //! Add-ons: those that the spec names, and those that every cluster or its pools need.
 
-use super::check::{Check, Unique, is_dns_label, is_dns_name, is_word};
-use super::pod_role::RoleFields;
-use super::{Cluster, PodRole, Pool, Ports, control_plane, names};
+use super::check::{Check, Unique, is_word};
+use super::{Compute, PodRole, Pool, Ports, Tags, addon_role, control_plane, names};
 use crate::catalog::addons::{self, Delivery, KNOWN, Kind, Known, OTHERS};
 use crate::catalog::machines::Accelerator;
 use crate::cluster::aws::arn::Shape;
+use crate::cluster::aws::{arn, basics};
 use crate::cluster::helm;
 use crate::diagnostic::Code;
-use crate::spec::{self, Form, Identity, Located, Os, Reference, Settings, Spec};
+use crate::spec::{self, Form, Located, OnConflict, Os, Reference, Settings, Spec};
 
 #[derive(Debug, Clone)]
 pub struct Addon {
@@ -30,6 +30,9 @@ pub struct Addon {
     pub ports: Option<Vec<Ports>>,
     pub hosted_zones: Vec<Reference>,
     pub retention_days: u32,
+    pub node_policies: Vec<Reference>,
+    pub on_conflict: OnConflict,
+    pub tags: Tags,
 }
 
 const OTHER: Known = Known {
@@ -46,7 +49,8 @@ impl Kind {
     pub fn serves(self, pool: &Pool) -> bool {
         match self {
             // EKS drains a managed pool's spot nodes itself.
-            Self::TerminationHandler => !pool.managed && pool.spot.is_some(),
+            Self::TerminationHandler => !pool.managed && pool.karpenter.is_none() && pool.spot.is_some(),
+            Self::Karpenter => pool.karpenter.is_some(),
             Self::NvidiaDevicePlugin => {
                 pool.os == Os::Al2023 && pool.hardware.accelerator == Some(Accelerator::Nvidia)
             }
@@ -54,17 +58,25 @@ impl Kind {
         }
     }
 
-    fn is_default(self) -> bool {
-        matches!(self, Self::PodIdentityAgent | Self::VpcCni | Self::KubeProxy | Self::CoreDns)
+    /// Fargate needs no DaemonSet, and Auto Mode has its own of all these.
+    fn comes_by_itself(self, compute: &Compute, has_own_nodes: bool) -> bool {
+        match self {
+            Self::PodIdentityAgent | Self::VpcCni | Self::KubeProxy => has_own_nodes,
+            Self::CoreDns => has_own_nodes || compute.auto_mode.is_none() || compute.runs_dns_on_fargate(),
+            _ => compute.pools.iter().chain(&compute.karpenter_pools).any(|pool| self.serves(pool)),
+        }
     }
 }
 
-pub fn resolve(spec: &Spec, pools: &[Pool], check: &mut Check) -> Vec<Addon> {
+pub fn resolve(spec: &Spec, compute: &Compute, check: &mut Check) -> Vec<Addon> {
     let mirror = helm::repository(&spec.helm.or_default().repository, check);
-    let mut unmentioned: Vec<&Known> = KNOWN
-        .iter()
-        .filter(|known| known.kind.is_default() || pools.iter().any(|pool| known.kind.serves(pool)))
-        .collect();
+    let is_karpenter = |(name, addon): &(Located<String>, Located<Form<bool, spec::Addon>>)| {
+        name.value == "karpenter" && !matches!(addon.value, Form::Short(false))
+    };
+    let has_karpenter = spec.addons.items().iter().any(is_karpenter) || !compute.karpenter_pools.is_empty();
+    let has_own_nodes = has_karpenter || !compute.has_only_hidden_nodes();
+    let mut unmentioned: Vec<&Known> =
+        KNOWN.iter().filter(|known| known.kind.comes_by_itself(compute, has_own_nodes)).collect();
     let mut stems = Unique::default();
     let mut all = Vec::new();
     for (name, written) in spec.addons.items() {
@@ -77,22 +89,62 @@ pub fn resolve(spec: &Spec, pools: &[Pool], check: &mut Check) -> Vec<Addon> {
             check.error(Code::IneffectiveField, &name.span, format!("no pool needs `{name}`"), "remove it");
         }
         match &written.value {
-            Form::Short(false) if known.kind == Kind::VpcCni => {
+            Form::Short(false) if known.kind == Kind::Karpenter && comes_by_itself => {
+                check.invalid(&written.span, "a pool needs Karpenter", "remove this line");
+            }
+            Form::Short(false)
+                if known.kind == Kind::VpcCni && (has_karpenter || !compute.pools.is_empty()) =>
+            {
                 check.invalid(&written.span, "no node becomes Ready without vpc-cni", "remove this line");
             }
             Form::Short(false) => {}
-            Form::Short(true) => all.push(addon(own_name, known, &spec::Addon::default(), spec, check)),
-            Form::Long(settings) => all.push(addon(own_name, known, settings, spec, check)),
+            Form::Short(true) => {
+                all.push(addon(own_name, known, &spec::Addon::default(), spec, compute, check));
+            }
+            Form::Long(settings) => all.push(addon(own_name, known, settings, spec, compute, check)),
         }
     }
     all.extend(
-        unmentioned.into_iter().map(|known| addon(known.name, known, &spec::Addon::default(), spec, check)),
+        unmentioned
+            .into_iter()
+            .map(|known| addon(known.name, known, &spec::Addon::default(), spec, compute, check)),
     );
     for release in all.iter_mut().filter(|addon| addon.delivery == Delivery::Helm) {
         release.repository = release.repository.take().or_else(|| mirror.clone());
     }
     all.sort_by(|left, right| left.name.cmp(&right.name));
+    if let Some(dns) =
+        all.iter_mut().find(|addon| addon.kind == Kind::CoreDns && compute.runs_dns_on_fargate())
+    {
+        dns.values.entry("computeType").or_insert_with(|| "Fargate".into());
+    }
+    postpone_homeless(&mut all, spec, compute, check);
     all
+}
+
+/// Terraform would wait in vain for an add-on that has nowhere to run.
+fn postpone_homeless(all: &mut Vec<Addon>, spec: &Spec, compute: &Compute, check: &mut Check) {
+    if !compute.pools.is_empty() || compute.auto_mode.is_some() {
+        return;
+    }
+    let has_home = |addon: &Addon| match addon.kind {
+        Kind::CoreDns => compute.runs_dns_on_fargate(),
+        // The first has a check of its own, and the second only ever runs on its pools.
+        Kind::Karpenter | Kind::NvidiaDevicePlugin => true,
+        _ => {
+            let namespace = addon.role.as_ref().map_or("kube-system", |role| &role.namespace);
+            addon.delivery == Delivery::BeforeNodes
+                || compute.fargate.iter().any(|it| it.selects(namespace, &[]))
+        }
+    };
+    let homeless: Vec<String> =
+        all.extract_if(.., |addon| !has_home(addon)).map(|addon| addon.name).collect();
+    if !homeless.is_empty() && !check.has_errors() {
+        let at = spec.fargate.span_or(spec.pools.span_or(&check.top)).clone();
+        let message =
+            format!("there is nowhere to run {}, so that waits for the first pool", homeless.join(", "));
+        check.warn(Code::InvalidSize, &at, message, "add a pool, or a Fargate profile for kube-system");
+    }
 }
 
 fn other(name: &Located<String>, check: &mut Check) -> &'static Known {
@@ -128,10 +180,23 @@ fn other(name: &Located<String>, check: &mut Check) -> &'static Known {
     &OTHER
 }
 
-fn addon(name: &str, known: &Known, settings: &spec::Addon, spec: &Spec, check: &mut Check) -> Addon {
+fn addon(
+    name: &str,
+    known: &Known,
+    settings: &spec::Addon,
+    spec: &Spec,
+    compute: &Compute,
+    check: &mut Check,
+) -> Addon {
     let on_it = format!("on {name}");
-    if known.delivery != Delivery::Helm {
+    if known.delivery == Delivery::Helm {
+        check.ineffective(&settings.on_conflict, &format!("{on_it}, which Helm installs"), "");
+        check.ineffective(&settings.tags, &format!("{on_it}, which Helm installs"), "");
+    } else {
         check.ineffective(&settings.repository, &format!("{on_it}, which EKS installs"), "");
+    }
+    if known.kind != Kind::Karpenter {
+        check.ineffective(&settings.node_policies, &on_it, "");
     }
     if known.kind != Kind::ExternalDns {
         check.ineffective(&settings.hosted_zones, &on_it, "");
@@ -157,7 +222,10 @@ fn addon(name: &str, known: &Known, settings: &spec::Addon, spec: &Spec, check: 
         version: settings.version.value().cloned(),
         values: settings.values.or_default(),
         repository: helm::repository(&settings.repository, check),
-        role: role(name, known, settings, spec, check),
+        role: addon_role::resolve(name, known, settings, spec, &compute.fargate, check),
+        node_policies: check.references(&settings.node_policies, arn::POLICY),
+        on_conflict: settings.on_conflict.or(OnConflict::Overwrite),
+        tags: basics::tags(&settings.tags, check),
         ports: settings
             .ports
             .value()
@@ -168,67 +236,6 @@ fn addon(name: &str, known: &Known, settings: &spec::Addon, spec: &Spec, check: 
     }
 }
 
-fn role(
-    name: &str,
-    known: &Known,
-    settings: &spec::Addon,
-    spec: &Spec,
-    check: &mut Check,
-) -> Option<PodRole> {
-    let has_permissions = settings.role.is_written() || settings.policies.is_written();
-    let mut account = known.service_account.and_then(|account| account.split_once('/'));
-    if known.kind != Kind::Other {
-        check.ineffective(
-            &settings.service_account,
-            &format!("on {name}, whose service account is fixed"),
-            "",
-        );
-    } else if !has_permissions {
-        check.ineffective(&settings.service_account, "without permissions", "add `policies` or `role`");
-    } else if let Some(written) = settings.service_account.get() {
-        account =
-            written.split_once('/').filter(|(namespace, name)| is_dns_label(namespace) && is_dns_name(name));
-        if account.is_none() {
-            check.invalid(
-                &written.span,
-                format!("`{written}` is not a service account"),
-                "write `NAMESPACE/NAME`",
-            );
-            return None;
-        }
-    }
-    let Some(account) = account else {
-        let (circumstance, alternative) = match known.kind {
-            Kind::Other => ("without a service account".to_owned(), "add `serviceAccount: NAMESPACE/NAME`"),
-            _ => (format!("on {name}, which does not call AWS"), ""),
-        };
-        check.ineffective(&settings.identity, &circumstance, alternative);
-        check.ineffective(&settings.role, &circumstance, alternative);
-        check.ineffective(&settings.policies, &circumstance, alternative);
-        return None;
-    };
-    let fields =
-        RoleFields { identity: &settings.identity, role: &settings.role, policies: &settings.policies };
-    Some(fields.resolve(names::identifier(&format!("addon {name}")), account, spec, check))
-}
-
 fn is_version(text: &str, delivery: Delivery) -> bool {
     helm::is_exact_version(text) && (delivery == Delivery::Helm || text.starts_with('v'))
-}
-
-pub fn require_agent(spec: &Spec, cluster: &Cluster, check: &mut Check) {
-    let is_agent = |name: &str| addons::find(name).is_some_and(|known| known.kind == Kind::PodIdentityAgent);
-    if let Some(role) = cluster.pod_roles().find(|role| role.identity == Identity::PodIdentity)
-        && let Some((name, _)) = spec.addons.items().iter().find(|(name, _)| is_agent(name))
-        && !cluster.addons.iter().any(|addon| addon.kind == Kind::PodIdentityAgent)
-    {
-        let message =
-            format!("`{}/{}` gets its role through this agent", role.namespace, role.service_account);
-        check.error(
-            Code::ConflictingFields,
-            &name.span,
-            message,
-            "remove this line, or set `eks.identity: irsa`",
-        );
-    }
 }

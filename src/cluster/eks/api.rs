@@ -19,7 +19,12 @@ pub struct Api {
     pub private_peers: Vec<Peer>,
 }
 
-pub fn resolve(field: &Field<spec::Api>, network: &Network, pools: &[Pool], check: &mut Check) -> Api {
+pub fn resolve<'a>(
+    field: &Field<spec::Api>,
+    network: &Network,
+    mut pools: impl Iterator<Item = &'a Pool>,
+    check: &mut Check,
+) -> Api {
     let spec = field.or_default();
     let top = check.top.clone();
     let (public, private) = (spec.public.or(true), spec.private.or(true));
@@ -61,7 +66,12 @@ pub fn resolve(field: &Field<spec::Api>, network: &Network, pools: &[Pool], chec
     private_ranges.sort();
 
     let admits_nat = public && !private && !public_ranges.contains(&ranges::ANYWHERE);
-    if admits_nat && !(network.is_new() && pools.iter().all(|pool| pool.tier == Tier::Private)) {
+    let has_only_nat =
+        network.is_new() && !network.has_ipv6_pods() && pools.all(|pool| pool.tier == Tier::Private);
+    if network.is_isolated && public && !private {
+        let message = "in an isolated network, nodes can reach only the private endpoint";
+        check.error(Code::NoWayOut, spec.private.span_or(&top), message, "set `private: true`");
+    } else if admits_nat && !has_only_nat {
         let message = "nodes could not reach the API: its private endpoint is off, and `allow` cannot name their addresses";
         check.error(Code::NoWayOut, spec.private.span_or(&top), message, "set `private: true`");
     }

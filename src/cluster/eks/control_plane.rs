@@ -3,9 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::check::Check;
+use super::network::is_in_one_zone;
+use super::pod_role;
 use crate::cluster::aws::{Member, Network, access, arn};
-use crate::diagnostic::Code;
-use crate::spec::{Authentication, Eks, Field, Form, LogType, Reference, Spec, Support};
+use crate::cluster::aws::{Subnet, placement};
+use crate::diagnostic::{Code, Span};
+use crate::spec::{
+    Authentication, Capacity, Eks, Field, Form, Identity, List, Located, LogType, Reference, Spec, Support,
+};
 
 #[derive(Debug, Clone)]
 pub struct ControlPlane {
@@ -19,6 +24,12 @@ pub struct ControlPlane {
     pub role: Option<Reference>,
     pub security_group: Option<Reference>,
     pub node_security_group: Option<Reference>,
+    /// Those that the spec chooses.
+    pub subnets: Option<Vec<Subnet>>,
+    /// How pods get their roles unless they say otherwise.
+    pub identity: Identity,
+    pub zonal_shift: bool,
+    pub capacity: Capacity,
 }
 
 #[derive(Debug, Clone)]
@@ -62,11 +73,31 @@ pub fn resolve(spec: &Spec, members: &[Member], network: &Network, check: &mut C
         retention_days: retention_days(&logs.retention_days, check),
         secrets_key: secrets_key(&eks, check),
         deletion_protection: eks.deletion_protection.or(false),
+        subnets: eks.subnets.get().map(|listed| subnets(listed, network, check)),
+        identity: pod_role::usual_identity(spec),
+        zonal_shift: eks.zonal_shift.or(false),
+        capacity: eks.tier.or(Capacity::Standard),
         support: eks.support.or(Support::Extended),
         role: check.optional(&eks.role, arn::ROLE),
         security_group: check.optional(&eks.security_group, arn::SECURITY_GROUP),
         node_security_group: check.optional(&eks.node_security_group, arn::SECURITY_GROUP),
     }
+}
+
+/// `what` starts the sentence "... needs access entries".
+pub fn require_entries(eks: &Eks, at: &Span, what: &str, check: &mut Check) {
+    if !authentication(eks).uses_entries() {
+        let message = format!("{what} needs access entries");
+        check.error(Code::ConflictingFields, at, message, "set `eks.authentication: both`");
+    }
+}
+
+fn subnets(listed: &Located<List<Reference>>, network: &Network, check: &mut Check) -> Vec<Subnet> {
+    let subnets = placement::named(listed, network, check);
+    if subnets.len() == listed.len() && is_in_one_zone(&subnets) {
+        check.error(Code::InvalidZone, &listed.span, "EKS needs subnets in at least two zones", "add one");
+    }
+    subnets
 }
 
 fn creator_admin(spec: &Spec, eks: &Eks, members: &[Member], check: &mut Check) -> bool {

@@ -7,14 +7,14 @@ use crate::spec::Os;
 
 impl Pool {
     /// The public SSM parameter that names the newest image for this pool: an AMI id for a self-managed
-    /// pool, a release for a managed one. `None` with an image of the user's.
+    /// pool, a release for a managed one. `None` if the spec names the image.
     pub fn image_parameter(&self, kubernetes: Minor) -> Option<String> {
         let (before, after) = self.image_parameter_around_version()?;
         Some(format!("{before}{kubernetes}{after}"))
     }
 
     pub fn image_parameter_around_version(&self) -> Option<(&'static str, String)> {
-        if self.image.is_some() {
+        if self.image.is_some() || self.release.is_some() {
             return None;
         }
         let architecture = match self.hardware.architecture {

@@ -7,6 +7,29 @@ use crate::catalog::addons::{self, Delivery, Kind};
 use crate::catalog::versions;
 use crate::cluster::Pins;
 use crate::cluster::aws::Zone;
+use crate::spec::Capacity;
+
+/// A setting that the provider keeps when it is left out.
+#[derive(Clone, Copy)]
+pub enum Sticky<'a> {
+    AutoMode,
+    ZonalShift,
+    Tier,
+    MaxUnavailable(&'a Pool),
+    Repair(&'a Pool),
+}
+
+impl Sticky<'_> {
+    fn key(self) -> String {
+        match self {
+            Self::AutoMode => "eks.autoMode".to_owned(),
+            Self::ZonalShift => "eks.zonalShift".to_owned(),
+            Self::Tier => "eks.tier".to_owned(),
+            Self::MaxUnavailable(pool) => format!("pools.{}.maxUnavailable", pool.name),
+            Self::Repair(pool) => format!("pools.{}.repair", pool.name),
+        }
+    }
+}
 
 impl Pins {
     /// Makes the pins that need no network, and drops those that the cluster no longer uses.
@@ -17,7 +40,7 @@ impl Pins {
             self.kubernetes = kubernetes;
         }
         let parameters: BTreeSet<_> =
-            cluster.pools.iter().filter_map(|pool| pool.image_parameter(cluster.kubernetes)).collect();
+            cluster.all_pools().filter_map(|pool| pool.image_parameter(cluster.kubernetes)).collect();
         self.images.retain(|parameter, _| parameters.contains(parameter));
         let is_used = |package: &String| cluster.addons.iter().any(|addon| addon.package == *package);
         self.addons.retain(|package, _| is_used(package));
@@ -45,6 +68,26 @@ impl Pins {
         self.autoscaler_image = has_autoscaler.then_some(image);
         self.late_addons_in_kubernetes_root |= !cluster.control_plane.authentication.uses_entries();
         self.settle_zones(cluster);
+        self.settle_sticky(cluster);
+    }
+
+    fn settle_sticky(&mut self, cluster: &Cluster) {
+        let own = &cluster.control_plane;
+        let mut settings = vec![
+            (Sticky::AutoMode, cluster.auto_mode.is_some()),
+            (Sticky::ZonalShift, own.zonal_shift),
+            (Sticky::Tier, own.capacity != Capacity::Standard),
+        ];
+        for pool in &cluster.pools {
+            settings.push((Sticky::MaxUnavailable(pool), pool.group.max_unavailable.is_some()));
+            settings.push((Sticky::Repair(pool), pool.group.repair.is_some()));
+        }
+        settings.retain(|(setting, is_set)| *is_set || self.was_set(*setting));
+        self.once_set = settings.into_iter().map(|(setting, _)| setting.key()).collect();
+    }
+
+    pub fn was_set(&self, setting: Sticky) -> bool {
+        self.once_set.contains(&setting.key())
     }
 
     fn settle_zones(&mut self, cluster: &Cluster) {

@@ -1,16 +1,16 @@
 //! Pools of nodes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::check::{Check, Unique, is_word};
-use super::{Tags, Taint, labels, names, system};
+use super::{Group, Karpenter, Tags, Taint, group, karpenter, labels, names, pod_role, system};
 use crate::catalog::machines::Hardware;
 use crate::cluster::aws::{
     Disk, Network, NodeIdentity, Size, Spot, SshKey, Subnet, arn, basics, identity, machines, placement,
     scaling,
 };
 use crate::diagnostic::Code;
-use crate::spec::{self, Effect, Form, Located, Os, Reference, Settings, Spec, Tier};
+use crate::spec::{self, Effect, Form, Located, Os, Permission, Reference, Settings, Spec, Tier, Tokens};
 
 #[derive(Debug, Clone)]
 pub struct Pool {
@@ -19,13 +19,18 @@ pub struct Pool {
     /// a pool that changes kind must get a new role.
     pub stem: String,
     pub managed: bool,
+    pub karpenter: Option<Karpenter>,
+    pub group: Group,
     pub machine_types: Vec<String>,
     pub hardware: Hardware,
     pub size: Size,
     pub spot: Option<Spot>,
     pub os: Os,
     pub image: Option<Reference>,
+    /// The release of EKS's image that the spec asks for, which no pin overrides.
+    pub release: Option<String>,
     pub disk: Disk,
+    pub disk_key: Option<Reference>,
     pub tier: Tier,
     pub subnets: Vec<Subnet>,
     pub labels: Tags,
@@ -34,30 +39,40 @@ pub struct Pool {
     pub target_groups: Vec<Reference>,
     pub security_groups: Vec<Reference>,
     pub identity: NodeIdentity,
+    pub permissions: BTreeSet<Permission>,
     pub ssh_key: Option<SshKey>,
+    pub ssh_key_file: Option<String>,
+    pub os_config: Settings,
     pub kubelet: Settings,
     pub startup: Vec<String>,
     pub detailed_monitoring: bool,
     pub metadata_hop_limit: u32,
+    pub metadata_tokens: Tokens,
 }
 
 impl Pool {
     /// Whether CoreDNS, which tolerates only `CriticalAddonsOnly`, could run here from the start.
-    fn takes_addons(&self) -> bool {
+    pub(super) fn takes_addons(&self) -> bool {
         let tolerated =
             |taint: &Taint| taint.effect == Effect::PreferNoSchedule || taint.key == "CriticalAddonsOnly";
         self.size.desired > 0 && self.taints.iter().all(tolerated)
     }
 }
 
-pub fn resolve_all(spec: &Spec, network: &Network, check: &mut Check) -> Vec<Pool> {
+pub fn is_autoscaled(spec: &Spec) -> bool {
     let is_autoscaler = |(name, addon): &(Located<String>, Located<Form<bool, spec::Addon>>)| {
         name.value == "cluster-autoscaler" && !matches!(addon.value, Form::Short(false))
     };
-    let has_autoscaler = spec.addons.items().iter().any(is_autoscaler);
+    let of_pools = spec.pools.items().iter().flat_map(|(_, pool)| pool.permissions.items());
+    let of_accounts = spec.service_accounts.items().iter().flat_map(|account| account.permissions.items());
+    spec.addons.items().iter().any(is_autoscaler)
+        || of_pools.chain(of_accounts).any(|permission| permission.value == Permission::ClusterAutoscaler)
+}
+
+pub fn resolve_all(spec: &Spec, network: &Network, wants_default: bool, check: &mut Check) -> Vec<Pool> {
     let top = check.top.clone();
-    let default =
-        vec![(Located::new("default".to_owned(), top.clone()), Located::new(spec::Pool::default(), top))];
+    let default = (Located::new("default".to_owned(), top.clone()), Located::new(spec::Pool::default(), top));
+    let default = Vec::from_iter(wants_default.then_some(default));
     let written = spec.pools.value().unwrap_or(&default);
 
     let mut stems = Unique::default();
@@ -65,7 +80,7 @@ pub fn resolve_all(spec: &Spec, network: &Network, check: &mut Check) -> Vec<Poo
     let mut pools = Vec::new();
     for (name, pool_spec) in written {
         stems.claim(&names::identifier(name), name, &name.span, check);
-        let pool = resolve(name, pool_spec, network, has_autoscaler, check);
+        let pool = resolve(name, pool_spec, spec, network, check);
         if let Some(role) = pool_spec.role.get()
             && *role_users.entry(&role.value).or_insert(pool.managed) != pool.managed
         {
@@ -77,17 +92,6 @@ pub fn resolve_all(spec: &Spec, network: &Network, check: &mut Check) -> Vec<Poo
         placement::verify_attachments(spec, pool_spec, network, check);
         pools.push(pool);
     }
-    if let Some(key) =
-        spec.pools.key().filter(|_| !pools.iter().any(Pool::takes_addons) && !check.has_errors())
-    {
-        let message = "no pool starts with a node that CoreDNS and the other add-ons can run on";
-        let help = "give one pool at least one node, and no taint but `CriticalAddonsOnly`";
-        if pools.iter().all(|pool| pool.size.desired == 0) {
-            check.error(Code::InvalidSize, &key.span, message, help);
-        } else {
-            check.warn(Code::ConflictingFields, &key.span, message, help);
-        }
-    }
     pools.sort_by(|left, right| left.name.cmp(&right.name));
     pools
 }
@@ -95,8 +99,8 @@ pub fn resolve_all(spec: &Spec, network: &Network, check: &mut Check) -> Vec<Poo
 fn resolve(
     name: &Located<String>,
     spec: &spec::Pool,
+    whole: &Spec,
     network: &Network,
-    has_autoscaler: bool,
     check: &mut Check,
 ) -> Pool {
     if !is_word(name, "-_", 63) {
@@ -104,15 +108,21 @@ fn resolve(
             "use up to 63 letters, digits, hyphens and underscores that start and end with a letter or digit";
         check.invalid(&name.span, format!("`{name}` cannot be a pool's name"), help);
     }
-    let managed = spec.managed.or(true);
+    let karpenter = karpenter::of_pool(name, spec, check);
+    let managed = karpenter.is_none() && spec.managed.or(true);
     let (machine_types, hardware) = machines::types(spec, managed, check);
     let os = system::os(spec, hardware, check);
-    let size = scaling::size(spec, managed, has_autoscaler, check);
+    let size = scaling::size(spec, managed, is_autoscaled(whole), check);
+    if network.has_ipv6_pods() {
+        system::require_nitro(spec, check);
+    }
     let (tier, subnets) = placement::subnets(spec, network, check);
     Pool {
         name: name.value.clone(),
         stem: names::identifier(&format!("{} {name}", if managed { "managed" } else { "pool" })),
         managed,
+        karpenter,
+        group: group::resolve(spec, managed, check),
         machine_types,
         hardware,
         size,
@@ -120,6 +130,8 @@ fn resolve(
         os,
         image: check.optional(&spec.image, arn::IMAGE),
         disk: machines::disk(spec, system::smallest_disk(spec, os), check),
+        release: system::release(spec, managed, os, &whole.kubernetes, check),
+        disk_key: system::disk_key(&spec.disk.or_default().key, check),
         tier,
         subnets,
         labels: node_labels(name, spec, managed, check),
@@ -129,6 +141,10 @@ fn resolve(
         security_groups: check.references(&spec.security_groups, arn::SECURITY_GROUP),
         identity: identity::of_machines(spec, managed, check),
         ssh_key: spec.ssh_key.get().map(|key| machines::ssh_key(key, check)),
+        ssh_key_file: system::ssh_key_file(spec, check),
+        permissions: pod_role::permissions(&spec.permissions, check),
+        os_config: system::os_config(spec, os, check),
+        metadata_tokens: spec.metadata_tokens.or(Tokens::Required),
         kubelet: system::kubelet(spec, os, check),
         startup: system::startup(spec, os, check),
         detailed_monitoring: spec.detailed_monitoring.or(false),

@@ -1,10 +1,13 @@
 //! What a pool's machines run: their system, kubelet and start-up commands.
 
-use super::check::Check;
+use serde_json::Value as Json;
+
+use super::check::{Check, made_of};
 use crate::catalog::kubelet;
-use crate::catalog::machines::{Accelerator, Architecture, Hardware};
+use crate::catalog::machines::{self, Accelerator, Architecture, Hardware};
+use crate::cluster::aws::arn;
 use crate::diagnostic::{Code, did_you_mean};
-use crate::spec::{self, Os, Settings};
+use crate::spec::{self, Field, Os, Reference, Settings};
 
 /// EC2 allows 16 KiB of user data, and joining the cluster takes up to 4.
 const MAX_OWN_USER_DATA: usize = 12 * 1024;
@@ -51,17 +54,109 @@ pub fn startup(spec: &spec::Pool, os: Os, check: &mut Check) -> Vec<String> {
         check.ineffective(&spec.startup, "on Bottlerocket, which has no shell", "use `os: al2023`");
     }
     let commands: Vec<String> = spec.startup.items().iter().map(|command| command.value.clone()).collect();
-    let settings = spec
-        .kubelet
-        .value()
-        .map_or(0, |settings| serde_json::Value::from(settings.clone()).to_string().len());
+    let size = |field: &Field<Settings>| {
+        field.value().map_or(0, |settings| Json::from(settings.clone()).to_string().len())
+    };
+    let settings = size(&spec.kubelet) + size(&spec.os_config);
     let bytes = settings + commands.iter().map(|command| command.len() + 1).sum::<usize>();
     if bytes > MAX_OWN_USER_DATA {
-        let at = spec.startup.span_or(spec.kubelet.span_or(&check.top)).clone();
+        let at = spec.startup.span_or(spec.kubelet.span_or(spec.os_config.span_or(&check.top))).clone();
         let message = format!(
-            "`startup` and `kubelet` take {bytes} bytes, and user data has room for {MAX_OWN_USER_DATA}"
+            "`startup`, `kubelet` and `osConfig` take {bytes} bytes, and user data has room for {MAX_OWN_USER_DATA}"
         );
         check.invalid(&at, message, "put the script in S3 or in an image, and run it from here");
     }
     commands
+}
+
+pub fn os_config(spec: &spec::Pool, os: Os, check: &mut Check) -> Settings {
+    const NODE_CONFIG: [&str; 5] = ["containerd", "featureGates", "instance", "kubelet", "network"];
+    const JOINING: [&str; 6] =
+        ["api-server", "cluster-certificate", "cluster-dns-ip", "cluster-name", "node-labels", "node-taints"];
+    let Some(config) = spec.os_config.get() else { return Settings::new() };
+    let mut refuse = |message: String, help: &str| check.invalid(&config.span, message, help);
+    if os == Os::Al2023 {
+        for key in config.keys().filter(|key| !NODE_CONFIG.contains(&key.as_str())) {
+            let help = did_you_mean(key, NODE_CONFIG)
+                .unwrap_or_else(|| format!("it takes {}", NODE_CONFIG.join(", ")));
+            refuse(format!("`{key}` is not a part of a NodeConfig that can be set here"), &help);
+        }
+    } else {
+        let own = spec.kubelet.or_default();
+        let is_set = |key: &str| {
+            JOINING.contains(&key) || own.keys().any(|field| kubelet::bottlerocket_name(field) == Some(key))
+        };
+        let kubernetes = config.get("kubernetes").and_then(Json::as_object);
+        for key in kubernetes.into_iter().flat_map(Settings::keys).filter(|key| is_set(key)) {
+            refuse(format!("`kubernetes.{key}` comes from other fields of the spec"), "remove it here");
+        }
+        for (key, _) in config
+            .iter()
+            .filter(|(key, value)| has_null(value) || (*key == "kubernetes" && kubernetes.is_none()))
+        {
+            refuse(format!("Bottlerocket cannot read `{key}`"), "write a map in which every key has a value");
+        }
+    }
+    config.value.clone()
+}
+
+fn has_null(value: &Json) -> bool {
+    match value {
+        Json::Array(items) => items.iter().any(has_null),
+        Json::Object(entries) => entries.values().any(has_null),
+        _ => value.is_null(),
+    }
+}
+
+pub fn release(
+    spec: &spec::Pool,
+    managed: bool,
+    os: Os,
+    kubernetes: &Field<String>,
+    check: &mut Check,
+) -> Option<String> {
+    let release = spec.release.get()?;
+    let minor = kubernetes.or_default();
+    if !managed {
+        check.ineffective(&spec.release, "on a pool that EKS does not manage", "name an `image`");
+    } else if spec.image.is_written() {
+        check.ineffective(&spec.release, "beside `image`", "");
+    } else if !made_of(release, ".-", 64) || !release.contains('-') {
+        let help = "write it like `1.36.0-20261201`, or on Bottlerocket `1.50.0-0a1b2c3d`";
+        check.invalid(&release.span, format!("`{release}` is not an image's release"), help);
+    } else if os == Os::Al2023 && !release.starts_with(&format!("{minor}.")) {
+        let help = "name one that is, or remove it to get the newest";
+        check.invalid(&release.span, format!("`{release}` is not a release for Kubernetes {minor}"), help);
+    }
+    Some(release.value.clone())
+}
+
+pub fn require_nitro(spec: &spec::Pool, check: &mut Check) {
+    for name in spec.machine_types.items().iter().filter(|name| machines::is_xen(name)) {
+        let message = format!("pods get IPv6 addresses only on Nitro machines, and `{name}` is not one");
+        check.error(Code::ConflictingFields, &name.span, message, "use a newer type, such as `m6i.large`");
+    }
+}
+
+pub fn disk_key(field: &Field<Reference>, check: &mut Check) -> Option<Reference> {
+    let key = field.get()?;
+    let is_id = |text: &str| text.len() == 36 && made_of(text, "-", 36);
+    let is_alias = |text: &str| text.strip_prefix("alias/").is_some_and(|name| made_of(name, "/_-", 250));
+    if key.literal().is_some_and(|text| is_id(text) || is_alias(text)) {
+        return Some(key.value.clone());
+    }
+    Some(check.reference(key, arn::KEY))
+}
+
+pub fn ssh_key_file(spec: &spec::Pool, check: &mut Check) -> Option<String> {
+    let path = spec.ssh_key_file.get()?;
+    check.ineffective(&spec.ssh_key, "beside `sshKeyFile`", "");
+    if !path.starts_with('/') && !path.starts_with("~/") {
+        check.invalid(
+            &path.span,
+            "Terraform runs in another folder, so the path must be whole",
+            "start it with `/` or `~/`",
+        );
+    }
+    Some(path.value.clone())
 }

@@ -125,6 +125,13 @@ impl Aws {
         Ok(groups)
     }
 
+    pub fn fargate_status(&self, cluster: &str, profile: &str) -> Result<Option<String>> {
+        let request = self.client(Client::new)?.describe_fargate_profile().cluster_name(cluster);
+        let found =
+            self.find("eks:DescribeFargateProfile", NOT_FOUND, request.fargate_profile_name(profile).send())?;
+        Ok(found.and_then(|found| found.fargate_profile?.status).map(|status| status.as_str().to_owned()))
+    }
+
     /// Returns once EKS has finished the update, since it takes no other until then.
     pub fn resize_node_group(&self, cluster: &str, name: &str, size: Size) -> Result<()> {
         let [min, desired, max] = size.to_api();

@@ -26,6 +26,17 @@ impl Kubernetes {
         Ok(listed["items"].as_array_mut().map(std::mem::take).unwrap_or_default())
     }
 
+    /// None if the cluster does not know the kind.
+    pub fn names(&self, collection: &str) -> Result<Vec<String>> {
+        let list = async |client: Client| {
+            let request = Request::new(collection).list(&ListParams::default());
+            client.request::<Value>(request.map_err(kube::Error::BuildRequest)?).await
+        };
+        let listed = self.find(&format!("list {collection}"), list)?.unwrap_or_default();
+        let items = listed["items"].as_array().into_iter().flatten();
+        Ok(items.filter_map(|item| item["metadata"]["name"].as_str().map(str::to_owned)).collect())
+    }
+
     pub fn create(&self, collection: &str, object: &Value) -> Result<Value> {
         let create = async |client: Client| {
             let request = Request::new(collection).create(&PostParams::default(), object.to_string().into());

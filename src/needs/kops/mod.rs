@@ -26,7 +26,7 @@ pub fn roles(cluster: &Cluster) -> Vec<Role<'_>> {
 
 fn role<'a>(cluster: &Cluster, group: &'a Group, trust: Trust<'a>, more: Vec<Grant>) -> Option<Role<'a>> {
     let NodeIdentity::New { policies, statements } = &group.identity else { return None };
-    let grants = of_every_machine(cluster).into_iter().chain(more).chain(statements.iter().map(Grant::from));
+    let grants = of_every_machine(cluster).into_iter().chain(more).chain(statements.iter().cloned());
     Some(Role {
         stem: &group.stem,
         trust,

@@ -24,6 +24,9 @@ impl<'a> Firewall<'a> {
     }
 
     pub fn group_id(&self, members: &Peer) -> Expr {
+        if *members == Peer::EksGroup {
+            return code("aws_eks_cluster.main.vpc_config[0].cluster_security_group_id");
+        }
         let own = || code(format!("aws_security_group.{}.id", names::identifier(&members.to_string())));
         self.supplied(members).map_or_else(own, Expr::from)
     }
@@ -80,7 +83,9 @@ impl<'a> Firewall<'a> {
     fn peer(&self, peer: &Peer) -> (&'static str, Expr) {
         const GROUP: &str = "referenced_security_group_id";
         match peer {
-            Peer::ControlPlane | Peer::Nodes | Peer::Api | Peer::JumpHost => (GROUP, self.group_id(peer)),
+            Peer::EksGroup | Peer::ControlPlane | Peer::Nodes | Peer::Api | Peer::JumpHost => {
+                (GROUP, self.group_id(peer))
+            }
             Peer::Group(id) => (GROUP, id.into()),
             // No flow on AWS has Google's peers. They would stand for nothing wider than the VPC.
             Peer::Vpc | Peer::Iap | Peer::HealthChecks => {
@@ -106,7 +111,7 @@ pub fn address(flow: &Flow) -> String {
 }
 
 fn kind(flow: &Flow) -> &'static str {
-    if matches!(flow.to, Peer::ControlPlane | Peer::Nodes | Peer::Api | Peer::JumpHost) {
+    if matches!(flow.to, Peer::EksGroup | Peer::ControlPlane | Peer::Nodes | Peer::Api | Peer::JumpHost) {
         INGRESS
     } else {
         EGRESS

@@ -7,16 +7,21 @@ use crate::cluster::eks::PodRole;
 use crate::cluster::names;
 use crate::hcl::{Block, Expr, Object, call, code, list};
 use crate::needs::{Grant, Role, Trust};
-use crate::spec::{Identity, Reference};
+use crate::spec::{Identity, Reference, Verdict};
 
 const ATTACHMENT: &str = "aws_iam_role_policy_attachment";
 const INLINE_POLICY: &str = "aws_iam_role_policy";
+const WITH_TAGS: [&str; 2] = ["sts:AssumeRole", "sts:TagSession"];
 
 pub fn blocks(cluster: &Base, role: &Role) -> Vec<Block> {
     let name = || code(format!("aws_iam_role.{}.name", role.stem));
+    let (chosen_name, boundary) = match role.trust {
+        Trust::Pods(pods) => (pods.name.clone(), pods.boundary.as_ref()),
+        _ => (None, None),
+    };
     let definition = Block::resource("aws_iam_role", role.stem)
-        .set("name", names::iam(&cluster.name, role.stem, &cluster.region))
-        .set_some("permissions_boundary", cluster.permissions_boundary.as_ref())
+        .set("name", chosen_name.unwrap_or_else(|| names::iam(&cluster.name, role.stem, &cluster.region)))
+        .set_some("permissions_boundary", boundary.or(cluster.permissions_boundary.as_ref()))
         .set("assume_role_policy", document(list([trust(cluster, role.trust)])));
     let attachments = (!role.policies.is_empty()).then(|| {
         let policies = role.policies.iter().fold(Object::new(), |policies, policy| {
@@ -33,7 +38,8 @@ pub fn blocks(cluster: &Base, role: &Role) -> Vec<Block> {
             .set("role", name())
             .set("policy", document(list(role.grants.iter().map(statement))))
     });
-    [Some(definition), attachments, inline].into_iter().flatten().collect()
+    let account = matches!(role.trust, Trust::Fargate).then(|| Block::data("aws_caller_identity", "current"));
+    [account, Some(definition), attachments, inline].into_iter().flatten().collect()
 }
 
 /// The resources that give the role its permissions.
@@ -96,6 +102,24 @@ fn trust(cluster: &Base, trust: Trust) -> Object {
         Trust::ControlPlaneMachines => {
             instances("The control planes, and the add-ons on them, run in this role.".to_owned())
         }
+        Trust::NodesOf(maker) => instances(format!("The instances that {maker} makes run in this role.")),
+        Trust::AutoMode => {
+            let reason = "EKS runs the control plane and Auto Mode in this role.".to_owned();
+            allow(reason, &WITH_TAGS, "Service", "eks.amazonaws.com".into())
+        }
+        Trust::Capability => {
+            let reason = "EKS runs the capability in this role.".to_owned();
+            allow(reason, &WITH_TAGS, "Service", "capabilities.eks.amazonaws.com".into())
+        }
+        Trust::Fargate => {
+            let (partition, Base { name, region, .. }) = (cluster.partition(), cluster);
+            let profiles = code(format!(
+                "\"arn:{partition}:eks:{region}:${{{ACCOUNT}.account_id}}:fargateprofile/{name}/*\""
+            ));
+            let reason = "Fargate starts the pods of this cluster, and of no other, in this role.".to_owned();
+            allow(reason, &["sts:AssumeRole"], "Service", "eks-fargate-pods.amazonaws.com".into())
+                .set("Condition", Object::new().set("ArnLike", Object::new().set("aws:SourceArn", profiles)))
+        }
         Trust::Account => allow(
             "Anyone in this account whose own policy allows sts:AssumeRole on this role.".to_owned(),
             &["sts:AssumeRole"],
@@ -104,7 +128,7 @@ fn trust(cluster: &Base, trust: Trust) -> Object {
         ),
         Trust::Pods(PodRole { namespace, service_account, identity: Identity::PodIdentity, .. }) => {
             let reason = format!("Pod Identity hands this role to {namespace}/{service_account}.");
-            allow(reason, &["sts:AssumeRole", "sts:TagSession"], "Service", "pods.eks.amazonaws.com".into())
+            allow(reason, &WITH_TAGS, "Service", "pods.eks.amazonaws.com".into())
         }
         Trust::Pods(PodRole { namespace, service_account, identity: Identity::Irsa, .. }) => {
             let claims = Object::new()
@@ -129,9 +153,9 @@ fn trust(cluster: &Base, trust: Trust) -> Object {
 fn statement(grant: &Grant) -> Object {
     let statement = Object::new()
         .note(&format!("{}.", grant.reason.trim_end().trim_end_matches('.')))
-        .set("Effect", "Allow")
-        .set("Action", one_or_list(&grant.actions))
-        .set("Resource", one_or_list(&grant.resources));
+        .set("Effect", if grant.verdict == Verdict::Deny { "Deny" } else { "Allow" })
+        .set(if grant.excepts_actions { "NotAction" } else { "Action" }, one_or_list(&grant.actions))
+        .set(if grant.excepts_resources { "NotResource" } else { "Resource" }, one_or_list(&grant.resources));
     let mut tests: IndexMap<&str, Vec<(&String, Expr)>> = IndexMap::new();
     for condition in &grant.conditions {
         tests.entry(&condition.test).or_default().push((&condition.key, one_or_list(&condition.values)));

@@ -1,12 +1,15 @@
-//! A new VPC, or the checks on an existing one.
+//! A cluster's VPC and subnets.
+
+use std::collections::BTreeSet;
 
 use ipnet::Ipv4Net;
 
+use super::{existing_network, ipv6};
 use crate::cluster::Pins;
 use crate::cluster::aws::{Base, Network, Subnet, Vpc, Zone};
 use crate::hcl::{Block, Expr, Object, code, list};
 use crate::render::postcondition;
-use crate::spec::{Nat, Reference, Tier};
+use crate::spec::{Hostnames, Nat, Tier};
 
 /// What a platform asks of the network.
 pub trait Tenant {
@@ -30,7 +33,8 @@ pub enum Part<'a> {
 pub fn blocks(cluster: &Base, tenant: &dyn Tenant, pins: &Pins) -> Vec<Block> {
     match &cluster.network.vpc {
         Vpc::New { range, .. } => new_vpc(cluster, tenant, pins, *range),
-        Vpc::Existing(id) => existing_vpc(&cluster.network, tenant, id),
+        Vpc::Existing(id) => existing_network::blocks(&cluster.network, tenant, id.into()),
+        Vpc::Around(subnet) => existing_network::around(&cluster.network, tenant, subnet),
     }
 }
 
@@ -70,37 +74,61 @@ fn new_vpc(cluster: &Base, tenant: &dyn Tenant, pins: &Pins, range: Ipv4Net) -> 
     let mut blocks = vec![
         Block::resource("aws_vpc", "main")
             .set("cidr_block", range.to_string())
+            .set_some("assign_generated_ipv6_cidr_block", network.ipv6.map(|_| true))
             .set("enable_dns_hostnames", true)
             .set("tags", tags(Object::new().set("Name", &cluster.name), tenant, Part::Vpc)),
-        Block::resource("aws_internet_gateway", "main").set("vpc_id", vpc(network, "id")),
     ];
-    let [table, route] = route_table(network, "public", "gateway_id", "aws_internet_gateway.main.id");
-    let table_tags = Some(tenant.tags(Part::PublicRoutes)).filter(|tags| !tags.is_empty());
-    blocks.extend([table.set_some("tags", table_tags.map(Object::from_iter)), route]);
+    if !network.is_isolated {
+        let gateway = Block::resource("aws_internet_gateway", "main").set("vpc_id", vpc(network, "id"));
+        let [table, route] = route_table(network, "public", "gateway_id", "aws_internet_gateway.main.id");
+        let table_tags = Some(tenant.tags(Part::PublicRoutes)).filter(|tags| !tags.is_empty());
+        blocks.extend([gateway, table.set_some("tags", table_tags.map(Object::from_iter)), route]);
+    }
+    let mut zones = BTreeSet::new();
     let gateways = nat_subnets(network, pins);
     for subnet in &network.subnets {
-        blocks.extend(zone_lookup(tenant, subnet));
-        blocks.push(new_subnet(cluster, tenant, subnet, pins.subnet_range(range, subnet)));
-        let table = if subnet.tier == Tier::Public { "public" } else { &subnet.stem };
+        blocks.extend(zone_lookup(tenant, subnet).filter(|_| zones.insert(&subnet.zone)));
+        blocks.push(new_subnet(cluster, tenant, pins, subnet, range));
+        let table = route_table_stem(subnet);
         let nearest = gateways.iter().find(|gateway| gateway.zone == subnet.zone).or(gateways.first());
         if let Some(gateway) = nearest.filter(|_| subnet.tier == Tier::Private) {
             let target = format!("aws_nat_gateway.{}.id", gateway.stem);
             blocks.extend(route_table(network, table, "nat_gateway_id", &target));
         }
-        // Through the route, so that whatever waits for the association also waits for the way out.
+        let table_id = if network.is_isolated {
+            blocks.push(Block::resource("aws_route_table", table).set("vpc_id", vpc(network, "id")));
+            format!("aws_route_table.{table}.id")
+        } else {
+            // Through the route, so that whatever waits for the association also waits for the way out.
+            format!("aws_route.{table}.route_table_id")
+        };
         blocks.push(
             Block::resource("aws_route_table_association", &subnet.stem)
                 .set("subnet_id", code(format!("aws_subnet.{}.id", subnet.stem)))
-                .set("route_table_id", code(format!("aws_route.{table}.route_table_id"))),
+                .set("route_table_id", code(table_id)),
         );
         if gateways.iter().any(|gateway| gateway.stem == subnet.stem) {
             blocks.extend(nat_gateway(cluster, subnet));
         }
     }
+    blocks.extend(ipv6::routes(network));
     blocks
 }
 
-fn new_subnet(cluster: &Base, tenant: &dyn Tenant, subnet: &Subnet, range: Ipv4Net) -> Block {
+/// In a new VPC.
+pub fn route_table_stem(subnet: &Subnet) -> &str {
+    if subnet.tier == Tier::Public { "public" } else { &subnet.stem }
+}
+
+fn new_subnet(
+    cluster: &Base,
+    tenant: &dyn Tenant,
+    pins: &Pins,
+    subnet: &Subnet,
+    vpc_range: Ipv4Net,
+) -> Block {
+    let network = &cluster.network;
+    let is_named_by_id = network.hostnames == Hostnames::Resource;
     let is_public = subnet.tier == Tier::Public;
     let load_balancers = if is_public { "kubernetes.io/role/elb" } else { "kubernetes.io/role/internal-elb" };
     let checked_zone = || code(format!("data.aws_availability_zone.{}.name", subnet.zone.suffix()));
@@ -111,8 +139,12 @@ fn new_subnet(cluster: &Base, tenant: &dyn Tenant, subnet: &Subnet, range: Ipv4N
             zone_attribute(&subnet.zone),
             if is_checked { checked_zone() } else { subnet.zone.as_str().into() },
         )
-        .set("cidr_block", range.to_string())
+        .set("cidr_block", pins.subnet_range(vpc_range, subnet).to_string())
+        .set_some("ipv6_cidr_block", network.ipv6.map(|_| ipv6::subnet_range(pins, subnet)))
+        .set_some("assign_ipv6_address_on_creation", network.has_ipv6_pods().then_some(true))
         .set_some("map_public_ip_on_launch", is_public.then_some(true))
+        .set_some("private_dns_hostname_type_on_launch", is_named_by_id.then_some("resource-name"))
+        .set_some("enable_resource_name_dns_a_record_on_launch", is_named_by_id.then_some(true))
         .set(
             "tags",
             tags(
@@ -153,13 +185,13 @@ fn nat_gateway(cluster: &Base, subnet: &Subnet) -> [Block; 2] {
 }
 
 /// Each account has its own names for zones, so only a plan can tell whether a name is a barred one.
-fn barred_zone(tenant: &dyn Tenant, zone: &Zone) -> Option<&'static str> {
+pub(super) fn barred_zone(tenant: &dyn Tenant, zone: &Zone) -> Option<&'static str> {
     tenant.barred_zone().filter(|_| !zone.is_id())
 }
 
 fn zone_lookup(tenant: &dyn Tenant, subnet: &Subnet) -> Option<Block> {
-    let barred = barred_zone(tenant, &subnet.zone).filter(|_| subnet.tier == Tier::Public)?;
-    let lifecycle = Block::new("lifecycle").nest(not_barred("zone_id", barred, &subnet.zone));
+    let barred = barred_zone(tenant, &subnet.zone)?;
+    let lifecycle = Block::new("lifecycle").nest(not_barred("zone_id", barred, subnet.zone.as_str()));
     Some(
         Block::data("aws_availability_zone", subnet.zone.suffix())
             .set("name", subnet.zone.as_str())
@@ -167,39 +199,12 @@ fn zone_lookup(tenant: &dyn Tenant, subnet: &Subnet) -> Option<Block> {
     )
 }
 
-fn not_barred(attribute: &str, barred: &str, zone: &Zone) -> Block {
+pub(super) fn not_barred(attribute: &str, barred: &str, zone: &str) -> Block {
     let message = format!("In this account {zone} is {barred}, which EKS cannot use. Choose another zone.");
     postcondition(&format!("self.{attribute} != \"{barred}\""), message)
 }
 
-fn existing_vpc(network: &Network, tenant: &dyn Tenant, id: &Reference) -> Vec<Block> {
-    let dns = postcondition(
-        "self.enable_dns_support && self.enable_dns_hostnames",
-        "Nodes cannot join unless the VPC has DNS support and DNS hostnames. Turn both on.",
-    );
-    let vpc = Block::data("aws_vpc", "main")
-        .about("The network is owned elsewhere. It is only read, so that a mistake fails the plan and not the nodes.")
-        .set("id", id)
-        .nest(Block::new("lifecycle").nest(dns).nest_all(tenant.conditions(Part::Vpc)));
-    std::iter::once(vpc).chain(network.subnets.iter().map(|subnet| existing_subnet(tenant, subnet))).collect()
-}
-
-fn existing_subnet(tenant: &dyn Tenant, subnet: &Subnet) -> Block {
-    let Subnet { zone, .. } = subnet;
-    let placement = postcondition(
-        &format!("self.vpc_id == data.aws_vpc.main.id && self.{} == \"{zone}\"", zone_attribute(zone)),
-        format!("The spec says that this subnet is in the cluster's VPC and in {zone}, and it is not."),
-    );
-    let usable = barred_zone(tenant, zone).map(|barred| not_barred("availability_zone_id", barred, zone));
-    Block::data("aws_subnet", &subnet.stem).set_some("id", subnet.existing.as_ref()).nest(
-        Block::new("lifecycle")
-            .nest(placement)
-            .nest_all(usable)
-            .nest_all(tenant.conditions(Part::Subnet(subnet))),
-    )
-}
-
-fn zone_attribute(zone: &Zone) -> &'static str {
+pub(super) fn zone_attribute(zone: &Zone) -> &'static str {
     if zone.is_id() { "availability_zone_id" } else { "availability_zone" }
 }
 

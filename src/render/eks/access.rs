@@ -4,7 +4,8 @@ use super::cluster_attribute;
 use crate::catalog::addons::Delivery;
 use crate::cluster::aws::Member;
 use crate::cluster::eks::{Cluster, PodRole};
-use crate::hcl::{Block, code, list};
+use crate::cluster::names;
+use crate::hcl::{Block, Expr, code, list};
 use crate::render::aws::iam;
 use crate::spec::{Identity, Level};
 
@@ -15,10 +16,23 @@ pub fn entry_address(member: &Member) -> String {
 pub(super) fn blocks(cluster: &Cluster) -> Vec<Block> {
     let members =
         if cluster.control_plane.authentication.uses_entries() { &cluster.members[..] } else { &[] };
-    members.iter().flat_map(|member| [Some(entry(member)), policy(cluster, member)]).flatten().collect()
+    members
+        .iter()
+        .flat_map(|member| std::iter::once(entry(member)).chain(policies(cluster, member)))
+        .collect()
+}
+
+pub(super) fn node_entry(stem: &str, role_arn: Expr) -> Block {
+    Block::resource("aws_eks_access_entry", stem)
+        .set("cluster_name", cluster_attribute("name"))
+        .set("principal_arn", role_arn)
+        .set("type", "EC2_LINUX")
 }
 
 fn entry(member: &Member) -> Block {
+    if member.is_node {
+        return node_entry(&member.stem, (&member.principal).into());
+    }
     // The groups are written even when there are none, so that removing the last one takes effect.
     Block::resource("aws_eks_access_entry", &member.stem)
         .set("cluster_name", cluster_attribute("name"))
@@ -27,25 +41,40 @@ fn entry(member: &Member) -> Block {
         .set("kubernetes_groups", list(&member.groups))
 }
 
-fn policy(cluster: &Cluster, member: &Member) -> Option<Block> {
-    let everywhere = member.namespaces.is_empty();
-    let policy = match member.level? {
-        Level::Admin if everywhere => "ClusterAdmin",
-        Level::Admin => "Admin",
-        Level::Edit => "Edit",
-        Level::View => "View",
+fn policies(cluster: &Cluster, member: &Member) -> Vec<Block> {
+    let of_level = member.level.map(|level| match level {
+        Level::Admin if member.namespaces.is_empty() => "AmazonEKSClusterAdminPolicy",
+        Level::Admin => "AmazonEKSAdminPolicy",
+        Level::Edit => "AmazonEKSEditPolicy",
+        Level::View => "AmazonEKSViewPolicy",
+    });
+    let others = member.policies.iter().filter(|policy| Some(policy.as_str()) != of_level);
+    let others =
+        others.map(|policy| (names::identifier(&format!("{} {policy}", member.stem)), policy.as_str()));
+    let associate = |(stem, policy): (String, &str)| {
+        let principal = code(format!("{}.principal_arn", entry_address(member)));
+        association(cluster, &stem, principal, policy, &member.namespaces)
     };
+    of_level.map(|policy| (member.stem.clone(), policy)).into_iter().chain(others).map(associate).collect()
+}
+
+/// No `namespaces` means all.
+pub(super) fn association(
+    cluster: &Cluster,
+    stem: &str,
+    principal: Expr,
+    policy: &str,
+    namespaces: &[String],
+) -> Block {
+    let everywhere = namespaces.is_empty();
     let scope = Block::new("access_scope")
         .set("type", if everywhere { "cluster" } else { "namespace" })
-        .set_some("namespaces", (!everywhere).then(|| list(&member.namespaces)));
-    let association = Block::resource("aws_eks_access_policy_association", &member.stem)
+        .set_some("namespaces", (!everywhere).then(|| list(namespaces)));
+    Block::resource("aws_eks_access_policy_association", stem)
         .set("cluster_name", cluster_attribute("name"))
-        .set("principal_arn", code(format!("{}.principal_arn", entry_address(member))))
-        .set(
-            "policy_arn",
-            format!("arn:{}:eks::aws:cluster-access-policy/AmazonEKS{policy}Policy", cluster.partition()),
-        );
-    Some(association.nest(scope))
+        .set("principal_arn", principal)
+        .set("policy_arn", format!("arn:{}:eks::aws:cluster-access-policy/{policy}", cluster.partition()))
+        .nest(scope)
 }
 
 /// An EKS add-on holds its own association, so it has none here.
@@ -60,5 +89,7 @@ pub(super) fn pod_identities(cluster: &Cluster) -> impl Iterator<Item = Block> {
             .set("namespace", &role.namespace)
             .set("service_account", &role.service_account)
             .set("role_arn", iam::role_arn(role.existing.as_ref(), &role.stem))
+            .set_some("target_role_arn", role.target.as_ref())
+            .set_some("disable_session_tags", role.session_tags.map(|wanted| !wanted))
     })
 }

@@ -1,13 +1,13 @@
 //! EKS add-ons, in the order CNI, nodes, then the rest.
 
-use super::{Roles, cluster_attribute, pool};
+use super::{Roles, cluster_attribute, fargate, pool, tags};
 use crate::catalog::addons::{Delivery, KNOWN, Kind};
 use crate::cluster::Pins;
 use crate::cluster::eks::{Addon, Cluster};
 use crate::hcl::{Block, Expr, Object, call, code, list};
 use crate::render::aws::iam;
 use crate::render::depends_on;
-use crate::spec::Identity;
+use crate::spec::{Identity, OnConflict};
 
 pub fn address(addon: &Addon) -> String {
     format!("aws_eks_addon.{}", addon.stem)
@@ -29,6 +29,7 @@ pub(super) fn in_infra(cluster: &Cluster, pins: &Pins, roles: &Roles) -> Vec<Blo
         let mut first = role.map(|role| roles.permissions(&role.stem)).unwrap_or_default();
         if addon.delivery == Delivery::AfterNodes {
             first.extend(cluster.pools.iter().map(pool::address));
+            first.extend(cluster.fargate.iter().map(fargate::address));
         } else if role.is_some_and(|role| role.identity == Identity::PodIdentity) {
             first.extend(agent.map(address));
         }
@@ -43,13 +44,19 @@ pub(super) fn in_infra(cluster: &Cluster, pins: &Pins, roles: &Roles) -> Vec<Blo
 }
 
 pub fn block(addon: &Addon, pins: &Pins, cluster_name: Expr, role_arn: Option<Expr>) -> Block {
+    let on_conflict = match addon.on_conflict {
+        OnConflict::Overwrite => "OVERWRITE",
+        OnConflict::Preserve => "PRESERVE",
+        OnConflict::Fail => "NONE",
+    };
     let is_configured = pins.configured_addons.contains(&addon.package);
     let block = Block::resource("aws_eks_addon", &addon.stem)
         .about(format!("{}.", addon.purpose))
         .set("cluster_name", cluster_name)
         .set("addon_name", &addon.package)
         .set_some("addon_version", pins.version(addon))
-        .set("resolve_conflicts_on_update", "OVERWRITE")
+        .set("resolve_conflicts_on_update", on_conflict)
+        .set_some("tags", tags(&addon.tags))
         .set_some(
             "configuration_values",
             is_configured.then(|| call("jsonencode", addon.values.iter().collect::<Object>())),

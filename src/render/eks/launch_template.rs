@@ -4,31 +4,18 @@ use super::firewall;
 use super::{pool, user_data};
 use crate::cluster::aws::{NodeIdentity, SshKey};
 use crate::cluster::eks::{Cluster, Pool};
-use crate::cluster::{Pins, names};
+use crate::cluster::{Pins, Tags, names};
 use crate::hcl::{Block, Expr, Object, code, list};
 use crate::render::aws::network;
 use crate::render::postcondition;
-use crate::spec::{Os, Tier};
+use crate::spec::{Os, Reference, Tier};
 
 pub fn blocks(cluster: &Cluster, pins: &Pins, pool: &Pool) -> Vec<Block> {
     let (lookup, image) = image(cluster, pins, pool);
     let name = names::regional(&cluster.name, &pool.stem);
-    let key_pair = match &pool.ssh_key {
-        Some(SshKey::Public(key)) => {
-            // A new key needs a new name: only that gives a new template, and so new nodes.
-            let key_name = format!("{name}-{}", &names::digest(key.as_bytes())[..8]);
-            Some(Block::resource("aws_key_pair", &pool.stem).set("key_name", key_name).set("public_key", key))
-        }
-        _ => None,
-    };
-    let key_name = pool.ssh_key.as_ref().map(|key| match key {
-        SshKey::Public(_) => code(format!("aws_key_pair.{}.key_name", pool.stem)),
-        SshKey::Existing(name) => name.into(),
-    });
-    let mut groups = list([firewall::node_group(cluster)]);
-    if !pool.security_groups.is_empty() {
-        groups = code(format!("concat({groups}, values(data.aws_security_group.{})[*].id)", pool.stem));
-    }
+    let (key_pair, key_name) = key_pair(pool, &name);
+    let (key_lookup, key) = disk_key(pool);
+    let groups = security_groups(pool, firewall::node_group(cluster));
     // Someone else's public subnet may not assign addresses. EKS insists that it does for a managed pool.
     let asks_for_address = !pool.managed && pool.tier == Tier::Public && !cluster.network.is_new();
     let (groups, interface) =
@@ -44,19 +31,72 @@ pub fn blocks(cluster: &Cluster, pins: &Pins, pool: &Pool) -> Vec<Block> {
         .set_some("user_data", user_data::user_data(cluster, pool))
         .nest_all(instance_profile(pool))
         .nest_all(interface)
-        .nest_all(disks(pool))
+        .nest_all(disks(pool, key.as_ref()))
         .nest(
             Block::new("metadata_options")
-                .set("http_tokens", "required")
+                .set("http_tokens", pool.metadata_tokens.to_string())
                 .set("http_put_response_hop_limit", pool.metadata_hop_limit),
         )
         .nest_all(pool.detailed_monitoring.then(|| Block::new("monitoring").set("enabled", true)))
-        .nest_all(tag_specifications(cluster, pool, &name));
-    lookup.into_iter().chain(key_pair).chain(extra_groups(cluster, pool)).chain([template]).collect()
+        .nest_all(tag_specifications(cluster, pool));
+    lookup
+        .into_iter()
+        .chain(key_pair)
+        .chain(key_lookup)
+        .chain(extra_groups(cluster, pool))
+        .chain([template])
+        .collect()
+}
+
+/// What makes the key pair, if terrakeel does, and its name.
+fn key_pair(pool: &Pool, name: &str) -> (Vec<Block>, Option<Expr>) {
+    let stem = &pool.stem;
+    // A new key needs a new name: only that gives a new template, and so new nodes.
+    let made = |name: Expr, key: Expr| {
+        Block::resource("aws_key_pair", stem).set("key_name", name).set("public_key", key)
+    };
+    let blocks = match (&pool.ssh_key_file, &pool.ssh_key) {
+        (Some(path), _) => {
+            let variable = Block::named("variable", &format!("{stem}_ssh_key_file"))
+                .set(
+                    "description",
+                    format!("The public key of pool {}. Another key replaces its nodes", pool.name),
+                )
+                .set("type", code("string"))
+                .set("default", path);
+            let key = code(format!("trimspace(file(pathexpand(var.{stem}_ssh_key_file)))"));
+            vec![variable, made(code(format!("\"{name}-${{substr(sha256({key}), 0, 8)}}\"")), key)]
+        }
+        (None, Some(SshKey::Public(key))) => {
+            vec![made(format!("{name}-{}", &names::digest(key.as_bytes())[..8]).into(), key.into())]
+        }
+        (None, Some(SshKey::Existing(name))) => return (Vec::new(), Some(name.into())),
+        (None, None) => return (Vec::new(), None),
+    };
+    (blocks, Some(code(format!("aws_key_pair.{stem}.key_name"))))
+}
+
+/// What finds the key if the spec has no ARN for it, and its ARN.
+pub fn disk_key(pool: &Pool) -> (Option<Block>, Option<Expr>) {
+    match pool.disk_key.as_ref().and_then(Reference::literal).filter(|key| !key.starts_with("arn:")) {
+        Some(id) => {
+            let lookup = Block::data("aws_kms_key", &pool.stem).set("key_id", id);
+            (Some(lookup), Some(code(format!("data.aws_kms_key.{}.arn", pool.stem))))
+        }
+        None => (None, pool.disk_key.as_ref().map(Expr::from)),
+    }
+}
+
+pub fn security_groups(pool: &Pool, shared: Expr) -> Expr {
+    let shared = list([shared]);
+    if pool.security_groups.is_empty() {
+        return shared;
+    }
+    code(format!("concat({shared}, values(data.aws_security_group.{})[*].id)", pool.stem))
 }
 
 /// The template's image and, while there is no pin, what finds and holds it.
-fn image(cluster: &Cluster, pins: &Pins, pool: &Pool) -> (Vec<Block>, Option<Expr>) {
+pub fn image(cluster: &Cluster, pins: &Pins, pool: &Pool) -> (Vec<Block>, Option<Expr>) {
     let Some((before, after)) = pool.image_parameter_around_version().filter(|_| !pool.managed) else {
         return (Vec::new(), pool.image.as_ref().map(Expr::from));
     };
@@ -100,9 +140,11 @@ fn public_interface(groups: Expr) -> Block {
         .set("security_groups", groups)
 }
 
-fn disks(pool: &Pool) -> Vec<Block> {
+fn disks(pool: &Pool, key: Option<&Expr>) -> Vec<Block> {
     let device = |name: &str, volume: Block| {
-        Block::new("block_device_mappings").set("device_name", name).nest(volume.set("encrypted", true))
+        Block::new("block_device_mappings")
+            .set("device_name", name)
+            .nest(volume.set("encrypted", true).set_some("kms_key_id", key.cloned()))
     };
     let disk = pool.disk;
     let data = Block::new("ebs")
@@ -119,10 +161,15 @@ fn disks(pool: &Pool) -> Vec<Block> {
 }
 
 /// The provider's default tags reach only what Terraform makes, and EC2 makes these.
-fn tag_specifications(cluster: &Cluster, pool: &Pool, name: &str) -> Vec<Block> {
+pub fn instance_tags(cluster: &Cluster, pool: &Pool) -> Tags {
     let mut tags = cluster.tags.clone();
-    tags.insert("Name".to_owned(), name.to_owned());
+    tags.insert("Name".to_owned(), names::regional(&cluster.name, &pool.stem));
     tags.extend(pool.tags.clone());
+    tags
+}
+
+fn tag_specifications(cluster: &Cluster, pool: &Pool) -> Vec<Block> {
+    let tags = instance_tags(cluster, pool);
     // A name helps to find an instance; a disk is found through its instance.
     let kinds: &[&str] = if tags.len() > 1 { &["instance", "volume"] } else { &["instance"] };
     let tagged = |kind: &&str| {
@@ -133,7 +180,7 @@ fn tag_specifications(cluster: &Cluster, pool: &Pool, name: &str) -> Vec<Block> 
     kinds.iter().map(tagged).collect()
 }
 
-fn extra_groups(cluster: &Cluster, pool: &Pool) -> Option<Block> {
+pub fn extra_groups(cluster: &Cluster, pool: &Pool) -> Option<Block> {
     let tag = cluster.ownership_tag();
     let same_vpc = postcondition(
         &format!("self.vpc_id == {}", network::vpc(&cluster.network, "id")),

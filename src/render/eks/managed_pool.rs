@@ -1,12 +1,12 @@
 //! A pool as an EKS managed node group.
 
-use super::{cluster_attribute, pool};
-use crate::cluster::eks::{Cluster, Pool};
+use super::{cluster_attribute, pool, tags};
+use crate::cluster::eks::{Amount, Cluster, Pool, Repair, Sticky};
 use crate::cluster::{Pins, Taint, names};
-use crate::hcl::{Block, Object, code, list};
+use crate::hcl::{Block, Expr, Object, code, list};
 use crate::render::aws::network;
 use crate::render::depends_on;
-use crate::spec::Effect;
+use crate::spec::{Effect, RepairAction};
 
 /// Terraform appends 26 characters to a prefix, and EKS allows 63.
 const MAX_PREFIX: usize = 37;
@@ -35,7 +35,7 @@ pub fn blocks(cluster: &Cluster, pins: &Pins, pool: &Pool, first: Vec<String>) -
         .set("node_role_arn", pool::role_arn(pool))
         .set_some("version", has_eks_image.then(|| code("var.pool_version")))
         .set_some("ami_type", has_eks_image.then(|| pool.ami_type()))
-        .set_some("release_version", pins.image(pool, cluster).map(|release| pool::pinned(cluster, release)))
+        .set_some("release_version", pool.release.as_deref().or(pins.image(pool, cluster)).map(|release| pool::pinned(cluster, release)))
         .set("instance_types", list(&pool.machine_types))
         .set("capacity_type", if pool.spot.is_some() { "SPOT" } else { "ON_DEMAND" })
         .set("subnet_ids", network::subnet_ids(&pool.subnets))
@@ -43,6 +43,8 @@ pub fn blocks(cluster: &Cluster, pins: &Pins, pool: &Pool, first: Vec<String>) -
         .nest_all(pool.taints.iter().map(taint))
         .nest(sizes)
         .nest(template)
+        .nest_all(pins.was_set(Sticky::MaxUnavailable(pool)).then(|| updates(pool)))
+        .nest_all(pins.was_set(Sticky::Repair(pool)).then(|| repairs(pool.group.repair.as_ref())))
         .nest_all(pool::lifecycle(true, ignored))
         .set_some("depends_on", depends_on(first));
     let attachments = (!pool.target_groups.is_empty()).then(|| {
@@ -51,14 +53,58 @@ pub fn blocks(cluster: &Cluster, pins: &Pins, pool: &Pool, first: Vec<String>) -
                 "for_each",
                 pool::keyed(&pool.target_groups, |arn| arn.split_once('/').map_or(arn, |(_, name)| name)),
             )
-            .set(
-                "autoscaling_group_name",
-                code(format!("aws_eks_node_group.{stem}.resources[0].autoscaling_groups[0].name")),
-            )
+            .set("autoscaling_group_name", scaling_group(pool))
             .set("lb_target_group_arn", code("each.value"))
             .nest_all(pool::lifecycle(true, None))
     });
-    [group].into_iter().chain(attachments).collect()
+    [group].into_iter().chain(attachments).chain(group_tags(pool)).collect()
+}
+
+fn scaling_group(pool: &Pool) -> Expr {
+    code(format!("aws_eks_node_group.{}.resources[0].autoscaling_groups[0].name", pool.stem))
+}
+
+fn group_tags(pool: &Pool) -> Option<Block> {
+    let tag = Block::new("tag")
+        .set("key", code("each.key"))
+        .set("value", code("each.value"))
+        .set("propagate_at_launch", false);
+    let block = Block::resource("aws_autoscaling_group_tag", &pool.stem)
+        .set("for_each", tags(&pool.group.tags)?)
+        .set("autoscaling_group_name", scaling_group(pool));
+    Some(block.nest(tag).nest_all(pool::lifecycle(true, None)))
+}
+
+fn updates(pool: &Pool) -> Block {
+    let amount = pool.group.max_unavailable.or(Some(Amount::Count(1)));
+    with_amount(Block::new("update_config"), "max_unavailable", "", amount)
+}
+
+fn repairs(repair: Option<&Repair>) -> Block {
+    let block = Block::new("node_repair_config").set("enabled", repair.is_some());
+    let Some(repair) = repair else { return block };
+    let block = with_amount(block, "max_unhealthy_node_threshold", "_count", repair.max_unhealthy);
+    let block = with_amount(block, "max_parallel_nodes_repaired", "_count", repair.max_parallel);
+    block.nest_all(repair.rules.iter().map(|rule| {
+        let action = match rule.action {
+            RepairAction::Replace => "Replace",
+            RepairAction::Reboot => "Reboot",
+            RepairAction::None => "NoAction",
+        };
+        Block::new("node_repair_config_overrides")
+            .set("node_monitoring_condition", &rule.condition)
+            .set("node_unhealthy_reason", &rule.reason)
+            .set("min_repair_wait_time_mins", rule.after_minutes)
+            .set("repair_action", action)
+    }))
+}
+
+fn with_amount(block: Block, name: &str, after_count: &str, amount: Option<Amount>) -> Block {
+    match amount {
+        Some(Amount::Count(count)) => block.set(&format!("{name}{after_count}"), count),
+        Some(Amount::Percent(percent)) => block.set(&format!("{name}_percentage"), percent),
+        None => block,
+    }
 }
 
 fn taint(taint: &Taint) -> Block {

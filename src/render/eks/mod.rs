@@ -2,8 +2,13 @@
 
 pub mod access;
 mod addons;
+mod auto_mode;
+mod capabilities;
 mod control_plane;
+mod endpoints;
+mod fargate;
 mod firewall;
+mod karpenter;
 pub mod kubernetes;
 mod launch_template;
 mod managed_pool;
@@ -20,9 +25,9 @@ pub use self_managed_pool::group_name;
 
 use super::aws::{self, iam, providers, state};
 use super::{Files, Module, Root};
-use crate::cluster::Pins;
 use crate::cluster::eks::Cluster;
-use crate::hcl::{Block, Expr, code};
+use crate::cluster::{Pins, Tags};
+use crate::hcl::{Block, Expr, Object, code};
 use crate::needs::{self, Role, Trust};
 
 /// The cluster's address in `infra/`.
@@ -30,6 +35,11 @@ pub const CLUSTER: &str = "aws_eks_cluster.main";
 
 fn cluster_attribute(attribute: &str) -> Expr {
     code(format!("{CLUSTER}.{attribute}"))
+}
+
+/// `None` if there are none.
+fn tags(tags: &Tags) -> Option<Object> {
+    (!tags.is_empty()).then(|| tags.iter().collect())
 }
 
 /// The roles that terrakeel makes, by their name in Terraform.
@@ -72,6 +82,7 @@ fn infra(module: &mut Module, cluster: &Cluster, pins: &Pins) {
     module.terraform("providers", [terraform, providers::aws(cluster, &cluster.region)]);
     module.terraform("variables", variables(cluster));
     module.terraform("network", aws::network::blocks(cluster, cluster, pins));
+    module.terraform("endpoints", endpoints::blocks(cluster));
     module.terraform("firewall", firewall::blocks(cluster));
     let outside_pools = needed.iter().filter(|role| !matches!(role.trust, Trust::Nodes(_)));
     module.terraform(
@@ -84,6 +95,9 @@ fn infra(module: &mut Module, cluster: &Cluster, pins: &Pins) {
     for pool in &cluster.pools {
         pool::render(module, cluster, pins, &roles, pool);
     }
+    module.terraform("fargate", fargate::blocks(cluster, &roles));
+    karpenter::render(module, cluster, pins);
+    module.terraform("capabilities", capabilities::blocks(cluster, &roles));
     module.terraform("outputs", outputs::blocks(cluster));
 }
 
@@ -95,7 +109,7 @@ fn variables(cluster: &Cluster) -> impl Iterator<Item = Block> {
             .set("type", code("string"))
             .set("default", cluster.kubernetes.to_string())
     };
-    let pools_have_a_version = cluster.pools.iter().any(|pool| pool.image.is_none());
+    let pools_have_a_version = cluster.all_pools().any(|pool| pool.image.is_none());
     let pools = pools_have_a_version
         .then(|| version("pool_version", "Kubernetes on the nodes; never newer than the control plane's"));
     [version("control_plane_version", "Kubernetes on the control plane")].into_iter().chain(pools)

@@ -1,10 +1,12 @@
 //! What EKS asks of the network.
 
+use super::endpoints;
 use crate::catalog::regions;
 use crate::cluster::aws::Subnet;
 use crate::cluster::eks::{Cluster, Pool};
 use crate::hcl::Block;
-use crate::render::aws::network::{Part, Tenant};
+use crate::render::aws::ipv6;
+use crate::render::aws::network::{self, Part, Tenant};
 use crate::render::postcondition;
 use crate::spec::Tier;
 
@@ -18,11 +20,24 @@ impl Tenant for Cluster {
     }
 
     fn conditions(&self, part: Part) -> Vec<Block> {
-        let Part::Subnet(public @ Subnet { tier: Tier::Public, .. }) = part else { return Vec::new() };
-        let is_here = |pool: &Pool| pool.managed && pool.subnets.iter().any(|own| own.stem == public.stem);
-        let message = "A managed pool's nodes have no way out unless this subnet assigns public addresses. Turn that on.";
-        Vec::from_iter(
-            self.pools.iter().any(is_here).then(|| postcondition("self.map_public_ip_on_launch", message)),
-        )
+        let Part::Subnet(subnet) = part else { return Vec::new() };
+        let is_here = |pool: &&Pool| pool.subnets.iter().any(|own| own.stem == subnet.stem);
+        let pools: Vec<&Pool> = self.all_pools().filter(is_here).collect();
+        let public = (subnet.tier == Tier::Public && pools.iter().any(|pool| pool.managed)).then(|| {
+            let message = "A managed pool's nodes have no way out unless this subnet assigns public addresses. Turn that on.";
+            postcondition("self.map_public_ip_on_launch", message)
+        });
+        let ipv6 = self.network.has_ipv6_pods().then(|| {
+            let message =
+                "An IPv6 cluster needs subnets that have an IPv6 range and assign addresses from it.";
+            postcondition("self.assign_ipv6_address_on_creation", message)
+        });
+        public.into_iter().chain(ipv6).collect()
     }
+}
+
+/// The resources without which something in these subnets reaches neither AWS nor the internet.
+pub fn way_out(cluster: &Cluster, subnets: &[Subnet]) -> Vec<String> {
+    [network::way_out(subnets), ipv6::way_out(&cluster.network, subnets), endpoints::addresses(cluster)]
+        .concat()
 }

@@ -3,18 +3,20 @@
 use std::collections::BTreeSet;
 
 use super::firewall;
-use super::{cluster_attribute, pool};
+use super::{cluster_attribute, fargate, karpenter, pool};
+use crate::catalog::addons::Kind;
 use crate::cluster::aws::NodeIdentity;
-use crate::cluster::eks::{Cluster, Pool};
+use crate::cluster::eks::{Cluster, FargateProfile, Pool};
 use crate::hcl::{Block, Expr, Object, call, code, list};
 use crate::render::aws::iam::{self, without_path};
 use crate::render::aws::network;
 use crate::spec::Reference;
 
+fn output(name: &str, description: &str, value: Expr) -> Block {
+    Block::named("output", name).set("description", description).set("value", value)
+}
+
 pub(super) fn blocks(cluster: &Cluster) -> Vec<Block> {
-    let output = |name: &str, description: &str, value: Expr| {
-        Block::named("output", name).set("description", description).set("value", value)
-    };
     let mut outputs = vec![
         output("endpoint", "The Kubernetes API", cluster_attribute("endpoint")),
         output(
@@ -50,42 +52,60 @@ pub(super) fn blocks(cluster: &Cluster) -> Vec<Block> {
         ));
     }
     if cluster.control_plane.authentication.uses_config_map() {
-        let roles: BTreeSet<Expr> = cluster.pools.iter().map(node_role_without_path).collect();
-        outputs.push(output(
-            "node_role_arns",
-            "The roles of all nodes, as aws-auth wants them: without paths",
-            call("distinct", list(roles)),
-        ));
-        let computed: Vec<_> =
-            cluster.members.iter().filter(|member| member.principal.literal().is_none()).collect();
-        if !computed.is_empty() {
-            let arns = computed
-                .iter()
-                .map(|member| (&member.stem, without_path(&member.principal)))
-                .collect::<Object>();
-            let are_roles = list(
-                computed.iter().map(|member| code(format!("strcontains({}, \":role/\")", member.principal))),
-            );
-            let only_roles = Block::new("precondition").set("condition", call("alltrue", are_roles)).set(
-                "error_message",
-                "With aws-auth, a principal given as an expression must be a role. Write a user's ARN out.",
-            );
-            outputs.push(
-                output(
-                    "member_role_arns",
-                    "Roles that the spec gives as expressions, without paths",
-                    arns.into(),
-                )
-                .nest(only_roles),
-            );
-        }
+        outputs.extend(for_aws_auth(cluster));
     }
     outputs
 }
 
-/// Every cluster has a role for its CNI, and nothing outside `infra/` needs that one.
+fn for_aws_auth(cluster: &Cluster) -> Vec<Block> {
+    let mut outputs = Vec::new();
+    let mut roles: BTreeSet<Expr> = cluster.pools.iter().map(node_role_without_path).collect();
+    roles.extend(cluster.addon(Kind::Karpenter).map(|_| karpenter::node_role_arn()));
+    let (nodes, people): (Vec<_>, Vec<_>) = cluster.members.iter().partition(|member| member.is_node);
+    roles.extend(nodes.iter().map(|member| without_path(&member.principal)));
+    outputs.push(output(
+        "node_role_arns",
+        "The roles of all nodes, as aws-auth wants them: without paths",
+        call("distinct", list(roles)),
+    ));
+    if !cluster.fargate.is_empty() {
+        let arn = |profile: &FargateProfile| {
+            profile.role.as_ref().map_or_else(|| fargate::role_arn(profile), without_path)
+        };
+        let roles: BTreeSet<Expr> = cluster.fargate.iter().map(arn).collect();
+        outputs.push(output(
+            "fargate_role_arns",
+            "The roles of Fargate's nodes, without paths",
+            call("distinct", list(roles)),
+        ));
+    }
+    let computed: Vec<_> = people.into_iter().filter(|member| member.principal.literal().is_none()).collect();
+    if !computed.is_empty() {
+        let arns =
+            computed.iter().map(|member| (&member.stem, without_path(&member.principal))).collect::<Object>();
+        let are_roles = list(
+            computed.iter().map(|member| code(format!("strcontains({}, \":role/\")", member.principal))),
+        );
+        let only_roles = Block::new("precondition").set("condition", call("alltrue", are_roles)).set(
+            "error_message",
+            "With aws-auth, a principal given as an expression must be a role. Write a user's ARN out.",
+        );
+        outputs.push(
+            output(
+                "member_role_arns",
+                "Roles that the spec gives as expressions, without paths",
+                arns.into(),
+            )
+            .nest(only_roles),
+        );
+    }
+    outputs
+}
+
+/// Nothing outside `infra/` needs the CNI's.
 fn is_any_pod_role_wanted(cluster: &Cluster) -> bool {
-    cluster.pod_roles().count() > 1
+    let of_cni = cluster.addon(Kind::VpcCni).and_then(|addon| addon.role.as_ref());
+    cluster.pod_roles().count() > of_cni.iter().count()
 }
 
 fn node_role_without_path(pool: &Pool) -> Expr {

@@ -1,6 +1,7 @@
 //! `pool-NAME.tf`: all that one pool is made of, and what the two kinds of pool share.
 
 use super::firewall;
+use super::network;
 use super::{Roles, addons, launch_template, managed_pool, self_managed_pool, user_data};
 use crate::catalog::addons::Delivery;
 use crate::cluster::Pins;
@@ -8,12 +9,12 @@ use crate::cluster::aws::NodeIdentity;
 use crate::cluster::eks::{Cluster, Pool};
 use crate::hcl::{Block, Expr, Object, code, list};
 use crate::render::Module;
-use crate::render::aws::{iam, network};
+use crate::render::aws::iam;
 use crate::spec::Reference;
 
 pub fn render(module: &mut Module, cluster: &Cluster, pins: &Pins, roles: &Roles, pool: &Pool) {
     let mut first = roles.permissions(&pool.stem);
-    first.extend(network::way_out(&pool.subnets));
+    first.extend(network::way_out(cluster, &pool.subnets));
     first.extend(firewall::needed_to_join(cluster));
     first.extend(addons::delivered(cluster, Delivery::BeforeNodes).map(addons::address));
 

@@ -3,6 +3,7 @@
 use super::Root;
 use super::firewall;
 use super::kubernetes::AWS_AUTH;
+use crate::catalog::addons::Kind;
 use crate::cluster::aws::Vpc;
 use crate::cluster::eks::{Cluster, Pool};
 use crate::render::rbac::namespace_address;
@@ -37,31 +38,48 @@ fn diagram(cluster: &Cluster) -> String {
     let ranges: Vec<String> = api.public_ranges.iter().map(ToString::to_string).collect();
     let clients = if ranges.is_empty() { "private network".to_owned() } else { ranges.join("<br>") };
     let vpc = match &cluster.network.vpc {
+        Vpc::New { range, .. } if cluster.network.is_isolated => format!("VPC {range}, endpoints only"),
         Vpc::New { range, nat } => format!("VPC {range}, NAT {nat}"),
-        Vpc::Existing(_) => "Existing VPC".to_owned(),
+        Vpc::Existing(_) | Vpc::Around(_) => "Existing VPC".to_owned(),
     };
     let mut lines = vec![
         "flowchart LR".to_owned(),
         format!("  clients([\"{clients}\"]) -- 443 --> api[\"EKS control plane\"]"),
         format!("  subgraph vpc [\"{vpc}\"]"),
     ];
+    let boxes = boxes(cluster);
     for tier in [Tier::Public, Tier::Private] {
-        let pools: Vec<String> =
-            cluster.pools.iter().filter(|pool| pool.tier == tier).map(pool_box).collect();
+        let here = boxes.iter().filter(|(_, own, _)| *own == tier);
+        let pools: Vec<String> = here.map(|(id, _, text)| format!("      {id}[\"{text}\"]")).collect();
         if !pools.is_empty() {
             lines.push(format!("    subgraph {tier} [\"{tier} subnets\"]\n{}\n    end", pools.join("\n")));
         }
     }
     lines.push("  end".to_owned());
-    lines.extend(cluster.pools.iter().map(|pool| format!("  api <--> {}", pool.stem)));
+    lines.extend(boxes.iter().map(|(id, ..)| format!("  api <--> {id}")));
     format!("```mermaid\n{}\n```\n", lines.join("\n"))
 }
 
-fn pool_box(pool: &Pool) -> String {
+/// The places where pods run, each with an id and a text.
+fn boxes(cluster: &Cluster) -> Vec<(String, Tier, String)> {
+    let pools = cluster.all_pools().map(|pool| (pool.stem.clone(), pool.tier, pool_text(pool)));
+    let fargate = cluster.fargate.iter().map(|profile| {
+        (format!("fargate_{}", profile.stem), Tier::Private, format!("{}<br>Fargate", profile.name))
+    });
+    let usual = cluster.network.subnets.iter().map(|subnet| subnet.tier).max().unwrap_or(Tier::Private);
+    let auto_mode =
+        cluster.auto_mode.as_ref().map(|_| ("auto_mode".to_owned(), usual, "Auto Mode".to_owned()));
+    pools.chain(fargate).chain(auto_mode).collect()
+}
+
+fn pool_text(pool: &Pool) -> String {
     let (min, max) = (pool.size.min, pool.size.max);
     let size = if min == max { min.to_string() } else { format!("{min} to {max}") };
-    let spot = if pool.spot.is_some() { ", spot" } else { "" };
-    format!("      {}[\"{}<br>{size} of {}{spot}\"]", pool.stem, pool.name, pool.machine_types.join(", "))
+    let machines = match pool.karpenter {
+        Some(_) => "Karpenter".to_owned(),
+        None => format!("{size} of {}", pool.machine_types.join(", ")),
+    };
+    format!("{}<br>{machines}{}", pool.name, if pool.spot.is_some() { ", spot" } else { "" })
 }
 
 fn cluster_roots(roots: &[Root]) -> impl DoubleEndedIterator<Item = Root> {
@@ -76,12 +94,15 @@ fn create(cluster: &Cluster, roots: &[Root]) -> Vec<String> {
             Root::State => commands.extend(create_state()),
             Root::Kubernetes
                 if cluster.control_plane.authentication.uses_config_map()
-                    && cluster.pools.iter().any(|pool| pool.managed) =>
+                    && (cluster.pools.iter().any(|pool| pool.managed) || !cluster.fargate.is_empty()) =>
             {
                 let import = format!("tofu -chdir={root} import {AWS_AUTH} kube-system/aws-auth");
                 commands.extend([
                     init,
-                    "# EKS made aws-auth with the first managed pool.".to_owned(),
+                    format!(
+                        "# EKS made aws-auth with the first {}.",
+                        if cluster.fargate.is_empty() { "managed pool" } else { "Fargate profile" }
+                    ),
                     import,
                     apply,
                 ]);
@@ -100,6 +121,10 @@ fn remove(cluster: &Cluster, roots: &[Root]) -> Vec<String> {
             "aws eks update-cluster-config --name {name} --region {region} --no-deletion-protection"
         ));
         commands.push(format!("aws eks wait cluster-active --name {name} --region {region}"));
+    }
+    if cluster.addon(Kind::Karpenter).is_some() {
+        commands.push("# Karpenter's nodes are not Terraform's, and only Karpenter ends them.".to_owned());
+        commands.push("kubectl delete nodepools,nodeclaims,ec2nodeclasses --all".to_owned());
     }
     let mut going_with_the_cluster: Vec<String> =
         cluster.namespaces().into_iter().map(namespace_address).collect();
@@ -127,6 +152,11 @@ fn caveats(cluster: &Cluster) -> String {
     }
     if cluster.pools.iter().any(|pool| pool.managed && pool.size.scaled_outside) {
         caveats.push("- Before you move a managed pool's range past its current size, resize it with `aws eks update-nodegroup-config`.\n");
+    }
+    if !cluster.fargate.is_empty() {
+        caveats.push(
+            "- A changed Fargate profile is replaced, which stops its pods. Add its successor first.\n",
+        );
     }
     format!("\n{}", caveats.concat())
 }

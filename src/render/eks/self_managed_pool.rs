@@ -1,7 +1,6 @@
 //! A pool as an Auto Scaling group.
 
-use super::{cluster_attribute, pool};
-use crate::catalog::addons::Kind;
+use super::{access, pool};
 use crate::cluster::aws::NodeIdentity;
 use crate::cluster::eks::{Cluster, Pool};
 use crate::cluster::names;
@@ -32,12 +31,8 @@ pub(super) fn identity(cluster: &Cluster, pool: &Pool) -> Vec<Block> {
     let shares_role = |other: &&Pool| !other.managed && entry_stem(other) == entry_stem(pool);
     let is_first = matches!(pool.identity, NodeIdentity::New { .. })
         || cluster.pools.iter().find(shares_role).is_some_and(|first| first.name == pool.name);
-    let entry = (is_first && cluster.control_plane.authentication.uses_entries()).then(|| {
-        Block::resource("aws_eks_access_entry", &entry_stem(pool))
-            .set("cluster_name", cluster_attribute("name"))
-            .set("principal_arn", pool::role_arn(pool))
-            .set("type", "EC2_LINUX")
-    });
+    let entry = (is_first && cluster.control_plane.authentication.uses_entries())
+        .then(|| access::node_entry(&entry_stem(pool), pool::role_arn(pool)));
     [profile].into_iter().chain(entry).collect()
 }
 
@@ -72,7 +67,8 @@ pub(super) fn group(cluster: &Cluster, pool: &Pool, mut first: Vec<String>) -> B
         .set("min_size", size.min)
         .set_some("desired_capacity", desired)
         .set("max_size", size.max)
-        .set("suspended_processes", list(["AZRebalance"]))
+        .set("suspended_processes", list(&pool.group.suspended))
+        .set_some("enabled_metrics", (!pool.group.metrics.is_empty()).then(|| list(&pool.group.metrics)))
         .set("vpc_zone_identifier", network::subnet_ids(&pool.subnets))
         .set("target_group_arns", list(&pool.target_groups))
         .nest(machines(pool))
@@ -95,6 +91,7 @@ fn machines(pool: &Pool) -> Block {
         .set("on_demand_base_capacity", spot.map_or(0, |spot| spot.on_demand_base))
         .set("on_demand_percentage_above_base_capacity", spot.map_or(100, |spot| spot.on_demand_percent))
         .set_some("spot_allocation_strategy", spot.map(|spot| spot.strategy.to_string()))
+        .set_some("spot_instance_pools", spot.and_then(|spot| spot.pools))
         .set_some("spot_max_price", spot.and_then(|spot| spot.max_price.as_ref()));
     let choices = Block::new("launch_template")
         .nest(template("launch_template_specification", "launch_template_id"))
@@ -106,7 +103,7 @@ fn machines(pool: &Pool) -> Block {
 fn tags(cluster: &Cluster, pool: &Pool) -> Vec<(String, String, bool)> {
     let mut tags = vec![(cluster.ownership_tag(), "owned".to_owned(), true)];
     tags.extend(cluster.tags.iter().map(|(key, value)| (key.clone(), value.clone(), false)));
-    if cluster.addons.iter().any(|addon| addon.kind == Kind::ClusterAutoscaler) {
+    if cluster.is_autoscaled {
         let mut hint = |key: String, value: String| {
             tags.push((format!("k8s.io/cluster-autoscaler/{key}"), value, false));
         };
@@ -125,5 +122,7 @@ fn tags(cluster: &Cluster, pool: &Pool) -> Vec<(String, String, bool)> {
             }
         }
     }
+    tags.retain(|(key, ..)| !pool.group.tags.contains_key(key));
+    tags.extend(pool.group.tags.iter().map(|(key, value)| (key.clone(), value.clone(), false)));
     tags
 }

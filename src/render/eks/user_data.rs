@@ -13,16 +13,32 @@ use crate::catalog::kubelet;
 use crate::cluster::eks::{Cluster, Pool};
 use crate::cluster::names;
 use crate::hcl::{Expr, call, heredoc};
-use crate::spec::Os;
+use crate::spec::{Os, Settings};
+
+const NODE_CONFIG: &str = "apiVersion: node.eks.aws/v1alpha1\nkind: NodeConfig\nspec:";
 
 pub fn user_data(cluster: &Cluster, pool: &Pool) -> Option<Expr> {
+    text(cluster, pool).map(|text| call("base64encode", text))
+}
+
+pub fn text(cluster: &Cluster, pool: &Pool) -> Option<Expr> {
     // EKS adds the joining details to a managed pool's user data, unless the image is the user's.
-    let joins_itself = !pool.managed || pool.image.is_some();
+    let joins_itself = pool.karpenter.is_none() && (!pool.managed || pool.image.is_some());
+    // Karpenter adds them too, and the kubelet's settings with them.
+    let pool = &Pool {
+        kubelet: if pool.karpenter.is_some() { Settings::new() } else { pool.kubelet.clone() },
+        ..pool.clone()
+    };
     let template = match pool.os {
         Os::Al2023 => multipart(cluster, pool, joins_itself),
         Os::Bottlerocket => bottlerocket(cluster, pool, joins_itself),
     };
-    template.map(|template| call("base64encode", heredoc(&template)))
+    template.map(|template| heredoc(&template))
+}
+
+fn service_range(cluster: &Cluster) -> String {
+    let version = if cluster.network.has_ipv6_pods() { 6 } else { 4 };
+    format!("{CLUSTER}.kubernetes_network_config[0].service_ipv{version}_cidr")
 }
 
 pub fn script_name(pool: &Pool) -> String {
@@ -40,7 +56,11 @@ pub fn script(pool: &Pool) -> String {
 
 fn multipart(cluster: &Cluster, pool: &Pool, joins_itself: bool) -> Option<String> {
     let script = script(pool);
-    let config = node_config(cluster, pool, joins_itself).map(|config| ("application/node.eks.aws", config));
+    // nodeadm lays a later part over an earlier one.
+    let own = (!pool.os_config.is_empty())
+        .then(|| format!("{NODE_CONFIG} {}\n", inline(&pool.os_config.clone().into(), ": ")));
+    let configs = node_config(cluster, pool, joins_itself).into_iter().chain(own);
+    let configs = configs.map(|config| ("application/node.eks.aws", config));
     let commands = (!script.is_empty()).then(|| {
         (
             "text/x-shellscript; charset=\"utf-8\"",
@@ -51,7 +71,7 @@ fn multipart(cluster: &Cluster, pool: &Pool, joins_itself: bool) -> Option<Strin
     let boundary =
         if script.contains("--PART") { names::digest(script.as_bytes()) } else { "PART".to_owned() };
     let part = |(kind, body): (&str, String)| format!("--{boundary}\nContent-Type: {kind}\n\n{body}");
-    let parts: String = config.into_iter().chain(commands).map(part).collect();
+    let parts: String = configs.chain(commands).map(part).collect();
     (!parts.is_empty())
         .then(|| format!("MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=\"{boundary}\"\n\n{parts}--{boundary}--\n"))
 }
@@ -60,18 +80,14 @@ fn node_config(cluster: &Cluster, pool: &Pool, joins_itself: bool) -> Option<Str
     if !joins_itself && pool.kubelet.is_empty() {
         return None;
     }
-    let mut lines = vec![
-        "apiVersion: node.eks.aws/v1alpha1".to_owned(),
-        "kind: NodeConfig".to_owned(),
-        "spec:".to_owned(),
-    ];
+    let mut lines = vec![NODE_CONFIG.to_owned()];
     if joins_itself {
         lines.extend([
             "  cluster:".to_owned(),
             format!("    name: {}", quoted(&cluster.name)),
             format!("    apiServerEndpoint: ${{{CLUSTER}.endpoint}}"),
             format!("    certificateAuthority: ${{{CLUSTER}.certificate_authority[0].data}}"),
-            format!("    cidr: ${{{CLUSTER}.kubernetes_network_config[0].service_ipv4_cidr}}"),
+            format!("    cidr: ${{{}}}", service_range(cluster)),
         ]);
     }
     lines.push("  kubelet:".to_owned());
@@ -100,18 +116,19 @@ fn node_config(cluster: &Cluster, pool: &Pool, joins_itself: bool) -> Option<Str
 }
 
 fn bottlerocket(cluster: &Cluster, pool: &Pool, joins_itself: bool) -> Option<String> {
-    if !joins_itself && pool.kubelet.is_empty() {
+    if !joins_itself && pool.kubelet.is_empty() && pool.os_config.is_empty() {
         return None;
     }
-    let mut toml = String::from("[settings.kubernetes]\n");
+    let line = |(key, value): (&String, &Json)| format!("{} = {}\n", quoted(key), inline(value, " = "));
+    let others: String = pool.os_config.iter().filter(|(key, _)| *key != "kubernetes").map(line).collect();
+    let mut toml = if others.is_empty() { others } else { format!("[settings]\n{others}\n") };
+    toml.push_str("[settings.kubernetes]\n");
+    toml.extend(pool.os_config.get("kubernetes").and_then(Json::as_object).into_iter().flatten().map(line));
     if joins_itself {
         let _ = writeln!(toml, "cluster-name = {}", quoted(&cluster.name));
         let _ = writeln!(toml, "api-server = \"${{{CLUSTER}.endpoint}}\"");
         let _ = writeln!(toml, "cluster-certificate = \"${{{CLUSTER}.certificate_authority[0].data}}\"");
-        let _ = writeln!(
-            toml,
-            "cluster-dns-ip = \"${{cidrhost({CLUSTER}.kubernetes_network_config[0].service_ipv4_cidr, 10)}}\""
-        );
+        let _ = writeln!(toml, "cluster-dns-ip = \"${{cidrhost({}, 10)}}\"", service_range(cluster));
     }
     for (field, value) in &pool.kubelet {
         let _ = writeln!(

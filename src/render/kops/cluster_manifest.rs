@@ -20,7 +20,7 @@ pub fn manifest(cluster: &Cluster, pins: &Pins, values: &mut Values) -> Json {
         cluster.store.around_bucket("s3://", &format!("{}/{}", cluster.store.prefix, cluster.name));
     let vpc_range = match &cluster.network.vpc {
         Vpc::New { range, .. } => json!(range),
-        Vpc::Existing(_) => values.blank("vpc_range", vpc(&cluster.network, "cidr_block")),
+        Vpc::Existing(_) | Vpc::Around(_) => values.blank("vpc_range", vpc(&cluster.network, "cidr_block")),
     };
     let mut tags = cluster.tags.clone();
     tags.insert("terrakeel/cluster".to_owned(), cluster.name.clone());
@@ -85,7 +85,7 @@ fn subnet(cluster: &Cluster, subnet: &Subnet, pins: &Pins, values: &mut Values) 
         "zone": if subnet.zone.is_id() { blank("zone", "availability_zone") } else { json!(subnet.zone) },
         "cidr": match cluster.network.vpc {
             Vpc::New { range, .. } => json!(pins.subnet_range(range, subnet)),
-            Vpc::Existing(_) => blank("range", "cidr_block"),
+            Vpc::Existing(_) | Vpc::Around(_) => blank("range", "cidr_block"),
         },
     })
 }

@@ -88,6 +88,7 @@ fn mixed_instances(group: &Group) -> Option<Json> {
         None
         | Some(Spot {
             max_price: Some(_),
+            pools: _,
             strategy: SpotStrategy::PriceCapacityOptimized,
             on_demand_base: 0,
             on_demand_percent: 0,

@@ -47,7 +47,7 @@ fn diagram(cluster: &Cluster) -> String {
     let clients = if ranges.is_empty() { "the VPC".to_owned() } else { ranges.join("<br>") };
     let vpc = match &cluster.network.vpc {
         Vpc::New { range, nat } => format!("VPC {range}, NAT {nat}"),
-        Vpc::Existing(_) => "Existing VPC".to_owned(),
+        Vpc::Existing(_) | Vpc::Around(_) => "Existing VPC".to_owned(),
     };
     let mut lines = vec![
         "flowchart LR".to_owned(),

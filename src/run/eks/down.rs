@@ -1,6 +1,6 @@
 //! `down`: what the cluster made outside Terraform, then `kubernetes/`, then `infra/`. `state/` stays.
 
-use super::{Session, guards, health};
+use super::{Session, guards, health, karpenter};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::engine::kubernetes::{Kubernetes, Probe};
 use crate::engine::terraform::{self, PlanOptions, StateResource};
@@ -26,8 +26,13 @@ pub fn down(session: &mut Session) -> Result<Vec<String>> {
     if let Some(inside) = &inside {
         session.publish(Summary::of(inside, session.cluster, Vec::new()));
     }
-    let steps =
+    let mut steps: Vec<String> =
         owners.iter().map(|owner| format!("First delete {owner}, and with it its load balancer")).collect();
+    let has_karpenter = kubernetes.is_some() && karpenter::is_removed_by(&infra.plan);
+    steps.extend(
+        has_karpenter
+            .then(|| "First have Karpenter end its nodes, whatever disruption budgets say".to_owned()),
+    );
     session.publish(Summary::of(&infra, session.cluster, steps));
     if infra.has_changes() {
         session.confirm_deletion()?;
@@ -35,6 +40,9 @@ pub fn down(session: &mut Session) -> Result<Vec<String>> {
 
     if let Some(kubernetes) = &kubernetes {
         remove_load_balancers(session, kubernetes)?;
+        if has_karpenter {
+            karpenter::remove_nodes(session, kubernetes)?;
+        }
     }
     inside.iter().try_for_each(|inside| session.apply(inside))?;
     let destroyed = session.apply(&infra);
@@ -74,7 +82,7 @@ fn reach_api(session: &Session) -> Result<Option<Kubernetes>> {
         refusal => {
             let mut error = health::shut_out(session, &refusal);
             error.help.push_str(
-                "; or pass `--skip-kubernetes`, which leaves the load balancers of Services behind",
+                "; or pass `--skip-kubernetes`, which leaves the load balancers of Services, and any nodes of Karpenter's, behind",
             );
             Err(error.into())
         }

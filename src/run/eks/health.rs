@@ -29,6 +29,7 @@ pub fn observe(aws: &Aws, cluster: &Cluster) -> Result<Health> {
     let mut unverified = Diagnostics::default();
     let nodes = nodes.map_err(|errors| unverified = errors).ok();
     let pools = pools(aws, cluster, nodes.as_deref(), &mut problems)?;
+    problems.extend(fargate_problems(aws, cluster)?);
     let addons = aws.addons(&cluster.name)?;
     for wanted in cluster.addons.iter().filter(|addon| addon.delivery != Delivery::Helm) {
         match addons.iter().find(|addon| addon.name == wanted.package) {
@@ -89,7 +90,35 @@ fn pools(
         let outdated = instances.filter(|instance| instance.outdated && !instance.leaving).count();
         Ok(PoolHealth { name: pool.name.clone(), managed: pool.managed, ready, desired, min, max, outdated })
     };
-    cluster.pools.iter().map(observe).collect()
+    let of_karpenter = cluster.karpenter_pools.iter().map(|pool| Ok(karpenter_pool(pool, nodes)));
+    cluster.pools.iter().map(observe).chain(of_karpenter).collect()
+}
+
+fn fargate_problems(aws: &Aws, cluster: &Cluster) -> Result<Vec<String>> {
+    let mut problems = Vec::new();
+    for profile in &cluster.fargate {
+        let status =
+            aws.fargate_status(&cluster.name, &profile.name)?.unwrap_or_else(|| "missing".to_owned());
+        problems
+            .extend((status != "ACTIVE").then(|| format!("Fargate profile {} is {status}", profile.name)));
+    }
+    Ok(problems)
+}
+
+/// Karpenter decides how many nodes it has, so whichever number that is, it is the right one.
+fn karpenter_pool(pool: &Pool, nodes: Option<&[Node]>) -> PoolHealth {
+    let own = || nodes.into_iter().flatten().filter(|node| node.labels.get(POOL_LABEL) == Some(&pool.name));
+    let count = own().count().try_into().unwrap_or(u32::MAX);
+    let ready = nodes.map(|_| own().filter(|node| node.ready).count());
+    PoolHealth {
+        name: pool.name.clone(),
+        managed: false,
+        ready,
+        desired: count,
+        min: 0,
+        max: count,
+        outdated: 0,
+    }
 }
 
 fn with_causes(problem: String, causes: &[String]) -> String {

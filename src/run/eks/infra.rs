@@ -1,6 +1,6 @@
 //! The `infra/` root, and the order in which its changes are safe for running pods.
 
-use super::{Session, aws_auth, guards, health, pins, pools};
+use super::{Session, aws_auth, guards, health, karpenter, pins, pools};
 use crate::cluster::aws::{Member, same_principal};
 use crate::diagnostic::Result;
 use crate::engine::terraform::{Action, Change, State};
@@ -25,6 +25,7 @@ pub fn converge(session: &mut Session) -> Result<Option<&'static str>> {
     if !objections.has_errors() {
         objections = guards::entry::objections(session, &planned.plan)?;
     }
+    karpenter::object(session, &planned.plan, &mut objections)?;
     if session.review(&planned, work.steps(), objections)? {
         apply(session, &planned, &work).inspect_err(|_| session.mark(Root::Infra, Status::Failed))?;
         return Ok(None);
@@ -40,7 +41,9 @@ fn apply(session: &mut Session, planned: &Planned, work: &pools::Work) -> Result
     let was_resized = work.resize(session)?;
     let is_deletion = |change: &Change| change.action == Action::Delete;
     // Old nodes need their role, rules and subnets until their pods have somewhere else to go.
-    if work.moves_pods() && planned.plan.effective().any(is_deletion) {
+    let loses_profile = |change: &Change| is_deletion(change) && change.kind == "aws_eks_fargate_profile";
+    let moves_pods = work.moves_pods() || planned.plan.effective().any(loses_profile);
+    if moves_pods && planned.plan.effective().any(is_deletion) {
         session.apply_part(planned, |change| !is_deletion(change))?;
         let state = refresh(session, planned)?;
         aws_auth::admit_nodes(session, &state)?;

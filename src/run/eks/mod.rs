@@ -6,6 +6,7 @@ mod down;
 mod guards;
 pub mod health;
 mod infra;
+mod karpenter;
 mod kubernetes;
 mod pins;
 mod pools;

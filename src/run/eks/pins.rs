@@ -27,7 +27,7 @@ pub fn fill(session: &mut Session, state: &State) -> Result<()> {
             format!("AWS offers no {what} for Kubernetes {} in {}", cluster.kubernetes, cluster.region);
         missing.push(Diagnostic::error(Code::VersionUnsupported, message, help));
     };
-    for pool in &cluster.pools {
+    for pool in cluster.all_pools() {
         let Some(parameter) =
             pool.image_parameter(cluster.kubernetes).filter(|name| !pins.images.contains_key(name))
         else {

@@ -61,6 +61,8 @@ pub fn run(
 fn sample(mut nodes: Vec<Node>) -> Vec<String> {
     let label = |node: &Node, key: &str| node.labels.get(key).cloned();
     nodes.retain(|node| node.ready && label(node, "kubernetes.io/os").is_none_or(|os| os == "linux"));
+    // A node of Fargate runs only the pod that it was made for.
+    nodes.retain(|node| label(node, "eks.amazonaws.com/compute-type").is_none_or(|kind| kind != "fargate"));
     let mut kinds = HashSet::new();
     let (first, rest): (Vec<_>, Vec<_>) = nodes.into_iter().partition(|node| {
         kinds.insert([POOL_LABEL, "topology.kubernetes.io/zone"].map(|key| label(node, key)))

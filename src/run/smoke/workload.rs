@@ -44,7 +44,10 @@ pub fn server(index: usize, node: &str, image: &str) -> Value {
 
 /// `peer` is another server's node and address.
 pub fn client(index: usize, node: &str, image: &str, peer: [&str; 2], service: &str) -> Value {
-    let variables = [("PEER", peer[0]), ("PEER_ADDRESS", peer[1]), ("SERVICE_ADDRESS", service)];
+    let in_url =
+        |address: &str| if address.contains(':') { format!("[{address}]") } else { address.to_owned() };
+    let variables =
+        [("PEER", peer[0]), ("PEER_ADDRESS", &in_url(peer[1])), ("SERVICE_ADDRESS", &in_url(service))];
     pod("client", index, node, image, CLIENT, &variables)
 }
 

@@ -86,7 +86,8 @@ fn the_kubernetes_root_reads_only_outputs_that_exist() {
         for reference in rendered.terraform().split("local.infra.").skip(1) {
             let path = reference.split(|c: char| !c.is_alphanumeric() && !"_.".contains(c)).next().unwrap();
             let (output, key) = path.split_once('.').unwrap_or((path, ""));
-            assert_has(rendered.block(&format!("infra/output.{output}")).get("value"), &[key]);
+            let keys: Vec<&str> = key.split('.').collect();
+            assert_has(rendered.block(&format!("infra/output.{output}")).get("value"), &keys);
         }
     }
 }
@@ -119,7 +120,8 @@ addons: {{ebs-csi: true, cloudwatch: true, xray: true, cluster-autoscaler: true,
 fn the_order_of_a_spec_changes_nothing() {
     fn reverse(value: &mut Value) {
         // In these, order has a meaning or is the user's to choose.
-        const KEPT: [&str; 6] = ["machineTypes", "startup", "statements", "values", "kubelet", "groups"];
+        const KEPT: [&str; 8] =
+            ["machineTypes", "startup", "statements", "values", "kubelet", "groups", "osConfig", "karpenter"];
         match value {
             Value::Array(items) => {
                 items.reverse();

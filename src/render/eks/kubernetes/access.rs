@@ -2,9 +2,10 @@
 
 use super::{infra, role_arn};
 use crate::cluster::aws::{Arn, Member};
-use crate::cluster::eks::Cluster;
+use crate::cluster::eks::{Cluster, ROLE_ANNOTATION};
 use crate::hcl::{Block, Expr, Object, call, code, list};
 use crate::render::aws::iam::without_path;
+use crate::render::eks::tags;
 use crate::render::rbac::{self, namespace};
 use crate::spec::Identity;
 
@@ -16,12 +17,14 @@ pub(super) fn service_accounts(cluster: &Cluster) -> impl Iterator<Item = Block>
     let made = cluster.namespaces();
     cluster.service_accounts.iter().filter(|account| account.create).map(move |account| {
         let role = &account.role;
-        let annotations = (role.identity == Identity::Irsa)
-            .then(|| Object::new().set("eks.amazonaws.com/role-arn", role_arn(role)));
+        let own = account.annotations.iter().map(|(key, value)| (key.as_str(), Expr::from(value)));
+        let irsa = (role.identity == Identity::Irsa).then(|| (ROLE_ANNOTATION, role_arn(role)));
+        let annotations: Vec<_> = irsa.into_iter().chain(own).collect();
         let metadata = Block::new("metadata")
             .set("name", &role.service_account)
             .set("namespace", namespace(&made, &role.namespace))
-            .set_some("annotations", annotations);
+            .set_some("labels", tags(&account.labels))
+            .set_some("annotations", (!annotations.is_empty()).then(|| Object::from_iter(annotations)));
         Block::resource("kubernetes_service_account_v1", &role.stem).nest(metadata)
     })
 }
@@ -37,18 +40,28 @@ fn aws_auth(cluster: &Cluster) -> [Block; 2] {
     let is_user = |member: &&Member| {
         member.principal.literal().and_then(Arn::parse).is_some_and(|arn| arn.kind() == "user")
     };
-    let (users, roles): (Vec<&Member>, Vec<&Member>) = cluster.members.iter().partition(is_user);
-    let node = Object::new()
-        .set("rolearn", code("arn"))
-        .set("username", NODE_USERNAME)
-        .set("groups", list(NODE_GROUPS));
+    let (users, roles): (Vec<&Member>, Vec<&Member>) =
+        cluster.members.iter().filter(|member| !member.is_node).partition(is_user);
+    let for_each = |output: &str, username: &str, groups: &[&str]| {
+        let row = Object::new()
+            .set("rolearn", code("arn"))
+            .set("username", username)
+            .set("groups", list(groups.iter().copied()));
+        code(format!("[for arn in {} : {}]", infra(output), Expr::from(row)))
+    };
+    let fargate = (!cluster.fargate.is_empty()).then(|| {
+        let groups = [&NODE_GROUPS[..], &["system:node-proxier"]].concat();
+        for_each("fargate_role_arns", "system:node:{{SessionName}}", &groups)
+    });
+    let more = if fargate.is_some() { "local.fargate_rows, " } else { "" };
     let rows = Block::new("locals")
         .note("No node joins without its row. Managed pools are here too, because this map replaces the one that EKS wrote.")
-        .set("node_rows", code(format!("[for arn in {} : {}]", infra("node_role_arns"), Expr::from(node))))
+        .set("node_rows", for_each("node_role_arns", NODE_USERNAME, &NODE_GROUPS))
+        .set_some("fargate_rows", fargate)
         .set("role_rows", list(roles.into_iter().map(role_row)))
         .set("user_rows", list(users.into_iter().map(user_row)));
     let data = Object::new()
-        .set("mapRoles", code("yamlencode(concat(local.node_rows, local.role_rows))"))
+        .set("mapRoles", code(format!("yamlencode(concat(local.node_rows, {more}local.role_rows))")))
         .set("mapUsers", call("yamlencode", code("local.user_rows")));
     let map = Block::resource("kubernetes_config_map_v1", "aws_auth")
         .nest(Block::new("metadata").set("name", "aws-auth").set("namespace", "kube-system"))

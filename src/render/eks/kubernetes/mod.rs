@@ -3,12 +3,13 @@
 //! It is a root of its own because a provider cannot be configured from a cluster that the same plan makes.
 
 mod access;
+mod karpenter;
 mod releases;
 
 pub use access::{AWS_AUTH, NODE_GROUPS, NODE_USERNAME};
 
 use super::addons;
-use crate::catalog::addons::Delivery;
+use crate::catalog::addons::{Delivery, Kind};
 use crate::cluster::Pins;
 use crate::cluster::eks::{Addon, Cluster, PodRole};
 use crate::hcl::{Block, Expr, Object, code, list};
@@ -46,11 +47,16 @@ pub(super) fn render(module: &mut Module, cluster: &Cluster, pins: &Pins) {
     let mut first: Vec<String> =
         nodes_can_join().into_iter().chain(late_addons(cluster, pins).map(addons::address)).collect();
     for addon in addons::delivered(cluster, Delivery::Helm) {
-        module.terraform(&addon.name, [releases::release(cluster, pins, addon, &first)]);
+        if addon.kind == Kind::Karpenter {
+            karpenter::render(module, cluster, pins, addon, &first);
+        } else {
+            module.terraform(&addon.name, [releases::release(cluster, pins, addon, &first)]);
+        }
     }
     first.extend(
         addons::delivered(cluster, Delivery::Helm).map(|addon| format!("helm_release.{}", addon.stem)),
     );
+    first.extend(cluster.karpenter_pools.first().map(|_| "helm_release.karpenter_pools".to_owned()));
     helm::render(module, &cluster.releases, &first);
 }
 

@@ -4,16 +4,15 @@
 
 use serde_json::json;
 
-use super::{infra, role_arn};
+use super::{infra, karpenter, role_arn};
 use crate::catalog::addons::{self, Kind};
-use crate::cluster::eks::{Addon, Cluster};
+use crate::cluster::eks::{Addon, Cluster, ROLE_ANNOTATION};
 use crate::cluster::{POOL_LABEL, Pins};
 use crate::hcl::{Block, Expr, Object, call, code, list};
 use crate::render::depends_on;
 use crate::spec::Identity;
 
 pub fn release(cluster: &Cluster, pins: &Pins, addon: &Addon, first: &[String]) -> Block {
-    let catalog = addons::chart(&addon.package).map(|chart| &chart.repository);
     let own_values = (!addon.values.is_empty()).then(|| addon.values.iter().collect::<Object>());
     let values = [Some(values(cluster, pins, addon)), own_values].into_iter().flatten();
     // The controller's webhook sees every new Service, and refuses them until the controller is up.
@@ -23,16 +22,23 @@ pub fn release(cluster: &Cluster, pins: &Pins, addon: &Addon, first: &[String]) 
         .find(|other| other.kind == Kind::LoadBalancerController && other.kind != addon.kind);
     let first =
         first.iter().cloned().chain(controller.map(|controller| format!("helm_release.{}", controller.stem)));
-    Block::resource("helm_release", &addon.stem)
+    of_chart(&addon.stem, addon, "", pins)
         .about(format!("{}.", addon.purpose))
-        .set("name", &addon.name)
-        .set("namespace", "kube-system")
-        .set_some("repository", addon.repository.as_ref().or(catalog))
-        .set("chart", &addon.package)
-        .set_some("version", pins.version(addon))
-        .set("atomic", true)
+        .set_some("skip_crds", (addon.kind == Kind::Karpenter).then_some(true))
         .set("values", list(values.map(|values| call("yamlencode", values))))
         .set_some("depends_on", depends_on(first))
+}
+
+/// A release of the add-on's chart, or of its companion whose name ends in `suffix`.
+pub fn of_chart(stem: &str, addon: &Addon, suffix: &str, pins: &Pins) -> Block {
+    let catalog = addons::chart(&addon.package).map(|chart| &chart.repository);
+    Block::resource("helm_release", stem)
+        .set("name", format!("{}{suffix}", addon.name))
+        .set("namespace", "kube-system")
+        .set_some("repository", addon.repository.as_ref().or(catalog))
+        .set("chart", format!("{}{suffix}", addon.package))
+        .set_some("version", pins.version(addon))
+        .set("atomic", true)
 }
 
 fn values(cluster: &Cluster, pins: &Pins, addon: &Addon) -> Object {
@@ -44,11 +50,8 @@ fn values(cluster: &Cluster, pins: &Pins, addon: &Addon) -> Object {
             .set("rbac", Object::new().set("serviceAccount", service_account(addon)))
             .note("Its minor version must be the cluster's.")
             .set("image", pins.autoscaler_image.iter().map(|tag| ("tag", tag)).collect::<Object>()),
-        Kind::LoadBalancerController => values
-            .set("clusterName", &cluster.name)
-            .set("region", &cluster.region)
-            .set("vpcId", infra("vpc_id"))
-            .set("serviceAccount", service_account(addon)),
+        Kind::Karpenter => karpenter::values(cluster, service_account(addon)),
+        Kind::LoadBalancerController => load_balancer_controller(cluster, addon),
         Kind::ExternalDns => external_dns(cluster, addon),
         Kind::XRay => xray(cluster, addon),
         Kind::TerminationHandler => values.set("daemonsetAffinity", on_served_pools(cluster, addon)),
@@ -64,10 +67,21 @@ fn service_account(addon: &Addon) -> Object {
     let account = Object::new().set("name", &role.service_account);
     match role.identity {
         Identity::PodIdentity => account,
-        Identity::Irsa => {
-            account.set("annotations", Object::new().set("eks.amazonaws.com/role-arn", role_arn(role)))
-        }
+        Identity::Irsa => account.set("annotations", Object::new().set(ROLE_ANNOTATION, role_arn(role))),
     }
+}
+
+fn load_balancer_controller(cluster: &Cluster, addon: &Addon) -> Object {
+    let values = Object::new()
+        .set("clusterName", &cluster.name)
+        .set("region", &cluster.region)
+        .set("vpcId", infra("vpc_id"))
+        .set("serviceAccount", service_account(addon));
+    if !cluster.network.is_isolated {
+        return values;
+    }
+    let unreachable = ["enableShield", "enableWaf", "enableWafv2"].into_iter();
+    unreachable.fold(values.note("The VPC has no way to these."), |values, name| values.set(name, false))
 }
 
 fn external_dns(cluster: &Cluster, addon: &Addon) -> Object {
@@ -119,7 +133,7 @@ fn xray(cluster: &Cluster, addon: &Addon) -> Object {
 
 fn on_served_pools(cluster: &Cluster, addon: &Addon) -> Expr {
     let pools: Vec<&str> =
-        cluster.pools.iter().filter(|pool| addon.kind.serves(pool)).map(|pool| pool.name.as_str()).collect();
+        cluster.all_pools().filter(|pool| addon.kind.serves(pool)).map(|pool| pool.name.as_str()).collect();
     let terms = json!([{ "matchExpressions": [{ "key": POOL_LABEL, "operator": "In", "values": pools }] }]);
     (&json!({ "nodeAffinity": { "requiredDuringSchedulingIgnoredDuringExecution": { "nodeSelectorTerms": terms } } })).into()
 }

@@ -60,7 +60,7 @@ network:
 ---
 network: {vpc: vpc-01} #! error missing-field: `subnets` is missing
 ---
-network: #! error missing-field: `vpc` is missing
+network:
   subnets: #! error invalid-zone: at least two
     - {id: subnet-01, zone: eu-west-1a, type: public}
     - {id: subnet-01, zone: eu-west-1a, type: private} #! error duplicate: listed twice
@@ -71,7 +71,7 @@ network:
     - {id: sg-01, zone: eu-west-1a, type: public} #! error invalid-value: starts with `subnet-`
     - {id: subnet-02, zone: us-east-1a, type: public} #! error invalid-zone: not a zone of eu-west-1
     - {zone: eu-west-1b, type: public} #! error missing-field: `id`
-    - {id: subnet-04, type: public} #! error missing-field: `zone`
+    - {id: subnet-04, type: public}
     - {id: subnet-05, zone: eu-west-1b} #! error missing-field: `type`
 ---
 network: {nat: none}

@@ -4,8 +4,6 @@ pools:
   web-1: {}
   Web_1: {} #! error duplicate: both be called `web_1`
 ---
-pools: {} #! error invalid-size: no pool starts with a node
----
 pools: {web: {size: {min: 0, max: 3}}} #! error invalid-size: no pool starts with a node
 ---
 pools: #! warning conflicting-fields: CriticalAddonsOnly

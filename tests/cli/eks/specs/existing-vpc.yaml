@@ -17,6 +17,7 @@ network:
     - {id: subnet-03, zone: cnn1-az2, type: private}
     - {id: subnet-04, zone: cnn1-az1, type: public}
     - {id: subnet-05, zone: cnn1-az2, type: public}
+  endpoints: [s3, sts]
 
 api: {public: false, allow: [10.0.0.0/8]}
 

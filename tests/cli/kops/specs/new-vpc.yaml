@@ -49,6 +49,8 @@ controlPlane:
   policies: [arn:aws:iam::aws:policy/AmazonSSMManagedInstanceCore]
   statements:
     - {description: Reads the audit policy, actions: [s3:GetObject], resources: ["arn:aws:s3:::audit/*"]}
+    - {description: Keeps to one bucket, effect: deny, exceptActions: ["ec2:*"], exceptResources: ["arn:aws:s3:::audit/*"],
+       conditions: {StringEquals: {s3:ResourceAccount: "210987654321"}}}
   sshKey: ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl ops
   startup: [sysctl -w vm.max_map_count=262144]
   detailedMonitoring: true
@@ -69,6 +71,8 @@ pools:
     policies: [arn:aws:iam::123456789012:policy/assets]
     statements:
       - {description: Reads the assets, actions: [s3:GetObject], resources: ["arn:aws:s3:::assets/*"]}
+      - {description: Keeps to one bucket, effect: deny, exceptActions: ["ec2:*"], exceptResources: ["arn:aws:s3:::assets/*"],
+         conditions: {StringEquals: {s3:ResourceAccount: "210987654321"}}}
     sshKey: ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl ops
     startup: ['echo "${HOSTNAME}" > /etc/motd']
     detailedMonitoring: true

@@ -1,0 +1,138 @@
+//! Permissions that the user writes out.
+
+use super::check::{Check, made_of};
+use super::{Arn, arn};
+use crate::spec::{self, Field, List, Located, OrList, Reference, Verdict};
+
+#[derive(Debug, Clone)]
+pub struct Statement {
+    pub reason: String,
+    pub verdict: Verdict,
+    pub actions: Vec<String>,
+    /// Whether it is about every action but those.
+    pub excepts_actions: bool,
+    pub resources: Vec<Reference>,
+    pub excepts_resources: bool,
+    pub conditions: Vec<Condition>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Condition {
+    /// IAM's operator, such as `StringEquals`.
+    pub test: String,
+    pub key: String,
+    /// One of them must fit.
+    pub values: Vec<String>,
+}
+
+pub fn statements(field: &Field<List<spec::Statement>>, check: &mut Check) -> Vec<Statement> {
+    field.items().iter().map(|written| statement(written, check)).collect()
+}
+
+fn statement(spec: &Located<spec::Statement>, check: &mut Check) -> Statement {
+    let reason = check.reason(&spec.description, &spec.span, "Reads product images").unwrap_or_default();
+    let actions = either(&spec.actions, &spec.except_actions, spec, "actions: [s3:GetObject]", check);
+    let example = "resources: [arn:aws:s3:::BUCKET/*]";
+    let resources = either(&spec.resources, &spec.except_resources, spec, example, check);
+    Statement {
+        reason,
+        verdict: spec.effect.or(Verdict::Allow),
+        actions: actions.iter().map(|written| action(written, check)).collect(),
+        excepts_actions: spec.except_actions.is_written(),
+        resources: resources.iter().map(|written| resource(written, check)).collect(),
+        excepts_resources: spec.except_resources.is_written(),
+        conditions: conditions(spec, check),
+    }
+}
+
+/// The items of the one of the two that is written.
+fn either<'a, T>(
+    listed: &'a Field<List<T>>,
+    excepted: &'a Field<List<T>>,
+    spec: &Located<spec::Statement>,
+    example: &str,
+    check: &mut Check,
+) -> &'a [Located<T>] {
+    let field = if let Some(key) = excepted.key() {
+        check.ineffective(listed, &format!("beside `{key}`"), "");
+        excepted
+    } else {
+        check.required(listed, &spec.span, example);
+        listed
+    };
+    check.not_empty(field, "list at least one");
+    field.items()
+}
+
+fn action(action: &Located<String>, check: &mut Check) -> String {
+    let is_action = |(service, verb)| made_of(service, "-", 64) && made_of(verb, "*?", 128);
+    if action.value != "*" && !action.split_once(':').is_some_and(is_action) {
+        let message = format!("`{action}` is not an IAM action");
+        check.invalid(&action.span, message, "write it like `s3:GetObject`");
+    }
+    action.value.clone()
+}
+
+fn resource(resource: &Located<Reference>, check: &mut Check) -> Reference {
+    if let Some(text) = resource.literal().filter(|text| *text != "*") {
+        match Arn::parse(text) {
+            None => {
+                let message = format!("`{text}` is not an ARN");
+                check.invalid(&resource.span, message, "write an ARN, or \"*\" for all");
+            }
+            Some(Arn { partition: "*", .. }) => {}
+            Some(parsed) => {
+                if let Err((message, help)) = arn::verify_partition(&parsed, &check.region) {
+                    check.invalid(&resource.span, message, help);
+                }
+            }
+        }
+    }
+    resource.value.clone()
+}
+
+fn conditions(spec: &spec::Statement, check: &mut Check) -> Vec<Condition> {
+    let mut conditions = Vec::new();
+    for (test, keys) in spec.conditions.items() {
+        if !is_operator(test) {
+            let help = "write one such as `StringEquals`, `ArnLikeIfExists` or `ForAnyValue:StringLike`";
+            check.invalid(&test.span, format!("`{test}` is not an operator of IAM"), help);
+        } else if keys.is_empty() {
+            check.invalid(&test.span, format!("`{test}` tests nothing"), "give it a key and a value");
+        }
+        for (key, values) in &keys.value {
+            let values = match &values.value {
+                OrList::One(value) => vec![value.clone()],
+                OrList::List(values) => values.iter().map(|value| value.value.clone()).collect(),
+            };
+            if values.is_empty() {
+                check.invalid(&key.span, format!("`{key}` is empty"), "list at least one value");
+            }
+            conditions.push(Condition { test: test.value.clone(), key: key.value.clone(), values });
+        }
+    }
+    conditions
+}
+
+fn is_operator(text: &str) -> bool {
+    const ORDERED: [&str; 6] =
+        ["Equals", "NotEquals", "LessThan", "LessThanEquals", "GreaterThan", "GreaterThanEquals"];
+    const MATCHED: [&str; 4] = ["Equals", "NotEquals", "Like", "NotLike"];
+    const OTHERS: [&str; 7] = [
+        "StringEqualsIgnoreCase",
+        "StringNotEqualsIgnoreCase",
+        "Bool",
+        "BinaryEquals",
+        "IpAddress",
+        "NotIpAddress",
+        "Null",
+    ];
+    let bare = text.trim_start_matches("ForAllValues:").trim_start_matches("ForAnyValue:");
+    let bare = bare.trim_end_matches("IfExists");
+    let is = |kind: &str, tests: &[&str]| bare.strip_prefix(kind).is_some_and(|test| tests.contains(&test));
+    is("String", &MATCHED)
+        || is("Arn", &MATCHED)
+        || is("Numeric", &ORDERED)
+        || is("Date", &ORDERED)
+        || is("", &OTHERS)
+}
