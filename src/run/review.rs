@@ -90,7 +90,16 @@ impl<'a, T: Target<'a>> Session<'a, T> {
         terraform: terraform::Root,
         options: &PlanOptions,
     ) -> Result<Planned> {
-        let file = self.plan_file(root);
+        self.plan_into(self.plan_file(root), root, terraform, options)
+    }
+
+    fn plan_into(
+        &mut self,
+        file: Temporary,
+        root: Root,
+        terraform: terraform::Root,
+        options: &PlanOptions,
+    ) -> Result<Planned> {
         let mut plan = terraform.plan(options, file.path())?;
         self.console.warn(std::mem::take(&mut plan.warnings));
         Ok(Planned { root, terraform, plan, file })
@@ -189,7 +198,10 @@ impl<'a, T: Target<'a>> Session<'a, T> {
         let wanted = changes.iter().filter(|change| is_wanted(change)).map(|change| change.address.clone());
         let targets = if changes.iter().all(&is_wanted) { Vec::new() } else { wanted.collect() };
         self.console.phase(&format!("Planning the next part of {}/", reviewed.root));
-        let part = self.plan_with(
+        // A file of its own, since it may outlive the reviewed plan, whose file goes with that.
+        let file = Temporary::at(self.folder.root(reviewed.root).join("terrakeel-part.tfplan"));
+        let part = self.plan_into(
+            file,
             reviewed.root,
             reviewed.terraform.clone(),
             &PlanOptions { destroy: false, targets },

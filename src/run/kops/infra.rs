@@ -58,10 +58,11 @@ pub fn converge(session: &mut Session) -> Result<Outcome> {
         session.apply(&planned)?;
         return Ok(Outcome { manifests: Some(applied(&planned.terraform.state()?)?), rest: None });
     }
-    if !planned.plan.effective().all(is_in_use) {
-        session.apply_part(&planned, |change| !is_in_use(change))?;
-        session.mark(Root::Infra, Status::Failed);
+    if planned.plan.effective().all(is_in_use) {
+        return Ok(Outcome { manifests: Some(known(&planned.plan)?), rest: Some(planned) });
     }
+    session.apply_part(&planned, |change| !is_in_use(change))?;
+    session.mark(Root::Infra, Status::Failed);
     // After a partial apply the state's outputs are stale, and a new plan's are not.
     let rest = session.plan_part(&planned, |_| true)?;
     Ok(Outcome { manifests: Some(known(&rest.plan)?), rest: Some(rest) })
