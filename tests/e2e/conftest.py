@@ -6,14 +6,20 @@ from tests.e2e.project import BINARY, Project
 from tests.e2e.shop import create_shop
 
 
-@pytest.fixture(scope="module")
-def rig(request, tmp_path_factory):
+def new_account(kind, request, tmp_path_factory):
     """A new account, in the region that the module's `region` mark names."""
     mark = request.node.get_closest_marker("region")
-    with Rig(tmp_path_factory.mktemp("rig"), mark.args[0] if mark else "ap-northeast-1") as started:
+    with kind(
+        tmp_path_factory.mktemp("rig"), mark.args[0] if mark else "ap-northeast-1"
+    ) as started:
         yield started
         assert started.events("rig-defect") == []
         assert started.events("request-blocked") == []
+
+
+@pytest.fixture(scope="module")
+def rig(request, tmp_path_factory):
+    yield from new_account(Rig, request, tmp_path_factory)
 
 
 @pytest.fixture(scope="module")

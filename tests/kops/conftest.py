@@ -2,6 +2,7 @@ import pytest
 
 from rigs.kops.handle import Rig
 from rigs.kops.schema import CRDS
+from tests.e2e.conftest import new_account
 from tests.e2e.project import BINARY
 from tests.hosts.conftest import cannot_run
 from tests.kops.needs import RECORDED
@@ -10,14 +11,9 @@ from tests.kops.project import Project
 
 @pytest.fixture(scope="module")
 def rig(request, tmp_path_factory):
-    """A new account, in the region that the module's `region` mark names."""
     if not (CRDS.is_dir() and RECORDED.is_dir()):
         cannot_run(f"kops's CRDs and recorded needs are not in {CRDS} and {RECORDED}")
-    mark = request.node.get_closest_marker("region")
-    with Rig(tmp_path_factory.mktemp("rig"), mark.args[0] if mark else "ap-northeast-1") as started:
-        yield started
-        assert started.events("rig-defect") == []
-        assert started.events("request-blocked") == []
+    yield from new_account(Rig, request, tmp_path_factory)
 
 
 @pytest.fixture(scope="module")

@@ -74,7 +74,7 @@ def test_a_second_up_changes_nothing(project):
     project.assert_up_changes_nothing()
 
 
-def test_a_teammate_needs_neither_kops_nor_its_store(project, rig, developer, stranger):
+def test_a_teammate_needs_neither_kops_nor_its_store(project, rig, admin, developer, stranger):
     teammate = project.other_checkout("teammate")
     committed = shutil.ignore_patterns("kubeconfig", "*.tfstate*", ".terraform", "logs")
     shutil.copytree(project.directory / NAME, teammate.directory / NAME, ignore=committed)
@@ -87,7 +87,7 @@ def test_a_teammate_needs_neither_kops_nor_its_store(project, rig, developer, st
     kubectl = teammate.kubectl(developer, kubeconfig)
     kubectl.deploy("web", 4)
     assert "forbidden" in kubectl.attempt("create", "namespace", "mine").stderr
-    teammate.run("status", identity=developer)
+    teammate.run("status", identity=admin)
     checks.assert_is_refused(teammate.kubectl(stranger, kubeconfig))
     assert [call for call in rig.calls("s3") if call["caller"] == developer.arn] == []
 
