@@ -52,11 +52,12 @@ impl Project {
         self.with_folder(load_quietly(&self.spec)?)
     }
 
+    pub fn folder(&self, cluster: &str) -> PathBuf {
+        self.out.clone().unwrap_or_else(|| self.spec.with_file_name(cluster))
+    }
+
     fn with_folder(&self, cluster: Cluster) -> Result<(Cluster, Folder)> {
-        let folder = Folder::open(
-            self.out.clone().unwrap_or_else(|| self.spec.with_file_name(cluster.name())),
-            &cluster,
-        )?;
+        let folder = Folder::open(self.folder(cluster.name()), &cluster)?;
         Ok((cluster, folder))
     }
 }

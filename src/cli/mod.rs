@@ -1,5 +1,6 @@
 //! The command line: one file for each command, and all printing.
 
+mod adopt;
 mod arguments;
 mod check;
 mod completions;
@@ -43,6 +44,8 @@ enum Command {
     Init(init::Args),
     /// Write a spec from an eksctl or kops file, and say what became of each field
     Import(import::Args),
+    /// Take over a running eksctl cluster, and later release its stacks
+    Adopt(adopt::Args),
     /// Report every mistake in specs, offline
     Check(check::Args),
     /// Write the output folder, offline
@@ -83,6 +86,7 @@ pub fn main() -> ExitCode {
     let outcome = match &cli.command {
         Command::Init(args) => init::run(args, terminal),
         Command::Import(args) => import::run(args, terminal),
+        Command::Adopt(args) => adopt::run(args, terminal),
         Command::Check(args) => check::run(args, terminal),
         Command::Render(args) => render::run(args, terminal),
         Command::Plan(args) => plan::run(args, terminal),

@@ -44,4 +44,7 @@ pub struct Pins {
     /// that wait for nodes go there. They stay when it moves to access entries: a move would delete them.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub late_addons_in_kubernetes_root: bool,
+    /// What adopted resources have and the spec cannot say, by address and then by setting.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub adopted: BTreeMap<String, BTreeMap<String, super::eks::Kept>>,
 }

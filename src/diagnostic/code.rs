@@ -144,6 +144,16 @@ pub enum Code {
     /// The cluster has a node that the spec does not list.
     StrayNode,
 
+    // Adoption.
+    /// eksctl did not make the cluster, it is being changed, or a spec cannot describe it.
+    NotAdoptable,
+    /// Something of the cluster's is not taken over by Terraform, or is not in the state yet.
+    NotAdopted,
+    /// The plan that adopts a cluster would also delete, replace or change a part of it.
+    UnsafeAdoption,
+    /// One of eksctl's stacks cannot be updated or deleted.
+    StackFailed,
+
     // Guards.
     /// The credentials are for another account than the cluster's.
     WrongAccount,

@@ -75,11 +75,19 @@ fn node_policies(cluster: &Cluster, worker: &str) -> Vec<Policy> {
     ]
 }
 
+/// What nodes need for add-ons that have no role, and for an adopted cluster's CNI that is no add-on.
+fn lent_to_addons(cluster: &Cluster) -> BTreeSet<Permission> {
+    let own_cni = (cluster.is_adopted && cluster.addon(Kind::VpcCni).is_none()).then_some(Kind::VpcCni);
+    let kinds = cluster.addons.iter().filter(|addon| addon.uses_node_role).map(|addon| addon.kind);
+    kinds.chain(own_cni).filter_map(permissions::of_addon).collect()
+}
+
 fn node_role<'a>(cluster: &Cluster, pool: &'a Pool) -> Option<Role<'a>> {
     let NodeIdentity::New { policies, statements } = &pool.identity else { return None };
     let needed = node_policies(cluster, "AmazonEKSWorkerNodePolicy");
     let role = Role::with_policies(&pool.stem, Trust::Nodes(&pool.name), needed);
-    Some(role.and_ready_made(cluster, &pool.permissions, &[]).and_written(policies, statements))
+    let sets = &pool.permissions | &lent_to_addons(cluster);
+    Some(role.and_ready_made(cluster, &sets, &[]).and_written(policies, statements))
 }
 
 fn auto_mode_nodes(cluster: &Cluster) -> Option<Role<'_>> {
@@ -91,7 +99,8 @@ fn auto_mode_nodes(cluster: &Cluster) -> Option<Role<'_>> {
 fn karpenter_nodes(cluster: &Cluster) -> Option<Role<'_>> {
     let own = &cluster.addon(Kind::Karpenter)?.node_policies;
     let needed = node_policies(cluster, "AmazonEKSWorkerNodePolicy");
-    Some(Role::with_policies(KARPENTER_NODES, Trust::NodesOf("Karpenter"), with_own(needed, own)))
+    let role = Role::with_policies(KARPENTER_NODES, Trust::NodesOf("Karpenter"), needed);
+    Some(role.and_ready_made(cluster, &lent_to_addons(cluster), &[]).and_written(own, &[]))
 }
 
 fn fargate(cluster: &Cluster) -> Option<Role<'_>> {

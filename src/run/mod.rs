@@ -2,6 +2,7 @@
 //!
 //! `plan` and `up` go through the same phases; they differ only in `Mode`. Nothing here prints.
 
+pub mod adopt;
 pub mod aws;
 mod bucket;
 pub mod eks;

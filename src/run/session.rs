@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -88,7 +88,7 @@ pub struct Session<'a, T> {
 impl<'a, T: Target<'a>> Session<'a, T> {
     pub fn new(request: Request<'a>, target: T) -> Self {
         let Request { cluster, folder, options, console, summaries } = request;
-        let log = folder.path.join(format!("logs/{}.log", Timestamp::now().strftime("%Y%m%dT%H%M%SZ")));
+        let log = new_log(&folder.path);
         let (mode, engine) = (Mode::Apply, OnceCell::new());
         Self { cluster, folder, options, mode, console, summaries, target, pins_before: None, log, engine }
     }
@@ -169,4 +169,8 @@ impl<'a, T: Target<'a>> Session<'a, T> {
         self.folder.lock.applied = None;
         self.render()
     }
+}
+
+pub fn new_log(folder: &Path) -> PathBuf {
+    folder.join(format!("logs/{}.log", Timestamp::now().strftime("%Y%m%dT%H%M%SZ")))
 }

@@ -23,6 +23,8 @@ section! {
         /// The ARN of your own role for it.
         #[on(Eks)]
         role: Reference,
+        /// Whether it gets no role, and uses that of the nodes, as eksctl's do unless told otherwise. Default: false.
+        use_node_role: bool,
         /// ARNs of more policies for its role.
         #[on(Eks)]
         policies: List<Reference>,

@@ -134,7 +134,20 @@ section! {
 choice!(RepairAction { Replace = "replace", Reboot = "reboot", None = "none" });
 
 section! {
+    LaunchTemplate {
+        /// The template's id. Required.
+        id: Reference,
+        /// The number of its version. Another one replaces the nodes. Required.
+        version: String,
+        /// Whether it names an image, so that EKS chooses none. Managed pools only. Default: false.
+        has_image: bool,
+    }
+}
+
+section! {
     ScalingGroup {
+        /// The group's name, which cannot change later. Self-managed pools only. Default: from the cluster's and the pool's.
+        name: String,
         /// Tags of the group itself, such as hints for cluster-autoscaler.
         tags: Named<String>,
         /// Processes to turn off. Self-managed pools only. Default: `AZRebalance`, which ends nodes without a drain.

@@ -2,8 +2,8 @@
 
 use super::read::{choice, section};
 use super::{
-    Form, Host, Karpenter, List, Named, OrList, Permission, Raw, Reference, Repair, ScalingGroup, Settings,
-    Statement, Tier,
+    Form, Host, Karpenter, LaunchTemplate, List, Named, OrList, Permission, Raw, Reference, Repair,
+    ScalingGroup, Settings, Statement, Tier,
 };
 
 section! {
@@ -108,6 +108,9 @@ section! {
         /// The pool's Auto Scaling group.
         #[on(Eks)]
         scaling_group: ScalingGroup,
+        /// Your own launch template, which then decides all about the machines that `machineTypes` does not.
+        #[on(Eks)]
+        launch_template: LaunchTemplate,
         /// More fields for the `spec` of the pool's instance group, as kops names them.
         #[on(Kops)]
         kops: Raw,

@@ -137,6 +137,8 @@ section! {
         security_group: Reference,
         /// Your own security group for all nodes. You keep its rules.
         node_security_group: Reference,
+        /// Written by `adopt`. The aws-auth ConfigMap then stays yours, and `vpc-cni` may be `false`. Default: false.
+        adopted: bool,
         /// The `network.subnets` for the control plane, by id or range. Their zones cannot change later. Default: in each zone, the private ones.
         subnets: List<Reference>,
         /// `true` lets EKS run nodes, volumes and load balancers for you. Default: false.

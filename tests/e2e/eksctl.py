@@ -44,20 +44,21 @@ class Eksctl:
     def __init__(self, rig, name):
         self.rig = rig
         self.name = name
-        self.stack = f"eksctl-{name}-cluster"
+        self.prefix = f"eksctl-{name}"
+        self.stack = f"{self.prefix}-cluster"
         self.formation = rig.client("cloudformation")
         self.eks = rig.client("eks")
 
     def create_stack(self, name, body, **tags):
         tags = {"cluster-name": self.name, "eksctl-version": "0.230.0", **tags}
         self.formation.create_stack(
-            StackName=f"eksctl-{self.name}-{name}",
+            StackName=f"{self.prefix}-{name}",
             TemplateBody=json.dumps(body),
             Capabilities=["CAPABILITY_IAM"],
             EnableTerminationProtection=True,
             Tags=[{"Key": f"alpha.eksctl.io/{k}", "Value": v} for k, v in tags.items()],
         )
-        return self.wait(f"eksctl-{self.name}-{name}", "CREATE_COMPLETE")
+        return self.wait(f"{self.prefix}-{name}", "CREATE_COMPLETE")
 
     def wait(self, stack, status):
         """Returns the stack's outputs."""
@@ -77,13 +78,20 @@ class Eksctl:
     def describe(self):
         return self.eks.describe_cluster(name=self.name)["cluster"]
 
-    def create_cluster(self, **settings):
+    def create_cluster(self, with_endpoints=False, **settings):
         body = template("cluster-example-1")
         resources = body["Resources"]
         resources["ControlPlane"]["Properties"].update(Name=self.name, Version=VERSION, **settings)
         for logical, each in template("vpc_public")["Resources"].items():
             if logical in resources and each["Properties"].get("MapPublicIpOnLaunch"):
                 resources[logical]["Properties"]["MapPublicIpOnLaunch"] = True
+        if with_endpoints:
+            private = template("vpc_private", {'"sg-test"': json.dumps(SHARED_GROUP)})["Resources"]
+            for logical in ("VPCEndpointS3", "VPCEndpointSTS"):
+                # The first of each list is in a zone that this cluster lacks.
+                endpoint = private[logical]["Properties"]
+                del (endpoint.get("SubnetIds") or endpoint["RouteTableIds"])[0]
+                resources[logical] = private[logical]
         for logical, group, source in [
             ("IngressDefaultClusterToNodeSG", SHARED_GROUP, CLUSTER_GROUP),
             ("IngressNodeToDefaultClusterSG", CLUSTER_GROUP, SHARED_GROUP),

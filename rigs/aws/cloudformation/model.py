@@ -29,10 +29,14 @@ class Stack:
     reason: str | None = None
     #: By logical id, in the order in which they were made.
     resources: dict[str, Made] = field(default_factory=dict)
-    outputs: dict[str, str] = field(default_factory=dict)
-    exports: dict[str, str] = field(default_factory=dict)
+    #: As the API describes them.
+    outputs: list[Json] = field(default_factory=list)
     imports: set[str] = field(default_factory=set)
 
     @property
     def is_gone(self) -> bool:
         return self.status == "DELETE_COMPLETE"
+
+    @property
+    def exports(self) -> dict[str, str]:
+        return {o["ExportName"]: o["OutputValue"] for o in self.outputs if o["ExportName"]}

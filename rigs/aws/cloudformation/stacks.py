@@ -156,7 +156,7 @@ def describe_stacks(call: Call) -> Json:
             # A listing leaves this out.
             "EnableTerminationProtection": stack.is_protected if by_name else None,
             "Tags": [{"Key": key, "Value": value} for key, value in stack.tags.items()],
-            "Outputs": [{"OutputKey": k, "OutputValue": v} for k, v in stack.outputs.items()],
+            "Outputs": stack.outputs,
         }
         for stack in ([call.stack] if by_name else call.stacks)
     ]
@@ -182,15 +182,6 @@ def get_template(call: Call) -> Json:
     return {"TemplateBody": json.dumps(call.stack.template)}
 
 
-def list_exports(call: Call) -> Json:
-    views = [
-        {"ExportingStackId": stack.id, "Name": name, "Value": value}
-        for stack in call.stacks
-        for name, value in stack.exports.items()
-    ]
-    return call.page("Exports", views)
-
-
 def list_imports(call: Call) -> Json:
     name = call.parameters["ExportName"]
     if not call.importers(name):
@@ -203,7 +194,6 @@ HANDLERS = (
     delete_stack,
     describe_stacks,
     get_template,
-    list_exports,
     list_imports,
     list_stack_resources,
     update_stack,

@@ -35,10 +35,14 @@ def make(stack: Stack, exports: dict[str, str], client: Callable[[str], Any]) ->
         declared = stack.template["Resources"]
         for logical in sorted(declared, key=lambda name: "AutoScaling" in declared[name]["Type"]):
             resource(logical)
-        for name, output in scope.evaluate(stack.template.get("Outputs", {})).items():
-            stack.outputs = {**stack.outputs, name: str(output["Value"])}
-            if export := output.get("Export"):
-                stack.exports = {**stack.exports, export["Name"]: str(output["Value"])}
+        stack.outputs = [
+            {
+                "OutputKey": name,
+                "OutputValue": output["Value"],
+                "ExportName": output.get("Export", {}).get("Name"),
+            }
+            for name, output in scope.evaluate(stack.template.get("Outputs", {})).items()
+        ]
         stack.status = f"{operation}_COMPLETE"
     except FAILURES as error:
         stack.status, stack.reason = f"{operation}_FAILED", str(error)

@@ -21,6 +21,11 @@ def install(before_termination: Callable[[Any], None]) -> None:
     RegionsAndZonesBackend.zones["cn-north-1"].append(Zone("cn-north-1d", "cn-north-1", "cnn1-az4"))
     # The provider reads a gateway's subnet and address only in this mode.
     NatGateway.availability_mode = "zonal"
+    # moto reports no type unless the request had one.
+    NatGateway.connectivity_type = property(
+        lambda gateway: gateway.requested_type or "public",
+        lambda gateway, value: setattr(gateway, "requested_type", value),
+    )
     # moto copies a template's tags once, at creation.
     LaunchTemplate.tags = property(lambda template: template.get_tags(), lambda *_: None)
     # moto loses the description of a rule that refers to a group.

@@ -73,6 +73,7 @@ pub const SUBNET: Shape = Shape::Id("subnet");
 pub const SECURITY_GROUP: Shape = Shape::Id("sg");
 pub const PREFIX_LIST: Shape = Shape::Id("pl");
 pub const IMAGE: Shape = Shape::Id("ami");
+pub const LAUNCH_TEMPLATE: Shape = Shape::Id("lt");
 pub const ROLE: Shape = iam("role");
 pub const POLICY: Shape = iam("policy");
 pub const INSTANCE_PROFILE: Shape = iam("instance-profile");

@@ -1,5 +1,6 @@
 //! Add-ons: those that the spec names, and those that every cluster or its pools need.
 
+use super::adopted::{self, is_adopted};
 use super::check::{Check, Unique, is_word};
 use super::{Compute, PodRole, Pool, Ports, Tags, addon_role, control_plane, names};
 use crate::catalog::addons::{self, Delivery, KNOWN, Kind, Known, OTHERS};
@@ -26,6 +27,7 @@ pub struct Addon {
     /// The chart's repository, if the spec replaces the catalog's.
     pub repository: Option<String>,
     pub role: Option<PodRole>,
+    pub uses_node_role: bool,
     /// Ports that the API server calls it on, if the spec says.
     pub ports: Option<Vec<Ports>>,
     pub hosted_zones: Vec<Reference>,
@@ -93,7 +95,9 @@ pub fn resolve(spec: &Spec, compute: &Compute, check: &mut Check) -> Vec<Addon> 
                 check.invalid(&written.span, "a pool needs Karpenter", "remove this line");
             }
             Form::Short(false)
-                if known.kind == Kind::VpcCni && (has_karpenter || !compute.pools.is_empty()) =>
+                if known.kind == Kind::VpcCni
+                    && !is_adopted(spec)
+                    && (has_karpenter || !compute.pools.is_empty()) =>
             {
                 check.invalid(&written.span, "no node becomes Ready without vpc-cni", "remove this line");
             }
@@ -124,7 +128,7 @@ pub fn resolve(spec: &Spec, compute: &Compute, check: &mut Check) -> Vec<Addon> 
 
 /// Terraform would wait in vain for an add-on that has nowhere to run.
 fn postpone_homeless(all: &mut Vec<Addon>, spec: &Spec, compute: &Compute, check: &mut Check) {
-    if !compute.pools.is_empty() || compute.auto_mode.is_some() {
+    if !compute.pools.is_empty() || compute.auto_mode.is_some() || is_adopted(spec) {
         return;
     }
     let has_home = |addon: &Addon| match addon.kind {
@@ -213,6 +217,7 @@ fn addon(
     }
     check.no_repeats(settings.ports.items());
     let stem = names::identifier(name);
+    let uses_node_role = adopted::uses_node_role(name, known, settings, check);
     Addon {
         kind: known.kind,
         name: name.to_owned(),
@@ -222,7 +227,12 @@ fn addon(
         version: settings.version.value().cloned(),
         values: settings.values.or_default(),
         repository: helm::repository(&settings.repository, check),
-        role: addon_role::resolve(name, known, settings, spec, &compute.fargate, check),
+        role: if uses_node_role {
+            None
+        } else {
+            addon_role::resolve(name, known, settings, spec, &compute.fargate, check)
+        },
+        uses_node_role,
         node_policies: check.references(&settings.node_policies, arn::POLICY),
         on_conflict: settings.on_conflict.or(OnConflict::Overwrite),
         tags: basics::tags(&settings.tags, check),

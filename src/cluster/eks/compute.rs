@@ -41,7 +41,8 @@ pub fn resolve(spec: &Spec, network: &Network, check: &mut Check) -> Compute {
         .into_iter()
         .partition(|pool| pool.karpenter.is_some());
     let compute = Compute { pools, karpenter_pools, fargate, auto_mode };
-    if !check.has_errors() {
+    // An adopted cluster may have nodes that the spec does not describe.
+    if !check.has_errors() && !super::adopted::is_adopted(spec) {
         verify_room(spec, &compute, check);
     }
     compute

@@ -19,6 +19,7 @@ const PROCESSES: [&str; 7] = [
 
 #[derive(Debug, Clone)]
 pub struct Group {
+    pub name: Option<String>,
     pub max_unavailable: Option<Amount>,
     pub repair: Option<Repair>,
     pub tags: Tags,
@@ -52,6 +53,7 @@ pub fn resolve(spec: &spec::Pool, managed: bool, check: &mut Check) -> Group {
     let scaling = spec.scaling_group.or_default();
     if managed {
         let (circumstance, alternative) = ("on a managed pool, where EKS decides it", "set `managed: false`");
+        check.ineffective(&scaling.name, circumstance, alternative);
         check.ineffective(&scaling.suspend, circumstance, alternative);
         check.ineffective(&scaling.metrics, circumstance, alternative);
     } else {
@@ -74,8 +76,16 @@ pub fn resolve(spec: &spec::Pool, managed: bool, check: &mut Check) -> Group {
         let message = format!("`{metric}` is not a metric of Auto Scaling");
         check.invalid(&metric.span, message, "write it like `GroupDesiredCapacity`");
     }
+    let is_name = |name: &str| {
+        name.len() <= 255 && !name.is_empty() && name.chars().all(|c| c.is_ascii_graphic() && c != ':')
+    };
+    if let Some(name) = scaling.name.get().filter(|name| !is_name(name)) {
+        let help = "use up to 255 ASCII characters, with no space or colon";
+        check.invalid(&name.span, "Auto Scaling does not accept this as a group's name", help);
+    }
     let suspended = sorted(&scaling.suspend, check);
     Group {
+        name: scaling.name.value().cloned(),
         max_unavailable: amount(&spec.max_unavailable, 100, check),
         repair: spec.repair.value().and_then(|written| repair(written, check)),
         tags: basics::tags(&scaling.tags, check),

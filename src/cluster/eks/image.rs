@@ -6,6 +6,10 @@ use crate::catalog::versions::Minor;
 use crate::spec::Os;
 
 impl Pool {
+    pub fn has_own_image(&self) -> bool {
+        self.image.is_some() || self.template.as_ref().is_some_and(|template| template.has_image)
+    }
+
     /// The public SSM parameter that names the newest image for this pool: an AMI id for a self-managed
     /// pool, a release for a managed one. `None` if the spec names the image.
     pub fn image_parameter(&self, kubernetes: Minor) -> Option<String> {
@@ -14,7 +18,7 @@ impl Pool {
     }
 
     pub fn image_parameter_around_version(&self) -> Option<(&'static str, String)> {
-        if self.image.is_some() || self.release.is_some() {
+        if self.has_own_image() || self.release.is_some() {
             return None;
         }
         let architecture = match self.hardware.architecture {

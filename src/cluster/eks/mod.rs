@@ -3,6 +3,7 @@
 mod access;
 mod addon_role;
 mod addons;
+mod adopted;
 mod api;
 mod basics;
 mod capabilities;
@@ -24,6 +25,7 @@ use std::collections::BTreeSet;
 use std::ops::Deref;
 
 pub use addons::Addon;
+pub use adopted::Kept;
 pub use api::Api;
 pub use capabilities::{ArgoCd, Capability};
 pub use compute::AutoMode;
@@ -54,6 +56,8 @@ pub struct Cluster {
     pub service_range: Option<Ipv4Net>,
     pub api: Api,
     pub control_plane: ControlPlane,
+    /// Whether `adopt` took it over from eksctl.
+    pub is_adopted: bool,
     /// The services that the spec wants endpoints for; `None` if the VPC has its own.
     pub endpoints: Option<Vec<String>>,
     /// Those that are Auto Scaling groups, managed or not.
@@ -81,6 +85,7 @@ pub(super) fn resolve(spec: &Located<Spec>, check: &mut Check) -> Cluster {
     let Compute { pools, karpenter_pools, fargate, auto_mode } = compute;
     let eks = spec.eks.or_default();
     let cluster = Cluster {
+        is_adopted: adopted::is_adopted(spec),
         kubernetes: basics::version(spec, check),
         service_range: written
             .service_cidr
@@ -106,6 +111,7 @@ pub(super) fn resolve(spec: &Located<Spec>, check: &mut Check) -> Cluster {
         addons,
     };
     addon_role::require_agent(spec, &cluster, check);
+    adopted::verify(spec, &cluster, check);
     karpenter::verify(spec, &cluster, check);
     network::verify_isolation(spec, &cluster, check);
     cluster

@@ -66,7 +66,9 @@ impl Pins {
             .take()
             .unwrap_or_else(|| versions::autoscaler_image_tag(cluster.kubernetes));
         self.autoscaler_image = has_autoscaler.then_some(image);
-        self.late_addons_in_kubernetes_root |= !cluster.control_plane.authentication.uses_entries();
+        self.late_addons_in_kubernetes_root |=
+            !cluster.control_plane.authentication.uses_entries() && !cluster.is_adopted;
+        self.forget_removed(cluster);
         self.settle_zones(cluster);
         self.settle_sticky(cluster);
     }
@@ -101,6 +103,7 @@ impl Pins {
     /// Lets images, add-ons and charts move to the newest.
     pub fn release_versions(&mut self) {
         self.images.clear();
+        self.release_adopted_versions();
         self.addons.clear();
         self.charts.clear();
         self.autoscaler_image = None;

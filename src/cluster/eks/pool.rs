@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::adopted::{self, OwnTemplate};
 use super::check::{Check, Unique, is_word};
 use super::{Group, Karpenter, Tags, Taint, group, karpenter, labels, names, pod_role, system};
 use crate::catalog::machines::Hardware;
@@ -47,6 +48,7 @@ pub struct Pool {
     pub startup: Vec<String>,
     pub detailed_monitoring: bool,
     pub metadata_hop_limit: u32,
+    pub template: Option<OwnTemplate>,
     pub metadata_tokens: Tokens,
 }
 
@@ -121,6 +123,7 @@ fn resolve(
         name: name.value.clone(),
         stem: names::identifier(&format!("{} {name}", if managed { "managed" } else { "pool" })),
         managed,
+        template: adopted::template(spec, managed, check),
         karpenter,
         group: group::resolve(spec, managed, check),
         machine_types,

@@ -1,11 +1,13 @@
 //! The few AWS calls that Terraform cannot make for us.
 
 mod autoscaling;
+mod contents;
 mod credentials;
 mod eks;
 mod failure;
 mod http;
 mod lookup;
+mod stacks;
 mod token;
 
 use std::error::Error;
@@ -18,9 +20,11 @@ use aws_config::timeout::TimeoutConfig;
 use aws_config::{BehaviorVersion, Region, SdkConfig};
 use aws_credential_types::provider::SharedCredentialsProvider;
 use aws_sdk_sts::error::ProvideErrorMetadata;
+pub use contents::Contents;
 use credentials::CredentialSource;
 pub use eks::{LiveAddon, LiveCluster};
 pub use lookup::Caller;
+pub use stacks::{Stack, StackResource};
 pub use token::Token;
 use tokio::runtime::Runtime;
 

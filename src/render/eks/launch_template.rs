@@ -10,7 +10,17 @@ use crate::render::aws::network;
 use crate::render::postcondition;
 use crate::spec::{Os, Reference, Tier};
 
+/// The id and the version of the template that the pool launches from.
+pub fn reference(pool: &Pool) -> (Expr, Expr) {
+    let made = |attribute| code(format!("aws_launch_template.{}.{attribute}", pool.stem));
+    let own = pool.template.as_ref().map(|own| ((&own.id).into(), (&own.version).into()));
+    own.unwrap_or_else(|| (made("id"), made("latest_version")))
+}
+
 pub fn blocks(cluster: &Cluster, pins: &Pins, pool: &Pool) -> Vec<Block> {
+    if pool.template.is_some() {
+        return Vec::new();
+    }
     let (lookup, image) = image(cluster, pins, pool);
     let name = names::regional(&cluster.name, &pool.stem);
     let (key_pair, key_name) = key_pair(pool, &name);

@@ -13,7 +13,7 @@ const MAX_PREFIX: usize = 37;
 
 pub fn blocks(cluster: &Cluster, pins: &Pins, pool: &Pool, first: Vec<String>) -> Vec<Block> {
     let stem = &pool.stem;
-    let has_eks_image = pool.image.is_none();
+    let has_eks_image = !pool.has_own_image();
     // EKS cannot move a group between its own image and the user's, so that must give a new group.
     let suffix = if has_eks_image { "-" } else { "-ami-" };
     let size = pool.size;
@@ -21,9 +21,9 @@ pub fn blocks(cluster: &Cluster, pins: &Pins, pool: &Pool, first: Vec<String>) -
         .set("min_size", size.min)
         .set("desired_size", size.desired)
         .set("max_size", size.max);
-    let template = Block::new("launch_template")
-        .set("id", code(format!("aws_launch_template.{stem}.id")))
-        .set("version", code(format!("aws_launch_template.{stem}.latest_version")));
+    let (id, version) = super::launch_template::reference(pool);
+    let template = Block::new("launch_template").set("id", id).set("version", version);
+    let names_types = pool.template.as_ref().is_none_or(|own| own.overrides_type);
     let ignored = size
         .scaled_outside
         .then_some(("An autoscaler decides the size from here on.", "scaling_config[0].desired_size"));
@@ -36,7 +36,7 @@ pub fn blocks(cluster: &Cluster, pins: &Pins, pool: &Pool, first: Vec<String>) -
         .set_some("version", has_eks_image.then(|| code("var.pool_version")))
         .set_some("ami_type", has_eks_image.then(|| pool.ami_type()))
         .set_some("release_version", pool.release.as_deref().or(pins.image(pool, cluster)).map(|release| pool::pinned(cluster, release)))
-        .set("instance_types", list(&pool.machine_types))
+        .set_some("instance_types", names_types.then(|| list(&pool.machine_types)))
         .set("capacity_type", if pool.spot.is_some() { "SPOT" } else { "ON_DEMAND" })
         .set("subnet_ids", network::subnet_ids(&pool.subnets))
         .set("labels", pool.labels.iter().collect::<Object>())

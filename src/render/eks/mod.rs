@@ -2,6 +2,7 @@
 
 pub mod access;
 mod addons;
+pub mod adopted;
 mod auto_mode;
 mod capabilities;
 mod control_plane;
@@ -73,6 +74,7 @@ pub(super) fn render(files: &mut Files, cluster: &Cluster, pins: &Pins, roots: &
             Root::Ansible | Root::Kops => {}
         }
     }
+    adopted::keep(files, pins);
 }
 
 fn infra(module: &mut Module, cluster: &Cluster, pins: &Pins) {
@@ -109,7 +111,7 @@ fn variables(cluster: &Cluster) -> impl Iterator<Item = Block> {
             .set("type", code("string"))
             .set("default", cluster.kubernetes.to_string())
     };
-    let pools_have_a_version = cluster.all_pools().any(|pool| pool.image.is_none());
+    let pools_have_a_version = cluster.all_pools().any(|pool| !pool.has_own_image());
     let pools = pools_have_a_version
         .then(|| version("pool_version", "Kubernetes on the nodes; never newer than the control plane's"));
     [version("control_plane_version", "Kubernetes on the control plane")].into_iter().chain(pools)

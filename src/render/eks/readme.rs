@@ -93,7 +93,7 @@ fn create(cluster: &Cluster, roots: &[Root]) -> Vec<String> {
         match root {
             Root::State => commands.extend(create_state()),
             Root::Kubernetes
-                if cluster.control_plane.authentication.uses_config_map()
+                if cluster.writes_aws_auth()
                     && (cluster.pools.iter().any(|pool| pool.managed) || !cluster.fargate.is_empty()) =>
             {
                 let import = format!("tofu -chdir={root} import {AWS_AUTH} kube-system/aws-auth");
@@ -128,8 +128,7 @@ fn remove(cluster: &Cluster, roots: &[Root]) -> Vec<String> {
     }
     let mut going_with_the_cluster: Vec<String> =
         cluster.namespaces().into_iter().map(namespace_address).collect();
-    going_with_the_cluster
-        .extend(cluster.control_plane.authentication.uses_config_map().then(|| AWS_AUTH.to_owned()));
+    going_with_the_cluster.extend(cluster.writes_aws_auth().then(|| AWS_AUTH.to_owned()));
     if !going_with_the_cluster.is_empty() {
         commands.push(
             "# These go with the cluster. Deleting them first could lock you out, or delete volumes."

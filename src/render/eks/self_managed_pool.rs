@@ -9,7 +9,7 @@ use crate::render::aws::{iam, network};
 use crate::render::depends_on;
 
 pub fn group_name(cluster: &Cluster, pool: &Pool) -> String {
-    names::regional(&cluster.name, &pool.stem)
+    pool.group.name.clone().unwrap_or_else(|| names::regional(&cluster.name, &pool.stem))
 }
 
 /// The instance profile, and the access entry that lets its role join.
@@ -33,11 +33,11 @@ pub(super) fn identity(cluster: &Cluster, pool: &Pool) -> Vec<Block> {
         || cluster.pools.iter().find(shares_role).is_some_and(|first| first.name == pool.name);
     let entry = (is_first && cluster.control_plane.authentication.uses_entries())
         .then(|| access::node_entry(&entry_stem(pool), pool::role_arn(pool)));
-    [profile].into_iter().chain(entry).collect()
+    pool.template.is_none().then_some(profile).into_iter().chain(entry).collect()
 }
 
 /// The entry of a supplied role is named for that, so it outlives any one pool that uses it.
-fn entry_stem(pool: &Pool) -> String {
+pub(super) fn entry_stem(pool: &Pool) -> String {
     match &pool.identity {
         NodeIdentity::New { .. } => pool.stem.clone(),
         NodeIdentity::Role(arn) | NodeIdentity::InstanceProfile(arn) => {
@@ -79,11 +79,12 @@ pub(super) fn group(cluster: &Cluster, pool: &Pool, mut first: Vec<String>) -> B
 
 fn machines(pool: &Pool) -> Block {
     let template = |block: &str, id_attribute: &str| {
-        Block::new(block)
-            .set(id_attribute, code(format!("aws_launch_template.{}.id", pool.stem)))
-            .set("version", code(format!("aws_launch_template.{}.latest_version", pool.stem)))
+        let (id, version) = super::launch_template::reference(pool);
+        Block::new(block).set(id_attribute, id).set("version", version)
     };
-    if pool.spot.is_none() && pool.machine_types.len() == 1 {
+    if pool.spot.is_none()
+        && pool.template.as_ref().map_or(pool.machine_types.len() == 1, |own| !own.overrides_type)
+    {
         return template("launch_template", "id");
     }
     let spot = pool.spot.as_ref();

@@ -1,10 +1,11 @@
 //! The `infra/` root, and the order in which its changes are safe for running pods.
 
-use super::{Session, aws_auth, guards, health, karpenter, pins, pools};
+use super::{Session, adoption, aws_auth, guards, health, karpenter, pins, pools};
 use crate::cluster::aws::{Member, same_principal};
 use crate::diagnostic::Result;
 use crate::engine::terraform::{Action, Change, State};
 use crate::render::{Root, eks};
+use crate::run::adopt;
 use crate::run::aws::account;
 use crate::run::review::Planned;
 use crate::run::summary::Status;
@@ -14,7 +15,7 @@ pub fn converge(session: &mut Session) -> Result<Option<&'static str>> {
     session.console.phase("Planning infra/");
     let (terraform, state) = session.open(Root::Infra)?;
     account::verify_state(&session.target.caller, &state)?;
-    guards::ownership::verify(session, &state)?;
+    adoption::verify_ownership(session, &state)?;
     pins::fill(session, &state)?;
     session.target.own_groups = pools::groups_in(&state);
 
@@ -22,14 +23,18 @@ pub fn converge(session: &mut Session) -> Result<Option<&'static str>> {
     let planned = session.plan(Root::Infra, terraform, &state)?;
     let work = pools::Work::of(session, &planned.plan)?;
     let mut objections = guards::impossible::objections(&planned.plan);
+    if adoption::is_pending(session) {
+        objections = adopt::guard::objections(&planned.plan, &work.steps());
+    }
     if !objections.has_errors() {
         objections = guards::entry::objections(session, &planned.plan)?;
     }
     karpenter::object(session, &planned.plan, &mut objections)?;
     if session.review(&planned, work.steps(), objections)? {
         apply(session, &planned, &work).inspect_err(|_| session.mark(Root::Infra, Status::Failed))?;
-        return Ok(None);
+        return adoption::finish(session, &planned.terraform).map(|()| None);
     }
+    adoption::finish(session, &planned.terraform)?;
     let makes_cluster = planned
         .plan
         .effective()
@@ -69,7 +74,10 @@ fn refresh(session: &mut Session, planned: &Planned) -> Result<State> {
 /// EKS makes an entry for the creator, and refuses a second when the spec later names that principal.
 fn existing_entries(session: &Session) -> Result<Vec<(String, String)>> {
     let cluster = session.target.cluster;
-    if session.target.live.is_none() || !cluster.control_plane.authentication.uses_entries() {
+    if session.target.live.is_none()
+        || adoption::is_pending(session)
+        || !cluster.control_plane.authentication.uses_entries()
+    {
         return Ok(Vec::new());
     }
     let entries = session.target.aws.access_entries(&cluster.name)?;

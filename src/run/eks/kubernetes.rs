@@ -24,7 +24,7 @@ pub fn converge(session: &mut Session) -> Result<()> {
 /// EKS makes aws-auth with the first managed pool, and a team may have made its namespace long ago.
 fn existing_objects(session: &Session, kubernetes: &Kubernetes) -> Result<Vec<(String, String)>> {
     let mut existing = Vec::new();
-    if session.target.cluster.control_plane.authentication.uses_config_map()
+    if session.target.cluster.writes_aws_auth()
         && kubernetes.config_map(aws_auth::NAMESPACE, aws_auth::NAME)?.is_some()
     {
         existing.push((AWS_AUTH.to_owned(), format!("{}/{}", aws_auth::NAMESPACE, aws_auth::NAME)));

@@ -1,5 +1,6 @@
 //! Operations on an EKS cluster.
 
+mod adoption;
 mod aws_auth;
 pub mod connect;
 mod down;
@@ -11,6 +12,8 @@ mod kubernetes;
 mod pins;
 mod pools;
 mod up;
+
+pub(super) use adoption::applied_state;
 
 use super::aws::account::verify_caller;
 use super::{Proof, Request, Target};

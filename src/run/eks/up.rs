@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Session, connect, guards, health, infra, kubernetes, pools};
+use super::{Session, adoption, connect, guards, health, infra, kubernetes, pools};
 use crate::diagnostic::Result;
 use crate::engine::aws::Identity;
 use crate::engine::terraform::State;
@@ -16,7 +16,7 @@ pub fn converge(session: &mut Session) -> Result<bool> {
     session.prepare()?;
 
     let mut obstacle =
-        bucket::converge(session, |session| guards::ownership::verify(session, &State::default()))?;
+        bucket::converge(session, |session| adoption::verify_ownership(session, &State::default()))?;
     let infra_is_pending = session.is_pending(Root::Infra, obstacle);
     obstacle = if infra_is_pending { Some("infra/ comes first") } else { infra::converge(session)? };
 

@@ -30,7 +30,7 @@ pub(super) fn service_accounts(cluster: &Cluster) -> impl Iterator<Item = Block>
 }
 
 pub(super) fn blocks(cluster: &Cluster) -> Vec<Block> {
-    if !cluster.control_plane.authentication.uses_config_map() {
+    if !cluster.writes_aws_auth() {
         return Vec::new();
     }
     aws_auth(cluster).into_iter().chain(rbac::bindings(&cluster.members, &cluster.namespaces())).collect()

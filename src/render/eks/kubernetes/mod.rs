@@ -23,7 +23,7 @@ use crate::render::{Module, Root, depends_on};
 pub const TOKEN_COMMAND: &str = "token_command";
 
 pub(super) fn is_needed(cluster: &Cluster, pins: &Pins) -> bool {
-    cluster.control_plane.authentication.uses_config_map()
+    cluster.writes_aws_auth()
         || !cluster.namespaces().is_empty()
         || !cluster.releases.is_empty()
         || cluster.service_accounts.iter().any(|account| account.create)
@@ -37,8 +37,7 @@ pub(super) fn render(module: &mut Module, cluster: &Cluster, pins: &Pins) {
     module.terraform("namespaces", rbac::namespaces(cluster.namespaces()));
     module.terraform("access", access::blocks(cluster));
     module.terraform("service-accounts", access::service_accounts(cluster));
-    let nodes_can_join =
-        || cluster.control_plane.authentication.uses_config_map().then(|| AWS_AUTH.to_owned());
+    let nodes_can_join = || cluster.writes_aws_auth().then(|| AWS_AUTH.to_owned());
     let late = late_addons(cluster, pins).map(|addon| {
         addons::block(addon, pins, cluster.name.as_str().into(), addon.role.as_ref().map(role_arn))
             .set_some("depends_on", depends_on(nodes_can_join()))

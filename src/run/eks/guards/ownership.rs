@@ -26,8 +26,10 @@ pub fn verify(session: &Session, infra: &State) -> Result<()> {
         session.target.cluster.region
     );
     let help = format!(
-        "for a new cluster, choose another `name`; for this one, restore its state or `state` in the spec; if this \
-         folder made it and was killed before recording it, adopt it with `{} -chdir={} import {CLUSTER} {name}`",
+        "for a new cluster, choose another `name`; if eksctl made this one, take it over with `terrakeel adopt \
+         --cluster {name} --region {}`; if terrakeel did, restore its state or `state` in the spec; if this folder \
+         made it and was killed before recording it, run `{} -chdir={} import {CLUSTER} {name}`",
+        session.target.cluster.region,
         session.engine()?.name,
         session.folder.root(Root::Infra).display(),
     );

@@ -1,0 +1,49 @@
+//! Adopting changes nothing that runs. This holds for every plan until the imports have been applied.
+
+use std::path::PathBuf;
+
+use super::differences;
+use crate::diagnostic::{Code, Diagnostic, Diagnostics};
+use crate::engine::terraform::{Action, Plan};
+use crate::render::Root;
+use crate::workspace::Folder;
+
+/// The file of `import` blocks. `up` removes it once they are applied, since each would outlive its resource.
+pub fn imports_file(folder: &Folder) -> PathBuf {
+    folder.root(Root::Infra).join("adopted-imports.tf")
+}
+
+/// `steps` are what `up` would do to nodes besides.
+pub fn objections(plan: &Plan, steps: &[String]) -> Diagnostics {
+    let help = "make the spec and the files in infra/ say what is running, and edit them once `up` has adopted \
+                the cluster; if you applied the imports by hand, delete infra/adopted-imports.tf";
+    let mut found = Diagnostics::default();
+    for change in plan.effective() {
+        let address = &change.address;
+        let message = match change.action {
+            Action::Delete => format!("the plan deletes {address}"),
+            Action::Replace => {
+                format!("the plan replaces {address} because of {}", change.replace_paths.join(", "))
+            }
+            Action::Update => {
+                let paths: Vec<_> = differences::of(change).into_iter().map(|found| found.path).collect();
+                if paths.is_empty() {
+                    continue;
+                }
+                format!("the plan changes {} of {address}", paths.join(", "))
+            }
+            _ => continue,
+        };
+        found.push(Diagnostic::error(Code::UnsafeAdoption, format!("{message} while adopting it"), help));
+    }
+    if let Some(step) = steps.first().filter(|_| !found.has_errors()) {
+        let help =
+            "let the group finish its last change, so that all its nodes are of its present launch template";
+        found.push(Diagnostic::error(
+            Code::UnsafeAdoption,
+            format!("adopting would touch nodes: {step}"),
+            help,
+        ));
+    }
+    found
+}
