@@ -24,6 +24,7 @@ section! {
         #[on(Eks)]
         role: Reference,
         /// Whether it gets no role, and uses that of the nodes, as eksctl's do unless told otherwise. Default: false.
+        #[on(Eks)]
         use_node_role: bool,
         /// ARNs of more policies for its role.
         #[on(Eks)]

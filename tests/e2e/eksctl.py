@@ -6,15 +6,12 @@ names and ids, and what today's eksctl adds.
 
 import base64
 import json
-import os
-from pathlib import Path
 
-import pytest
 import yaml
 
 from rigs.aws.handle import eventually
+from tests.e2e.shared import read_shared
 
-CORPUS = Path(__file__).parents[2].parent / "shared/corpus/eksctl-stacks"
 REGION = "us-west-2"
 VERSION = "1.36"
 QUICKLY = {"Delay": 1, "MaxAttempts": 300}
@@ -23,9 +20,7 @@ SHARED_GROUP = {"Ref": "ClusterSharedNodeSecurityGroup"}
 
 
 def template(name, replacements=None):
-    if not CORPUS.exists():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{CORPUS} is missing")
-    text = (CORPUS / f"{name}.json").read_text()
+    text = read_shared(f"corpus/eksctl-stacks/{name}.json")
     for old, new in (replacements or {}).items():
         assert old in text
         text = text.replace(old, new)

@@ -35,6 +35,10 @@ pub fn keys(member: &Member) -> Vec<Key> {
         "AWS::EC2::VPCGatewayAttachment" => {
             one("aws_internet_gateway", vec![("id", own("InternetGatewayId")), ("vpc_id", own("VpcId"))])
         }
+        "AWS::EC2::VPCCidrBlock" if properties["AmazonProvidedIpv6CidrBlock"] == true => {
+            one("aws_vpc", vec![("id", own("VpcId")), ("assign_generated_ipv6_cidr_block", true.into())])
+        }
+        "AWS::EC2::SubnetCidrBlock" => one("aws_subnet", vec![("id", own("SubnetId"))]),
         "AWS::EC2::SubnetRouteTableAssociation" => {
             one("aws_route_table_association", vec![("subnet_id", own("SubnetId"))])
         }

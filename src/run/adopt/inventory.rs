@@ -135,7 +135,9 @@ impl Inventory {
 
     /// The member that a resource is.
     pub fn member(&self, resource: &Resource) -> Option<&Member> {
-        self.members.iter().find(|member| identity::keys(member).iter().any(|key| resource.is(key)))
+        let fitting = self.members.iter().filter(|it| identity::keys(it).iter().any(|key| resource.is(key)));
+        // A gateway is also its attachment, and a subnet its IPv6 range.
+        fitting.min_by_key(|member| member.physical_id != resource.id)
     }
 
     /// The member's name in Terraform, without the words that its type `kind` already has.

@@ -2,6 +2,7 @@
 
 mod access;
 mod addons;
+mod adopted;
 mod check;
 mod control_plane;
 mod engines;
