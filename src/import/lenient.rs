@@ -26,22 +26,23 @@ pub fn documents(source: &Arc<Source>, mut text: String, found: &mut Diagnostics
 
 /// Only turns characters into spaces, so every place stays where it is.
 fn mended(text: &str, error: &Diagnostic) -> Option<String> {
-    let number = error.span.as_ref()?.line();
-    let mut lines: Vec<String> = text.split_inclusive('\n').map(str::to_owned).collect();
-    if error.message.contains("invalid indentation") && !error.message.contains("quoted") {
-        // Within brackets Go ignores indentation, which pasted JSON relies on. The line joins the one above.
-        for line in lines.get_mut(..number - 1)?.iter_mut().rev() {
-            let code = without_comment(line).trim_end().to_owned();
-            *line = code.clone() + &" ".repeat(line.chars().count() - code.chars().count());
-            if !code.is_empty() {
-                break;
-            }
-        }
-    } else {
-        let line = lines.get_mut(number - 1)?;
-        *line = line.replacen(":\t", ": ", 1);
+    let at = error.span.as_ref()?;
+    let characters_before = at.source.text.get(..at.range.start)?.chars().count();
+    let (before, after) = text.split_at(text.char_indices().nth(characters_before)?.0);
+    if !error.message.contains("invalid indentation") || error.message.contains("quoted") {
+        let (key, gap) = before.rsplit_once(':').filter(|(_, gap)| gap.chars().all(|c| c == '\t'))?;
+        return Some(format!("{key}:{}{after}", " ".repeat(gap.len())));
     }
-    Some(lines.concat())
+    // Within brackets Go ignores indentation, which pasted JSON relies on. The line joins the one above.
+    let mut lines: Vec<String> = before.split_inclusive('\n').map(str::to_owned).collect();
+    for line in lines.iter_mut().rev() {
+        let code = without_comment(line).trim_end().to_owned();
+        *line = code.clone() + &" ".repeat(line.chars().count() - code.chars().count());
+        if !code.is_empty() {
+            break;
+        }
+    }
+    Some(lines.concat() + after)
 }
 
 fn without_comment(line: &str) -> &str {

@@ -1,12 +1,13 @@
 //! Makes a draft pass `check`, by taking out what it refuses and reporting that as dropped.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::draft::{Draft, Value};
 use super::field::Field;
 use super::input::{Input, Origin, joined};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result, Severity, Source, Span};
-use crate::spec::{self, Node, yaml};
+use crate::spec::{Node, yaml};
 use crate::workspace::spec_file;
 
 /// Each round takes out every value that is refused, which can leave others with no effect or incomplete.
@@ -16,7 +17,7 @@ const MAX_ROUNDS: usize = 64;
 type Route = Vec<usize>;
 
 pub fn until_valid(draft: &mut Draft, out: &Path, input: &Input, warnings: &mut Diagnostics) -> Result<()> {
-    draft.order(&spec::json_schema());
+    draft.sort();
     for _ in 0..MAX_ROUNDS {
         let source = Source::new(out, draft.to_yaml());
         let (cluster, found) = spec_file::check(&source);
@@ -29,21 +30,18 @@ pub fn until_valid(draft: &mut Draft, out: &Path, input: &Input, warnings: &mut 
             .filter(|error| error.severity == Severity::Error)
             .filter_map(|error| Some((culprit(tree.as_ref(), error.span.as_ref()?, error), error)))
             .collect();
-        let mut removals: Vec<_> = (faults.iter())
+        let removals: Vec<_> = (faults.iter())
             .map(|(route, error)| (removable(draft, route), *error))
             .filter(|(route, _)| !route.is_empty())
             .collect();
         if removals.is_empty() {
             faults.dedup_by(|left, right| left.0 == right.0);
-            return Err(faults.iter().map(|(route, error)| in_source(draft, route, error, input)).collect());
+            let mut errors: Diagnostics =
+                faults.iter().map(|(route, error)| in_source(draft, route, error, input)).collect();
+            errors.sort();
+            return Err(errors);
         }
-        // What is wrong with a holder may be mended by taking out what is wrong within it.
-        let routes: Vec<Route> = removals.iter().map(|(route, _)| route.clone()).collect();
-        removals.retain(|(route, _)| !routes.iter().any(|other| other != route && other.starts_with(route)));
-        // From the end, so that a removal moves none that is yet to come.
-        removals.sort_by(|left, right| right.0.cmp(&left.0));
-        removals.dedup_by(|left, right| left.0 == right.0);
-        for (route, error) in removals {
+        for (route, error) in due(draft, removals) {
             if matches!(error.code, Code::InvalidRange | Code::OverlappingRanges) {
                 warnings.push(Diagnostic {
                     severity: Severity::Warning,
@@ -58,6 +56,27 @@ pub fn until_valid(draft: &mut Draft, out: &Path, input: &Input, warnings: &mut 
     }
     let help = "run `terrakeel init`, and copy the settings over";
     Err(Diagnostic::error(Code::NotImportable, "too little of this makes a valid spec", help).into())
+}
+
+/// The removals of this round, from the end, so that none moves another. Those wait that the others may make
+/// needless, and so does a list's last item, which takes the list with it.
+fn due<'a>(draft: &Draft, mut removals: Vec<(Route, &'a Diagnostic)>) -> Vec<(Route, &'a Diagnostic)> {
+    if removals.iter().any(|(_, error)| error.code != Code::IneffectiveField) {
+        removals.retain(|(_, error)| error.code != Code::IneffectiveField);
+    }
+    removals.sort_by(|left, right| right.0.cmp(&left.0));
+    removals.dedup_by(|left, right| left.0 == right.0);
+    let routes: BTreeSet<Route> = removals.iter().map(|(route, _)| route.clone()).collect();
+    removals.retain(|(route, _)| {
+        let holds_another = routes.iter().any(|other| other != route && other.starts_with(route));
+        let Some((0, list)) = route.split_last().map(|(place, list)| (*place, list)) else {
+            return !holds_another;
+        };
+        let length = along(draft, list).last().map_or(0, |holder| holder.items().len());
+        let is_last = length > 1 && (1..length).all(|place| routes.contains(&[list, &[place]].concat()));
+        !holds_another && !is_last
+    });
+    removals
 }
 
 /// The value that an error is about. One about free-form settings points at their key, and quotes the setting.

@@ -1,6 +1,7 @@
 //! A draft as the YAML that a person would write: fields in the reference's order, short values on one line.
 
 use std::fmt::Write;
+use std::sync::LazyLock;
 
 use serde_json::Value as Json;
 
@@ -14,7 +15,7 @@ impl Draft {
     /// The whole file. The top map's comment is its heading.
     pub fn to_yaml(&self) -> String {
         let mut ordered = self.clone();
-        ordered.order(&spec::json_schema());
+        ordered.sort();
         let mut text = comment_lines(&self.comment, 0);
         let mut after_block = false;
         for (key, value) in ordered.entries() {
@@ -29,7 +30,13 @@ impl Draft {
         text
     }
 
-    pub(super) fn order(&mut self, schema: &Json) {
+    /// Puts the fields in the order in which they are written.
+    pub(super) fn sort(&mut self) {
+        static SCHEMA: LazyLock<Json> = LazyLock::new(spec::json_schema);
+        self.order(&SCHEMA);
+    }
+
+    fn order(&mut self, schema: &Json) {
         let fields = keyword(schema, "properties").and_then(Json::as_object);
         match &mut self.value {
             Value::Map(entries) => {

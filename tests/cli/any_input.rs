@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::support::{Project, Rendered, read_yaml, yaml_files};
 
 /// Seeded, so every run tries the same cases. `PROPTEST_CASES` asks for more than 256.
-fn runner() -> TestRunner {
+pub fn runner() -> TestRunner {
     let config = Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
     TestRunner::new(Config { max_shrink_iters: 100, ..config })
 }
@@ -32,23 +32,29 @@ fn assert_handled(spec: &[u8]) -> bool {
 
 #[test]
 fn a_damaged_example_never_panics() {
-    let examples: Vec<_> =
-        yaml_files("examples", "").iter().map(|path| std::fs::read(path).unwrap()).collect();
+    let outcome = runner().run(&damaged(&yaml_files("examples", "")), |spec| {
+        assert_handled(&spec);
+        Ok(())
+    });
+    outcome.unwrap();
+}
+
+/// One of the files, with a few pieces of it replaced.
+pub fn damaged(files: &[PathBuf]) -> impl Strategy<Value = Vec<u8>> + use<> {
+    let examples: Vec<_> = files.iter().map(|path| std::fs::read(path).unwrap()).collect();
     let piece = prop_oneof![
         any::<[u8; 2]>().prop_map(Vec::from),
         r#"([-:?,\[\]{}#&*!|>'"%@\\ \t\n\ra0é😀\u{85}\u{2028}\u{feff}]|<<|---|: |&a |\*a |!!str ){1,4}"#
             .prop_map(String::into_bytes),
     ];
     let damage = prop::collection::vec((any::<Index>(), 0..8_usize, piece), 1..4);
-    let outcome = runner().run(&(select(examples), damage), |(mut spec, damage)| {
+    (select(examples), damage).prop_map(|(mut spec, damage)| {
         for (place, length, piece) in damage {
             let start = place.index(spec.len());
             spec.splice(start..(start + length).min(spec.len()), piece);
         }
-        assert_handled(&spec);
-        Ok(())
-    });
-    outcome.unwrap();
+        spec
+    })
 }
 
 #[test]
@@ -59,9 +65,19 @@ fn an_example_with_odd_values_is_refused_or_renders() {
 pub fn assert_odd_values_are_handled(specs: &[PathBuf]) {
     let mut specs: Vec<Value> = specs.iter().map(|path| read_yaml(path)).collect();
     specs.retain(|spec| spec.get("extends").is_none());
-    let cases = (select(specs), any::<Index>(), odd_value(), prop::bool::weighted(0.2));
     let valid = Cell::new(0);
-    let outcome = runner().run(&cases, |(mut spec, place, value, renames)| {
+    let outcome = runner().run(&with_an_odd_value(specs), |spec| {
+        valid.set(valid.get() + u32::from(assert_handled(format!("{spec:#}").as_bytes())));
+        Ok(())
+    });
+    outcome.unwrap();
+    assert!(valid.get() >= 10, "only {} cases reached the renderer", valid.get());
+}
+
+/// One of the documents, with one value or key replaced.
+pub fn with_an_odd_value(documents: Vec<Value>) -> impl Strategy<Value = Value> {
+    let cases = (select(documents), any::<Index>(), odd_value(), prop::bool::weighted(0.2));
+    cases.prop_map(|(mut spec, place, value, renames)| {
         let pointer = place.get(&pointers(&spec, "")).clone();
         let (parent, key) = pointer.rsplit_once('/').unwrap();
         match (spec.pointer_mut(parent).and_then(Value::as_object_mut), value.as_str()) {
@@ -71,11 +87,8 @@ pub fn assert_odd_values_are_handled(specs: &[PathBuf]) {
             }
             _ => *spec.pointer_mut(&pointer).unwrap() = value,
         }
-        valid.set(valid.get() + u32::from(assert_handled(format!("{spec:#}").as_bytes())));
-        Ok(())
-    });
-    outcome.unwrap();
-    assert!(valid.get() >= 10, "only {} cases reached the renderer", valid.get());
+        spec
+    })
 }
 
 fn odd_value() -> impl Strategy<Value = Value> {

@@ -5,7 +5,7 @@ use super::{Cluster, Draft, Field, node_access};
 
 /// What Amazon Linux 2 had, or eksctl put there, and AL2023 lacks.
 const GONE: [&str; 9] = [
-    "bootstrap.sh",
+    "/etc/eks/bootstrap.sh",
     "bootstrap.helper.sh",
     "/etc/eksctl",
     "kubelet-config.json",
@@ -147,7 +147,8 @@ fn bootstrap<'a>(command: Field<'a>, pool: &mut Draft) -> Option<Field<'a>> {
         pool.set("osConfig", settings);
         return None;
     }
-    if ["nodeadm", "NodeConfig", "kubelet"].iter().any(|word| text.contains(word)) && !text.contains(GONE[0])
+    if ["nodeadm", "NodeConfig", "kubelet", "bootstrap.sh"].iter().any(|word| text.contains(word))
+        && !text.contains(GONE[0])
     {
         command.dropped(
             "it joins the node itself, which terrakeel does",

@@ -53,6 +53,17 @@ fn size(group: Group) -> (Draft, u32) {
     (range.with("desired", wanted.number().map(|count| Draft::from(count).of(wanted))), max)
 }
 
+pub fn starts_empty(group: Group) -> bool {
+    group.get("desiredCapacity").or(group.get("minSize")).number() == Some(0)
+}
+
+pub fn start_with_one(group: Group, pool: &mut Draft) {
+    let (min, max) = (group.get("minSize"), group.get("maxSize"));
+    group.get("desiredCapacity").or(min).changed("the pool starts with one node, since CoreDNS needs one");
+    let size = Draft::map().with("min", Draft::from(0).of(min)).with("desired", Draft::from(1));
+    pool.set("size", size.with("max", Draft::from(max.number().unwrap_or(1).max(1)).of(max)));
+}
+
 fn spot(distribution: Field, most: u32) -> Option<Draft> {
     let field = |key| distribution.get(key);
     let (percent, base) = (field("onDemandPercentageAboveBaseCapacity"), field("onDemandBaseCapacity"));

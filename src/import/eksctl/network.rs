@@ -26,9 +26,23 @@ struct Subnet<'a> {
 impl<'a> Network<'a> {
     pub fn read(cluster: &Cluster<'a>, warnings: &mut Diagnostics) -> Result<Self> {
         let (config, mut subnets) = (cluster.config, Vec::new());
-        for (tier, is_private) in [("public", false), ("private", true)] {
+        let mut tiers = [("public", false), ("private", true)];
+        // eksctl lets a subnet be listed as both. The first listing counts, so it is the one that groups use.
+        let prefers_private = config.groups().iter().any(|group| group.get("privateNetworking").is_true());
+        tiers.rotate_left(prefers_private.into());
+        for (tier, is_private) in tiers {
             for entry in config.get(&format!("vpc.subnets.{tier}")).entries() {
-                subnets.push(Subnet::listed(entry, is_private, cluster.region, warnings)?);
+                let subnet = Subnet::listed(entry, is_private, cluster.region, warnings)?;
+                if subnets
+                    .iter()
+                    .any(|first: &Subnet| first.handle == subnet.handle && first.is_private != is_private)
+                {
+                    entry.changed(format!(
+                        "the subnet is listed as both kinds, and the spec takes it as not {tier}"
+                    ));
+                } else {
+                    subnets.push(subnet);
+                }
             }
         }
         let id = config.get("vpc.id");
@@ -40,7 +54,7 @@ impl<'a> Network<'a> {
             for item in group.get("subnets").items() {
                 let Some(id) = item.text().filter(|id| id.starts_with("subnet-")) else { continue };
                 if !subnets.iter().chain(&others).any(|known| known.handle == id || known.alias == id) {
-                    let draft = Draft::map().with("id", item.word());
+                    let draft = Draft::map().with("id", item.word().map(Draft::essential));
                     others.push(Subnet::new(id, group.get("privateNetworking").is_true(), id, draft));
                 }
             }

@@ -22,7 +22,7 @@ const ON_EVERY_NODE: [&str; 2] = ["AmazonEKSWorkerNodePolicy", "AmazonEC2Contain
 pub fn write(group: Group, cluster: &Cluster, pool: &mut Draft, spec: &mut Draft) {
     role(group, cluster, pool, spec);
     metadata(group, pool);
-    pool.set("sshKey", ssh_key(group));
+    ssh_key(group, pool);
     pool.set("securityGroups", group.get("securityGroups.attachIDs").words());
     let (shared, local) = (group.get("securityGroups.withShared"), group.get("securityGroups.withLocal"));
     if !group.managed && shared.flag() != Some(false) {
@@ -108,19 +108,26 @@ pub fn allows_ssh(group: Group) -> bool {
     allow.flag().unwrap_or(keys.iter().any(|key| key.text().is_some()))
 }
 
-fn ssh_key(group: Group) -> Option<Draft> {
+fn ssh_key(group: Group, pool: &mut Draft) {
     let [_, name, key, path] = ssh_fields(group);
     if name.text().is_some() || !allows_ssh(group) {
         for unused in [key, path] {
             unused.carried("eksctl reads this key only with SSH on and no `publicKeyName`");
         }
-        return name.word();
+        return pool.set("sshKey", name.word());
     }
     if let Some(text) = key.text() {
-        return Some(Draft::from(text.trim()).of(key));
+        return pool.set("sshKey", Draft::from(text.trim()).of(key));
     }
-    let file = path.word().unwrap_or_else(|| "~/.ssh/id_rsa.pub".into());
-    Some(Draft::map().with("file", file.essential()))
+    let mut file = path.text().unwrap_or("~/.ssh/id_rsa.pub").to_owned();
+    // The engine runs in another folder than eksctl did.
+    if !file.starts_with(['/', '~'])
+        && let Ok(full) = std::path::absolute(path.span().source.path.with_file_name(&file))
+    {
+        path.changed("a spec needs a full path, so it is taken to start in this file's folder");
+        file = full.to_string_lossy().into_owned();
+    }
+    pool.set("sshKeyFile", Draft::from(file).of(path));
 }
 
 pub fn firewall(groups: &[Group], spec: &mut Draft) {

@@ -11,11 +11,17 @@ pub fn write_all(cluster: &Cluster, network: &Network, spec: &mut Draft) {
     let mut groups = cluster.config.groups();
     groups.retain(|group| unsupported::can_be_pool(*group));
     let mut pools = Draft::map().essential().comment(if groups.is_empty() { "" } else { DEFAULTS });
+    let needs_a_node = cluster.config.all("fargateProfiles").is_empty()
+        && !cluster.config.get("autoModeConfig.enabled").is_true()
+        && groups.iter().all(|group| machines::starts_empty(*group));
     for (place, &group) in groups.iter().enumerate() {
         let unnamed = format!("ng-{}", place + 1);
         let name = group.get("name").text().unwrap_or(&unnamed);
         if is_first(group.field, name, Some(&pools)) {
             let mut pool = pool(group, name, cluster, network);
+            if needs_a_node && place == 0 {
+                machines::start_with_one(group, &mut pool);
+            }
             node_access::write(group, cluster, &mut pool, spec);
             *pools.entry(name) = pool;
         }
@@ -98,10 +104,16 @@ fn repair(config: Field) -> Option<Draft> {
             ("nodeMonitoringCondition", "condition"),
             ("nodeUnhealthyReason", "reason"),
             ("minRepairWaitTimeMins", "afterMinutes"),
-            ("repairAction", "action"),
         ];
         super::rename(source, &mut rule, &paths);
-        repair.push("rules", rule);
+        let actions = [
+            ("Replace", "replace"),
+            ("Terminate", "replace"),
+            ("Reboot", "reboot"),
+            ("Restart", "reboot"),
+            ("NoAction", "none"),
+        ];
+        repair.push("rules", rule.with("action", source.get("repairAction").choice(&actions)));
     }
     let Some(enabled) = switch(config.get("enabled")) else {
         config.carried("repair is off");

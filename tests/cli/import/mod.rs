@@ -1,13 +1,15 @@
 //! `terrakeel import`, and what its tests share.
 
+mod any_input;
 mod command;
+mod eksctl;
 mod kops;
 
 use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use crate::support::{Project, Run, read_yaml};
+use crate::support::{Project, Rendered, Run, read_yaml};
 
 /// A source that was imported to `cluster.yaml`.
 pub struct Imported {
@@ -40,6 +42,12 @@ impl Imported {
         let spec = read_yaml(&project.path("cluster.yaml"));
         let fields = run.json()["fields"].as_array().unwrap().clone();
         Self { project, run, spec, fields }
+    }
+
+    #[track_caller]
+    pub fn render(self) -> Rendered {
+        self.project.run(&["render", "--out", "out"]).exits(0);
+        Rendered::read(self.project)
     }
 
     /// The paths of the leaves that have this status.

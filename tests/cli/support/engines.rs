@@ -31,10 +31,34 @@ pub fn assert_formatted_and_lint_free(rendered: &Rendered) {
 /// A warning, such as that of a deprecated attribute, fails too.
 pub fn assert_valid(engine: &str, rendered: &Rendered) {
     for root in rendered.roots() {
-        run(engine, &root, &["init", "-backend=false", "-input=false", "-no-color"]);
-        let report = run(engine, &root, &["validate", "-json"]).json();
-        assert_eq!(report["diagnostics"], Value::Array(Vec::new()), "{}: {report:#}", root.display());
+        assert_root_is_valid(engine, &root);
     }
+}
+
+/// Validates many outputs as modules of one root, so that each provider starts once. Their own settings for
+/// providers are left out.
+pub fn assert_all_valid(engine: &str, outputs: &[(String, Rendered)]) {
+    let (project, mut modules) = (Project::empty(), Vec::new());
+    for (name, rendered) in outputs {
+        let providers: Vec<_> =
+            rendered.blocks.iter().filter(|block| block.address.contains("/provider.")).collect();
+        for (path, text) in &rendered.files {
+            let text = providers.iter().fold(text.clone(), |text, block| text.replace(&block.text, ""));
+            project.write(&format!("{name}/{path}"), text);
+        }
+        for root in rendered.roots() {
+            let root = root.file_name().unwrap().to_string_lossy();
+            modules.push(format!("module \"m{}\" {{\n  source = \"./{name}/{root}\"\n}}\n", modules.len()));
+        }
+    }
+    project.write("main.tf", modules.concat());
+    assert_root_is_valid(engine, &project.path(""));
+}
+
+fn assert_root_is_valid(engine: &str, root: &Path) {
+    run(engine, root, &["init", "-backend=false", "-input=false", "-no-color"]);
+    let report = run(engine, root, &["validate", "-json"]).json();
+    assert_eq!(report["diagnostics"], Value::Array(Vec::new()), "{}: {report:#}", root.display());
 }
 
 /// What the engine makes of an expression that needs no provider. It may read `module`'s files.

@@ -1,0 +1,187 @@
+//! From eksctl's files. Each document in `cases/` has a part of a source, and what must become of it.
+
+mod corpus;
+
+use std::fs;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Imported, attempt, import};
+use crate::support::{Project, assert_has, yaml_files};
+
+const START: &str = "\
+apiVersion: eksctl.io/v1alpha5
+kind: ClusterConfig
+metadata: {name: shop, region: eu-west-1, version: \"1.36\"}
+";
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Case {
+    about: String,
+    #[serde(default)]
+    flags: Vec<String>,
+    /// Laid over `START`.
+    source: serde_json::Map<String, Value>,
+    /// A part of the spec, in which `null` stands for a field that is absent.
+    #[serde(default)]
+    spec: Value,
+    /// Every path that has the status, or holds those that do.
+    #[serde(default)]
+    changed: Vec<String>,
+    #[serde(default)]
+    dropped: Vec<String>,
+    /// A part of the error, if the import must fail.
+    refused: Option<String>,
+}
+
+fn includes(whole: &Value, part: &Value) -> bool {
+    match (whole, part) {
+        (Value::Object(_), Value::Object(part)) if !part.is_empty() => {
+            part.iter().all(|(key, value)| includes(&whole[key], value))
+        }
+        (Value::Array(whole), Value::Array(part)) => {
+            whole.len() == part.len() && whole.iter().zip(part).all(|(whole, part)| includes(whole, part))
+        }
+        _ => whole == part,
+    }
+}
+
+fn is_within(path: &str, holder: &str) -> bool {
+    path.strip_prefix(holder).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+}
+
+/// What is wrong with the outcome, if anything.
+fn fault(case: &Case) -> Option<String> {
+    let mut source: serde_json::Map<String, Value> = serde_saphyr::from_str(START).unwrap();
+    source.extend(case.source.clone());
+    let flags: Vec<&str> = case.flags.iter().map(String::as_str).collect();
+    let (project, run) = attempt(format!("{:#}", Value::Object(source)), &flags);
+    if run.status != Some(0) || case.refused.is_some() {
+        let is_right =
+            run.status == Some(1) && case.refused.as_ref().is_some_and(|why| run.stdout.contains(why));
+        return (!is_right).then(|| run.stdout + &run.stderr);
+    }
+    let imported = Imported::of(project, run);
+    imported.assert_every_leaf_is_reported();
+    let agrees = |(status, expected): (&str, &Vec<String>)| {
+        let paths = imported.paths(status);
+        paths.iter().all(|path| expected.iter().any(|holder| is_within(path, holder)))
+            && expected.iter().all(|holder| paths.iter().any(|path| is_within(path, holder)))
+    };
+    let is_right = includes(&imported.spec, &case.spec)
+        && [("changed", &case.changed), ("dropped", &case.dropped)].into_iter().all(agrees);
+    let (spec, changed, dropped) =
+        (imported.project.read("cluster.yaml"), imported.paths("changed"), imported.paths("dropped"));
+    let fault = (!is_right).then(|| format!("{spec}changed: {changed:?}\ndropped: {dropped:?}"));
+    imported.render();
+    fault
+}
+
+#[test]
+fn each_case_becomes_what_it_should() {
+    let texts = yaml_files("tests/cli/import/eksctl/cases", "")
+        .into_iter()
+        .map(|path| fs::read_to_string(path).unwrap());
+    let cases: Vec<Case> = texts.flat_map(|text| serde_saphyr::from_multiple(&text).unwrap()).collect();
+    let faults: Vec<_> =
+        cases.iter().filter_map(|case| Some(format!("== {}\n{}", case.about, fault(case)?))).collect();
+    assert!(faults.is_empty(), "{}", faults.join("\n\n"));
+}
+
+#[test]
+fn yaml_is_read_as_eksctl_reads_it() {
+    let source = "\
+apiVersion: eksctl.io/v1alpha5
+kind: ClusterConfig
+metadata: {name: shop, region: eu-west-1, version: 1.40, tags: {cost-center: 0123, note: }}
+vpc:
+iam: {withOIDC: yes, serviceAccounts: null}
+managedNodeGroups:
+  - &base
+    name: a
+    instanceType: t3.large
+    labels: {public: true, size: 1.10}
+  - <<: *base
+    name: b
+    spot: on
+";
+    let imported = import(source, &["--strict"]);
+    imported.assert_every_leaf_is_reported();
+    let pool =
+        json!({ "machineTypes": ["t3.large"], "labels": { "public": "true", "size": "1.10" }, "spot": true });
+    let expected = json!({
+        "kubernetes": "1.40",
+        "tags": { "cost-center": "0123", "note": "" },
+        "eks": { "identity": "irsa" },
+        "pools": { "b": pool },
+    });
+    assert!(includes(&imported.spec, &expected), "{:#}", imported.spec);
+}
+
+#[test]
+fn what_only_go_takes_for_yaml_is_read_too() {
+    let groups = "\
+nodeGroups:
+  - name:\ta
+    <<: {minSize: 1, maxSize: 2}
+    <<: {maxSize: 3}
+    labels: {
+      \"a\": \"b\", # Pasted.
+
+  # And commented.
+  \"c\": \"d\"
+    }
+    volumeSize: many
+";
+    let imported = import(&format!("{START}{groups}"), &[]);
+    let expected = json!({ "size": { "min": 1, "max": 3 }, "labels": { "a": "b", "c": "d" } });
+    assert!(includes(&imported.spec["pools"]["a"], &expected), "{:#}", imported.spec);
+    assert_eq!(imported.fields.iter().find(|field| field["status"] == "dropped").unwrap()["line"], 14);
+}
+
+#[test]
+fn a_script_arrives_as_it_was_written() {
+    let scripts = ["echo \"${HOME} $(date) {{.Id}} <x>\" # a: b\n\n\tdone\n", "  a\nb  \n\n", "a\r\n\u{85}é"];
+    for script in scripts {
+        let source = format!("{START}nodeGroups: [{{name: a, preBootstrapCommands: [{}]}}]\n", json!(script));
+        let imported = import(&source, &["--var", "HOME=/root", "--strict"]);
+        assert_eq!(imported.spec["pools"]["a"]["startup"][1], script);
+    }
+}
+
+#[test]
+fn a_folder_may_hold_a_cluster_and_its_groups_but_not_two_clusters() {
+    let project = Project::empty();
+    let windows = format!("\u{feff}{START}nodeGroups: [{{name: b}}]\n").replace('\n', "\r\n");
+    project
+        .write("eks/cluster.yaml", format!("{START}vpc: {{cidr: 10.1.0.0/16}}\nnodeGroups: [{{name: a}}]\n"));
+    project.write("eks/more.yml", windows.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    project.write("eks/web.yaml", "apiVersion: v1\nkind: Namespace\nmetadata: {name: $WEB}\n");
+    project.write("eks/notes.txt", "not: [YAML");
+    let run = project.run_json(&["import", "eks", "eks/cluster.yaml"]);
+    let imported = Imported::of(project, run);
+    let expected =
+        json!({ "network": { "cidr": "10.1.0.0/16" }, "pools": { "a": { "size": 2 }, "b": { "size": 2 } } });
+    assert!(includes(&imported.spec, &expected), "{:#}", imported.spec);
+    assert_eq!(
+        imported.paths("dropped"),
+        ["apiVersion", "kind", "metadata.name"].map(|path| format!("Namespace/$WEB:{path}"))
+    );
+
+    imported.project.write("eks/other.yaml", START.replace("shop", "other"));
+    let run = imported.project.run(&["import", "eks", "--force"]).exits(1);
+    assert_has(&run.stderr, &["another cluster", "other.yaml:3"]);
+}
+
+#[test]
+fn the_report_and_the_spec_read_well() {
+    let project = Project::empty();
+    project.write("old.yaml", include_str!("sources/from-2020.yaml"));
+    let run = project.run(&["import", "old.yaml", "--name", "shop-2"]).exits(0);
+    let text = [project.read("cluster.yaml"), run.stdout, run.stderr].join("\n-----\n");
+    insta::with_settings!({ prepend_module_to_snapshot => false, omit_expression => true }, {
+        insta::assert_snapshot!("from-2020", text);
+    });
+}
