@@ -5,6 +5,7 @@
 mod catalog;
 mod cli;
 mod cluster;
+mod cost;
 mod diagnostic;
 mod engine;
 mod hcl;

@@ -6,5 +6,7 @@ pub mod kops;
 pub mod kubeadm;
 pub mod kubelet;
 pub mod machines;
+pub mod prices;
 pub mod regions;
+pub mod shapes;
 pub mod versions;

@@ -32,6 +32,20 @@ pub const OLDEST_EXTENDED: Minor = Minor(32);
 /// Older versions have no AL2023 image or no Pod Identity, so the output could not work there.
 pub const OLDEST_RENDERED: Minor = Minor(28);
 
+/// The day from which EKS bills for extended support, or upgrades the cluster.
+pub fn end_of_standard_support(kubernetes: Minor) -> Option<&'static str> {
+    Some(match kubernetes.0 {
+        31 => "2025-11-26",
+        32 => "2026-03-23",
+        33 => "2026-07-29",
+        34 => "2026-12-02",
+        35 => "2027-03-27",
+        36 => "2027-08-02",
+        37 => "2027-12-01",
+        _ => return None,
+    })
+}
+
 /// The autoscaler simulates the scheduler, so its minor version must be the cluster's.
 pub fn autoscaler_image_tag(kubernetes: Minor) -> String {
     let patch = match kubernetes.0 {

@@ -4,6 +4,7 @@ mod adopt;
 mod arguments;
 mod check;
 mod completions;
+mod cost;
 mod doctor;
 mod down;
 mod import;
@@ -50,6 +51,8 @@ enum Command {
     Check(check::Args),
     /// Write the output folder, offline
     Render(render::Args),
+    /// Give the monthly bill by line, offline
+    Cost(cost::Args),
     /// Say what `up` would do
     Plan(plan::Args),
     /// Create or change the cluster until it matches the spec, then verify it
@@ -89,6 +92,7 @@ pub fn main() -> ExitCode {
         Command::Adopt(args) => adopt::run(args, terminal),
         Command::Check(args) => check::run(args, terminal),
         Command::Render(args) => render::run(args, terminal),
+        Command::Cost(args) => cost::run(args, terminal),
         Command::Plan(args) => plan::run(args, terminal),
         Command::Up(args) => up::run(args, terminal),
         Command::Status(args) => status::run(args, terminal),

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::arguments::{Changes, Project, operate};
+use super::cost::{self, PriceFile};
 use super::{Outcome, Terminal};
 use crate::diagnostic::Result;
 use crate::run;
@@ -22,11 +23,15 @@ pub struct Args {
     exit_code: bool,
     #[command(flatten)]
     changes: Changes,
+    #[command(flatten)]
+    prices: PriceFile,
 }
 
 pub fn run(args: &Args, terminal: &mut Terminal) -> Result<Outcome> {
     let (cluster, folder) = args.project.open(terminal)?;
+    let (prices, applied) = (args.prices.load(terminal)?, folder.lock.applied.clone());
     let (planned, summaries) = operate(&cluster, folder, args.changes.options(), terminal, run::plan)?;
+    cost::report_change(&cluster, applied, &summaries, &prices, terminal);
     if let Some(path) = &args.save {
         planned.write(path)?;
         terminal.result(

@@ -80,6 +80,12 @@ pub enum Code {
     /// The spec has the name of the source's cluster, which `up` refuses if it is running.
     LiveCluster,
 
+    // Pricing.
+    /// The file that `--prices` names is not a table of prices, or has none for this cluster.
+    InvalidPrices,
+    /// Something has no price in the table, so the total is too low.
+    PriceUnknown,
+
     // The output folder.
     /// The folder belongs to another cluster or region.
     ForeignFolder,

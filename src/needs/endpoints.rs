@@ -7,6 +7,9 @@ use crate::catalog::addons::Kind;
 use crate::cluster::eks::Cluster;
 use crate::spec::{Identity, Permission};
 
+/// These are reached by a route, which costs nothing. The others get an interface in each zone.
+pub const GATEWAYS: [&str; 2] = ["dynamodb", "s3"];
+
 /// Each service, and why.
 pub fn endpoints(cluster: &Cluster) -> BTreeMap<&str, &'static str> {
     let Some(named) = &cluster.endpoints else { return BTreeMap::new() };

@@ -12,7 +12,7 @@ mod load_balancer_controller;
 mod permissions;
 mod roles;
 
-pub use endpoints::endpoints;
+pub use endpoints::{GATEWAYS, endpoints};
 pub use flows::flows;
 pub use iam::{Grant, Role, Trust};
 pub use roles::{AUTO_MODE_NODES, FARGATE, KARPENTER_NODES, roles};

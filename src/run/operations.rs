@@ -111,6 +111,7 @@ impl<'a, T: Target<'a>> Session<'a, T> {
                 return Ok(None);
             }
             self.commit_to_change()?;
+            self.record_usage()?;
             T::prove(&mut self).map(Some)
         });
         self.restore_unapplied_pins(proof)

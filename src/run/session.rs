@@ -12,6 +12,7 @@ use super::saved::SavedPlan;
 use super::summary::Summary;
 use super::{Console, Proof};
 use crate::cluster::{Cluster, Pins};
+use crate::cost;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::engine::kubeconfig::Kubeconfig;
 use crate::engine::kubernetes::Lease;
@@ -145,8 +146,17 @@ impl<'a, T: Target<'a>> Session<'a, T> {
             account: self.target.account().map(str::to_owned),
             bucket: self.cluster.bucket().cloned(),
             api: None,
+            usage: Vec::new(),
         };
         self.folder.lock.applied.get_or_insert(applied);
+        self.render()
+    }
+
+    /// Once the cluster matches its spec.
+    pub fn record_usage(&mut self) -> Result<()> {
+        if let Some(applied) = &mut self.folder.lock.applied {
+            applied.usage = cost::usage(self.cluster).lines;
+        }
         self.render()
     }
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::edits::BASE_FOLDER;
 use crate::cluster::{Bucket, Cluster, Pins};
+use crate::cost;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::render::Root;
 
@@ -44,6 +45,9 @@ pub struct Applied {
     /// On kops, so that a teammate needs no access to the state store, which holds the CA's key.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub api: Option<Endpoint>,
+    /// What is billed since the last `up` that applied everything, for `plan` to compare with.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub usage: Vec<cost::Line>,
 }
 
 /// The public half of a kubeconfig.

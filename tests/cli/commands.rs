@@ -7,7 +7,7 @@ use crate::support::{ANY_SPEC, Project, Run, assert_has, assert_lacks};
 #[test]
 fn help_names_every_command_and_exit_status() {
     let help = Project::empty().run(&["--help"]).exits(0).stdout;
-    let commands = "init check render plan up status kubeconfig token down doctor schema completions";
+    let commands = "init check render cost plan up status kubeconfig token down doctor schema completions";
     for command in commands.split(' ') {
         assert_has(&help, &[&format!("\n  {command} ")]);
     }

@@ -3,6 +3,7 @@
 
 mod any_input;
 mod commands;
+mod cost;
 mod diagnostics;
 mod eks;
 mod examples;

@@ -31,6 +31,16 @@ def test_up_gives_a_workload_somewhere_to_run(project):
     kubectl.deploy("web", 2, {"terrakeel/pool": "workers"})
 
 
+def test_a_plan_shows_the_change_in_cost(project):
+    lock = project.directory / "minimal/terrakeel.lock"
+    recorded = lock.read_text()
+    assert "a month, as before" in project.run("plan").stdout
+    assert lock.read_text() == recorded
+    with project.changed({"pools": {"workers": {"size": 3}}}):
+        # An m6i.large at $0.107 for 730 hours, and 40 GiB at $0.088.
+        assert "Pool workers  +$81.63" in project.run("plan").stdout
+
+
 def test_neither_new_releases_nor_an_autoscalers_work_is_a_difference(project, rig):
     rig.publish_images()
     rig.publish_addon("coredns")

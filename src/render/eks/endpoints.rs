@@ -13,13 +13,11 @@ use crate::spec::Tier;
 
 const ENDPOINT: &str = "aws_vpc_endpoint";
 const INGRESS: &str = "aws_vpc_security_group_ingress_rule";
-/// These are reached by a route, which costs nothing. The others get an interface in each zone.
-const GATEWAYS: [&str; 2] = ["dynamodb", "s3"];
 
 type Services<'a> = Vec<(&'a str, &'static str)>;
 
 fn gateways_and_interfaces(cluster: &Cluster) -> (Services<'_>, Services<'_>) {
-    needs::endpoints(cluster).into_iter().partition(|(service, _)| GATEWAYS.contains(service))
+    needs::endpoints(cluster).into_iter().partition(|(service, _)| needs::GATEWAYS.contains(service))
 }
 
 pub fn addresses(cluster: &Cluster) -> Vec<String> {

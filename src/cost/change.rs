@@ -1,0 +1,136 @@
+//! What a plan does to the bill. Both sides have the same prices and day, so only the cluster makes a difference.
+
+use jiff::civil::Date;
+use serde::Serialize;
+
+use super::bill::{Bill, Item, Total, distinct, to_cents};
+use super::usage::{Line, Usage};
+use crate::catalog::prices::Prices;
+
+pub enum Before {
+    /// The plan makes the cluster.
+    Nothing,
+    /// The plan changes nothing.
+    Same,
+    /// What the last `up` that finished applied.
+    Recorded(Vec<Line>),
+    Unknown,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Change {
+    pub before: Option<Total>,
+    pub after: Total,
+    /// `None` if something that has no price changes.
+    pub difference: Option<Total>,
+    /// Those whose use changes.
+    pub parts: Vec<Part>,
+}
+
+#[derive(Serialize)]
+pub struct Part {
+    pub part: String,
+    pub difference: Option<Total>,
+}
+
+impl Change {
+    pub fn new(before: Before, usage: &Usage, prices: &Prices, day: Date) -> Self {
+        let bill = |lines| Bill::new(Usage { lines, ..Usage::new(&usage.region) }, prices, day);
+        let after = bill(usage.lines.clone());
+        let before = bill(match before {
+            Before::Nothing => Vec::new(),
+            Before::Same => usage.lines.clone(),
+            Before::Recorded(lines) => lines,
+            Before::Unknown => {
+                return Self { before: None, after: after.total(), difference: None, parts: Vec::new() };
+            }
+        });
+        let names = distinct(after.items.iter().chain(&before.items).map(|item| &item.line.part));
+        let part = |name: &String| {
+            let [old, new] = [&before, &after].map(|bill| items(bill, |item| item.line.part == *name));
+            let difference = difference(&old, &new);
+            let is_same = difference.is_some_and(|it| [it.min, it.max] == [Some(0.0); 2]);
+            (!is_same).then(|| Part { part: name.clone(), difference })
+        };
+        Self {
+            before: Some(before.total()),
+            after: after.total(),
+            difference: difference(&items(&before, |_| true), &items(&after, |_| true)),
+            parts: names.into_iter().filter_map(part).collect(),
+        }
+    }
+}
+
+fn items(bill: &Bill, keep: impl Fn(&Item) -> bool) -> Vec<&Item> {
+    bill.items.iter().filter(|item| keep(item)).collect()
+}
+
+/// What has no price cancels out only if it stays as it is.
+fn difference(old: &[&Item], new: &[&Item]) -> Option<Total> {
+    let unpriced = |items: &[&Item]| -> Vec<_> {
+        let lines = items.iter().filter(|item| item.price.is_none()).map(|item| &item.line);
+        lines.map(|line| (line.part.clone(), line.item.clone(), line.count)).collect()
+    };
+    let [before, after] = [old, new].map(|items| Total::of(items.iter().copied()));
+    let less = |after: Option<f64>, before: Option<f64>| {
+        Some(to_cents(after.unwrap_or(0.0) - before.unwrap_or(0.0)))
+    };
+    let difference =
+        Total { min: less(after.min, before.min), max: less(after.max, before.max), is_complete: true };
+    (unpriced(old) == unpriced(new)).then_some(difference)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::cost::usage::Count;
+
+    fn usage(pools: &[(&str, &str, u64)]) -> Usage {
+        let mut usage = Usage::new("us-east-1");
+        for (part, machine_type, max) in pools {
+            usage.add(part, "", machine_type, Count { min: 1, max: *max });
+        }
+        usage
+    }
+
+    /// By way of the lock's text.
+    fn change(before: &[(&str, &str, u64)], after: &[(&str, &str, u64)]) -> Value {
+        let recorded = serde_json::from_str(&json!(usage(before).lines).to_string()).unwrap();
+        json!(Change::new(
+            Before::Recorded(recorded),
+            &usage(after),
+            &Prices::load(None).unwrap().0,
+            Date::MIN
+        ))
+    }
+
+    fn total(min: f64, max: f64) -> Value {
+        json!({ "monthlyTotal": min, "monthlyTotalAtMax": max, "complete": true })
+    }
+
+    #[test]
+    fn it_names_the_parts_that_come_go_and_grow() {
+        let change = change(
+            &[("same", "m5.large", 1), ("grows", "m5.large", 2), ("goes", "c5.large", 1)],
+            &[("same", "m5.large", 1), ("grows", "m5.large", 3), ("comes", "t3.micro", 1)],
+        );
+        let parts = json!([
+            { "part": "grows", "difference": total(0.0, 70.08) },
+            { "part": "comes", "difference": total(7.59, 7.59) },
+            { "part": "goes", "difference": total(-62.05, -62.05) },
+        ]);
+        assert_eq!((&change["parts"], &change["difference"]), (&parts, &total(-54.46, 15.62)));
+    }
+
+    #[test]
+    fn the_difference_is_unknown_only_if_something_without_a_price_changes() {
+        let before = [("a", "m5.large", 1), ("b", "p5.48xlarge", 1)];
+        assert_eq!(change(&before, &[("a", "m5.large", 2), before[1]])["difference"], total(0.0, 70.08));
+        let change = change(&before, &[before[0], ("b", "p5.48xlarge", 2)]);
+        assert_eq!(change["difference"], Value::Null);
+        assert_eq!(change["parts"], json!([{ "part": "b", "difference": null }]));
+    }
+}
