@@ -32,6 +32,8 @@ class Cloud:
         self.stack_deletions_may_end.set()
         self.images = Images()
         self.addon_versions = AddonVersions()
+        # The statements that bind a user or role, by its ARN. Any other may do everything.
+        self.restrictions: dict[str, list[Json]] = {}
         self.calls: list[Json] = []
         self.events: list[Json] = []
         # Seconds that EKS waits for nodes, add-ons and evictions. AWS waits about 20 minutes.

@@ -5,6 +5,7 @@ from typing import Any
 from werkzeug.exceptions import NotFound
 
 from . import inventory
+from .authorization import policy
 from .charts import ChartRepository
 from .cloud import Cloud
 from .errors import Json
@@ -26,6 +27,11 @@ class Control:
 
     def _do_create_user(self, account: str, region: str, name: str) -> Json:
         return create_user(Place(account, region), name)
+
+    def _do_restrict(self, principal: str, policies: list[Json] | None) -> None:
+        self._cloud.restrictions.pop(principal, None)
+        if policies is not None:
+            self._cloud.restrictions[principal] = policy.statements(policies)
 
     def _do_calls(self) -> list[Json]:
         return self._cloud.calls

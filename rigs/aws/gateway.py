@@ -12,6 +12,8 @@ from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_ba
 from werkzeug.wrappers import Request, Response
 
 from . import iam
+from .authorization import enforcer
+from .authorization.request import Request as Asked
 from .cloud import Cloud
 from .cloudformation import api as cloudformation
 from .eks import api as eks
@@ -53,6 +55,8 @@ class Gateway:
                 entry["caller"] = caller.arn
                 place = Place(caller.account, signed["region"])
                 self._cloud.places.add(place)
+                asked = Asked(self._cloud, place, service, action, parameters, body)
+                entry["allowed"] = enforcer.authorize(asked, caller)
                 if service == "eks":
                     answer = eks.perform(action, Call(self._cloud, place, caller, parameters))
                     response = Response(json.dumps(answer), mimetype="application/json")

@@ -131,6 +131,10 @@ class Rig:
         keys = self.client("sts").assume_role(RoleArn=arn, RoleSessionName="test")["Credentials"]
         return Identity(arn, keys["AccessKeyId"], keys["SecretAccessKey"], keys["SessionToken"])
 
+    def restrict(self, identity: Identity, policies: list[Json] | None) -> None:
+        """From now on it may do only what these policy documents allow; with None, everything."""
+        self._control("restrict", principal=identity.arn, policies=policies)
+
     def calls(self, service: str | None = None, action: str | None = None) -> list[Json]:
         """Oldest first, each with service, action, parameters, region, caller, writes, status."""
         calls = self._control("calls")

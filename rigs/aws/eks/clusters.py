@@ -66,6 +66,7 @@ def create_cluster(call: Call) -> Json:
         raise invalid_parameter("With Auto Mode, bootstrapSelfManagedAddons must be false.")
 
     cluster_id = uuid.uuid4().hex
+    issuer = f"https://oidc.eks.{place.region}.invalid/id/{cluster_id.upper()}"
     group_id = _create_security_group(place, name, cluster_id, vpc_id)
     plane = ControlPlane(
         cloud.directory / "clusters" / f"{name}-{cluster_id[:8]}",
@@ -87,7 +88,7 @@ def create_cluster(call: Call) -> Json:
         "health": {"issues": []},
         "endpoint": plane.endpoint,
         "certificateAuthority": {"data": plane.authority_data},
-        "identity": {"oidc": {"issuer": f"https://oidc.eks.invalid/id/{cluster_id.upper()}"}},
+        "identity": {"oidc": {"issuer": issuer}},
         "accessConfig": {"authenticationMode": mode},
         "resourcesVpcConfig": {**vpc_config, "vpcId": vpc_id, "clusterSecurityGroupId": group_id},
         "kubernetesNetworkConfig": {

@@ -1,0 +1,1 @@
+"""IAM, for the callers that a test has restricted to some policies."""
