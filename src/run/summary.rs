@@ -80,9 +80,10 @@ impl Summary {
 }
 
 /// By words in the resource's type, in order, so that the user's own resources find their place too.
-const PURPOSES: [(&str, &[&str]); 7] = [
-    ("Add-ons", &["eks_addon", "helm_release"]),
-    ("Access", &["eks_access", "kubernetes_"]),
+const PURPOSES: [(&str, &[&str]); 8] = [
+    ("Add-ons", &["eks_addon", "eks_capability", "helm_release"]),
+    ("Fargate", &["fargate_profile"]),
+    ("Access", &["eks_access", "identity_provider", "kubernetes_"]),
     ("IAM", &["_iam", "pod_identity", "google_service_account", "secret_manager"]),
     ("Firewall", &["security_group", "ec2_tag", "firewall"]),
     ("Network", &["vpc", "subnet", "route", "gateway", "eip", "compute_network"]),
@@ -104,6 +105,9 @@ fn purpose(root: Root, change: &Change, cluster: &Cluster) -> String {
     }
     if change.name.starts_with("release_") {
         return "Releases".to_owned();
+    }
+    if change.name.starts_with("karpenter") {
+        return "Karpenter".to_owned();
     }
     if change.name.starts_with("addon_") {
         return "Add-ons".to_owned();

@@ -10,7 +10,7 @@ from moto.ec2.models.instances import Instance
 from moto.ec2.models.launch_templates import LaunchTemplate
 from moto.ec2.models.nat_gateways import NatGateway
 from moto.ec2.models.security_groups import SecurityGroupBackend, SecurityGroupRule
-from moto.ec2.models.subnets import SubnetBackend
+from moto.ec2.models.subnets import Subnet, SubnetBackend
 from moto.ec2.responses.subnets import Subnets
 
 from ..errors import Json
@@ -34,6 +34,11 @@ def install(before_termination: Callable[[Any], None]) -> None:
     )
     around(SecurityGroupRule, "__init__")(_create_rule)
     around(SubnetBackend, "create_subnet")(_create_subnet)
+    # moto nests the state of a subnet's IPv6 range once too often.
+    Subnet.ipv6_cidr_block_association_set = property(
+        lambda subnet: list(subnet.ipv6_cidr_block_associations.values())
+    )
+    around(Subnet, "get_filter_value")(_filter_subnet)
     around(Subnets, "modify_subnet_attribute")(_modify_subnet)
     around(LaunchTemplate, "create_version")(_create_template_version)
     around(SecurityGroupBackend, "modify_security_group_rules")(_modify_rules)
@@ -65,6 +70,12 @@ def _create_subnet(
     if not ec2.get_vpc(vpc_id).is_default:
         subnet.default_for_az = subnet.map_public_ip_on_launch = False
     return subnet
+
+
+def _filter_subnet(original: Function, subnet: Any, name: str, *more: Any) -> Any:
+    if name == "ipv6-cidr-block-association.association-id":
+        return list(subnet.ipv6_cidr_block_associations)
+    return original(subnet, name, *more)
 
 
 def _modify_subnet(original: Function, request: Any) -> Any:

@@ -4,11 +4,14 @@ mod access;
 mod addons;
 mod adopted;
 mod check;
+mod compute;
 mod control_plane;
 mod engines;
 mod names;
 mod network;
+mod permissions;
 mod pools;
+mod subnets;
 mod whole_output;
 
 use std::path::PathBuf;

@@ -1,0 +1,54 @@
+"""eks-karpenter.yaml: IPv6, and nodes that Terraform knows nothing of."""
+
+import pytest
+
+from rigs.aws.handle import eventually
+from tests.e2e.checks import assert_all_were_drained, chart_values, protect
+from tests.e2e.report import statuses
+
+pytestmark = pytest.mark.region("eu-west-1")
+
+
+@pytest.fixture(scope="module")
+def admin(rig):
+    return rig.create_role("platform-admin")
+
+
+def test_up_makes_an_ipv6_cluster_with_karpenter(project, rig, admin):
+    project.extend("eks-karpenter", {"helm": {"repository": rig.chart_repository}})
+    project.note_account()
+    project.run("up", "--yes", identity=admin)
+    kubectl = project.inspector("elastic")
+    assert len(kubectl.ready_nodes()) == 2
+    assert ":" in kubectl.get("service", "kubernetes")["spec"]["clusterIP"]
+    queue = chart_values(kubectl, "karpenter")["settings"]["interruptionQueue"]
+    assert rig.client("sqs").get_queue_url(QueueName=queue)
+    pool = kubectl.get("nodepool", "apps")["spec"]
+    assert pool["limits"] == {"cpu": 200}
+    assert pool["template"]["spec"]["nodeClassRef"]["name"] == "apps"
+
+
+def test_a_waiting_pod_gets_a_node(project, admin):
+    kubectl = project.inspector("elastic")
+    kubectl.run("create", "deployment", "web", "--image=example")
+    protect(kubectl, "web", 1)
+    eventually(lambda: kubectl.get("deployment", "web")["status"].get("readyReplicas"), "the pod")
+    pools = project.run_json("status", identity=admin)["cluster"]["pools"]
+    assert {pool["name"]: pool["ready"] for pool in pools} == {"system": 2, "apps": 1}
+
+
+def test_the_second_plan_is_empty(project, admin):
+    report = project.run_json("plan", "--exit-code", identity=admin)
+    assert statuses(report) == {"infra": "unchanged", "kubernetes": "unchanged"}
+
+
+def test_karpenter_cannot_leave_before_its_nodes(project, admin):
+    with project.changed({"pools": {"apps": None}}):
+        error = project.refusal("up", "--yes", identity=admin)
+    assert "nodeclaims/apps" in error["message"]
+
+
+def test_down_ends_its_nodes_in_spite_of_a_budget(project, rig, admin):
+    project.run("down", "--yes", identity=admin)
+    assert_all_were_drained(rig, None, at_least=1)
+    assert project.left_over() == set()
