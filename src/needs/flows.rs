@@ -34,6 +34,22 @@ pub fn flows(cluster: &Cluster) -> Vec<Flow> {
         flows.push(flow(Peer::EksGroup, Nodes, Traffic::All, reason));
         flows.push(flow(Nodes, Peer::EksGroup, Traffic::All, reason));
     }
+    for range in
+        cluster.hybrid_nodes.iter().flat_map(|nodes| nodes.node_ranges.iter().chain(&nodes.pod_ranges))
+    {
+        flows.push(flow(
+            Peer::Range(*range),
+            ControlPlane,
+            tcp(443),
+            "Hybrid nodes and their pods call the API server",
+        ));
+        flows.push(flow(
+            Peer::Range(*range),
+            Nodes,
+            Traffic::All,
+            "Pods on hybrid nodes reach DNS and the other pods",
+        ));
+    }
     let to_private_endpoint =
         |peer: &Peer| flow(peer.clone(), ControlPlane, tcp(443), "Clients call the private endpoint");
     flows.extend(cluster.api.private_peers.iter().map(to_private_endpoint));

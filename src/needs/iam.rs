@@ -28,6 +28,7 @@ pub enum Trust<'a> {
     /// The control plane, where it tags what it makes for the cluster.
     AutoMode,
     Fargate,
+    HybridNodes,
     Capability,
 }
 

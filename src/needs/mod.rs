@@ -15,4 +15,4 @@ mod roles;
 pub use endpoints::{GATEWAYS, endpoints};
 pub use flows::flows;
 pub use iam::{Grant, Role, Trust};
-pub use roles::{AUTO_MODE_NODES, FARGATE, KARPENTER_NODES, roles};
+pub use roles::{AUTO_MODE_NODES, FARGATE, HYBRID_NODES, KARPENTER_NODES, roles};

@@ -13,12 +13,16 @@ use crate::spec::{Permission, Reference};
 /// The names in Terraform of the roles that several pools or profiles share.
 pub const AUTO_MODE_NODES: &str = "auto_mode_nodes";
 pub const FARGATE: &str = "fargate";
+pub const HYBRID_NODES: &str = "hybrid_nodes";
 pub const KARPENTER_NODES: &str = "karpenter_nodes";
 
 /// The roles that terrakeel makes. A role that the user supplies is not among them.
 pub fn roles(cluster: &Cluster) -> Vec<Role<'_>> {
     let nodes = cluster.pools.iter().filter_map(|pool| node_role(cluster, pool));
-    let shared = [auto_mode_nodes(cluster), fargate(cluster), karpenter_nodes(cluster)].into_iter().flatten();
+    let shared =
+        [auto_mode_nodes(cluster), fargate(cluster), hybrid_nodes(cluster), karpenter_nodes(cluster)]
+            .into_iter()
+            .flatten();
     let addons = cluster.addons.iter().filter_map(|addon| addon_role(cluster, addon));
     let accounts =
         cluster.service_accounts.iter().filter_map(|account| pod_role(cluster, &account.role, None));
@@ -61,7 +65,8 @@ fn control_plane(cluster: &Cluster) -> Option<Role<'_>> {
         (Trust::ControlPlane, &[][..])
     };
     let policies = std::iter::once(&USUAL).chain(more).map(|(name, reason)| managed(cluster, name, reason));
-    cluster.control_plane.role.is_none().then(|| Role::with_policies("cluster", trust, policies.collect()))
+    let policies = with_own(policies.collect(), &cluster.control_plane.policies);
+    cluster.control_plane.role.is_none().then(|| Role::with_policies("cluster", trust, policies))
 }
 
 fn node_policies(cluster: &Cluster, worker: &str) -> Vec<Policy> {
@@ -101,6 +106,24 @@ fn karpenter_nodes(cluster: &Cluster) -> Option<Role<'_>> {
     let needed = node_policies(cluster, "AmazonEKSWorkerNodePolicy");
     let role = Role::with_policies(KARPENTER_NODES, Trust::NodesOf("Karpenter"), needed);
     Some(role.and_ready_made(cluster, &lent_to_addons(cluster), &[]).and_written(own, &[]))
+}
+
+fn hybrid_nodes(cluster: &Cluster) -> Option<Role<'_>> {
+    cluster.hybrid_nodes.as_ref().filter(|nodes| nodes.role.is_none())?;
+    let arn = "aws_eks_cluster.main.arn";
+    let needed = node_policies(cluster, "AmazonEKSWorkerNodeMinimalPolicy");
+    let grants = [
+        Grant::new("nodeadm learns how to join", "eks", "DescribeCluster").on_own(arn),
+        Grant::new("It finds its own machine", "ssm", "DescribeInstanceInformation"),
+        Grant::new(
+            "It deregisters a machine that is tagged as this cluster's",
+            "ssm",
+            "DeregisterManagedInstance",
+        )
+        .when("ssm:resourceTag/terrakeel/cluster", &cluster.name),
+    ];
+    let role = Role::with_policies(HYBRID_NODES, Trust::HybridNodes, needed);
+    Some(role.and_ready_made(cluster, &[Permission::Ssm].into(), &[]).and_written(&[], &grants))
 }
 
 fn fargate(cluster: &Cluster) -> Option<Role<'_>> {

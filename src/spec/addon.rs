@@ -96,6 +96,8 @@ section! {
         role_name: String,
         /// The ARN of a policy that bounds that role. Default: `aws.permissionsBoundary`.
         permissions_boundary: Reference,
+        /// AWS tags of that role.
+        tags: Named<String>,
         /// The ARN of a role, usually in another account, that pods get by way of that role. Pod Identity only.
         target_role: Reference,
         /// Whether its sessions are tagged with the pod's details. Pod Identity only. Default: true.

@@ -37,6 +37,17 @@ section! {
 }
 
 section! {
+    HybridNodes {
+        /// The private ranges that the machines are in. Required.
+        node_ranges: List<String>,
+        /// The ranges of their pods, if the control plane calls webhooks there.
+        pod_ranges: List<String>,
+        /// The ARN of your own role for them. Default: one for activations of Systems Manager.
+        role: Reference,
+    }
+}
+
+section! {
     Capability {
         /// A cluster has at most one of each. Required.
         r#type: CapabilityType,

@@ -8,7 +8,7 @@ section! {
         /// A new VPC's range, from /16 to /24. Default: 10.0.0.0/16; on gce, 10.240.0.0/16.
         #[on(Eks, Kops, Gce)]
         cidr: String,
-        /// A new VPC's zones, by name (`us-east-1a`, `us-east1-b`) or on AWS by id (`use1-az1`). Default: three.
+        /// A new VPC's zones, by name (`us-east-1a`, `us-east1-b`) or on AWS by id (`use1-az1`). EKS also takes Local Zones, by name. Default: three.
         #[on(Eks, Kops, Gce)]
         zones: List<String>,
         /// A new VPC's NAT gateways. With `none` it has only public subnets. Default: `single`.

@@ -2,9 +2,9 @@
 
 use super::read::{choice, section};
 use super::{
-    Access, Addon, Api, AutoMode, Capability, Capacity, ControlPlane, FargateProfile, Form, Helm, Identity,
-    IdentityProvider, Kops, Kubeadm, List, Mirrors, Named, Network, Pool, Reference, Rule, ServiceAccount,
-    Ssh,
+    Access, Addon, Api, AutoMode, Capability, Capacity, ControlPlane, FargateProfile, Form, Helm,
+    HybridNodes, Identity, IdentityProvider, Kops, Kubeadm, List, Mirrors, Named, Network, Pool, Reference,
+    Rule, ServiceAccount, Ssh,
 };
 
 section! {
@@ -133,6 +133,8 @@ section! {
         support: Support,
         /// The ARN of your own role for the control plane.
         role: Reference,
+        /// ARNs of more policies for the control plane's role.
+        policies: List<Reference>,
         /// Your own security group for the control plane. You keep its rules.
         security_group: Reference,
         /// Your own security group for all nodes. You keep its rules.
@@ -149,6 +151,8 @@ section! {
         tier: Capacity,
         /// An OIDC provider whose users can sign in. RBAC bindings of your own give them rights.
         identity_provider: IdentityProvider,
+        /// Lets machines outside AWS join as nodes.
+        hybrid_nodes: HybridNodes,
         /// Controllers that AWS runs for the cluster, by name.
         capabilities: Named<Capability>,
     }

@@ -1,5 +1,7 @@
 """eks-private.yaml: Fargate in a VPC with no way to the internet, and then a pool beside it."""
 
+import os
+
 import pytest
 
 from rigs.aws.handle import eventually
@@ -49,6 +51,7 @@ def test_a_profile_is_not_replaced_unasked(project, admin):
     assert "--allow-destroy 'aws_eks_fargate_profile.apps'" in error["help"]
 
 
+@pytest.mark.skipif(not os.environ.get("TERRAKEEL_DRILLS"), reason="a drill")
 def test_a_pool_joins_through_the_endpoints(project, admin):
     project.change({"pools": {"jobs": {"size": 1}}})
     project.run("up", "--yes", identity=admin)

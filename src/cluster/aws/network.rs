@@ -63,8 +63,21 @@ impl Zone {
         self.0.ends_with(|c: char| c.is_ascii_digit())
     }
 
-    /// What tells it from the region's other zones: `a` or `az1`.
+    /// Whether it is a Local Zone, such as `us-west-2-lax-1a`.
+    pub fn is_local(&self) -> bool {
+        self.after_region().is_some()
+    }
+
+    fn after_region(&self) -> Option<&str> {
+        let (before, after) = self.0.split_at(self.0.find(|c: char| c.is_ascii_digit())?);
+        after.split_once('-').map(|(_, rest)| rest).filter(|_| before.ends_with('-'))
+    }
+
+    /// What tells it from the region's other zones: `a`, `az1` or `lax-1a`.
     pub fn suffix(&self) -> &str {
+        if let Some(place) = self.after_region() {
+            return place;
+        }
         let last = self.0.rsplit('-').next().unwrap_or_default();
         last.trim_start_matches(|c: char| c.is_ascii_digit())
     }
@@ -87,6 +100,11 @@ impl Network {
 
     pub fn tier(&self, tier: Tier) -> impl Iterator<Item = &Subnet> {
         self.subnets.iter().filter(move |subnet| subnet.tier == tier)
+    }
+
+    /// Leaves out those in Local Zones, which hold only the pools that name them.
+    pub fn regional(&self, tier: Tier) -> impl Iterator<Item = &Subnet> {
+        self.tier(tier).filter(|subnet| !subnet.zone.is_local())
     }
 
     pub fn is_new(&self) -> bool {
@@ -114,11 +132,20 @@ pub fn resolve(whole: &Spec, check: &mut Check) -> Network {
     let at = whole.network.span_or(&check.top).clone();
     let is_isolated = spec.isolated.or(false);
     let has_ids = spec.subnets.items().iter().any(|subnet| !subnet.cidr.is_written());
+    let is_eks = whole.platform.value() == Some(&Platform::Eks);
     let (vpc, subnets) = if spec.vpc.is_written() || has_ids {
-        existing_vpc(&spec, &at, whole.platform.value() != Some(&Platform::Eks), check)
+        existing_vpc(&spec, &at, !is_eks, check)
     } else {
         new_vpc(&spec, is_isolated, check)
     };
+    if let Some(local) = subnets.iter().find(|subnet| subnet.zone.is_local() && !is_eks) {
+        check.error(
+            Code::InvalidZone,
+            &at,
+            format!("`{}` is a Local Zone, which only EKS can use", local.zone),
+            "remove it",
+        );
+    }
     let hostnames = spec.hostnames.or(Hostnames::Ip);
     Network { vpc, subnets, ipv6: spec.ipv6.value().copied(), hostnames, is_isolated }
 }
@@ -182,7 +209,11 @@ fn new_vpc(spec: &spec::Network, is_isolated: bool, check: &mut Check) -> (Vpc, 
 pub(super) fn zone(text: &Located<String>, check: &mut Check) -> Zone {
     let region = check.region.clone();
     let is_letter = |rest: &str| rest.len() == 1 && rest.chars().all(|c| c.is_ascii_lowercase());
-    let is_name = text.strip_prefix(&region).is_some_and(is_letter);
+    let is_place = |rest: &str| {
+        matches!(rest.split('-').collect::<Vec<_>>()[..], ["", city, last]
+            if city.len() == 3 && city.chars().all(|c| c.is_ascii_lowercase()) && last.starts_with(|c: char| c.is_ascii_digit()) && is_letter(&last[1..]))
+    };
+    let is_name = text.strip_prefix(&region).is_some_and(|rest| is_letter(rest) || is_place(rest));
     let is_id = text.split_once("-az").is_some_and(|(prefix, number)| {
         let plausible = super::check::made_of(prefix, "", 8);
         regions::zone_id_prefix(&region).map_or(plausible, |own| own == prefix)

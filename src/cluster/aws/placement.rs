@@ -64,7 +64,9 @@ pub fn subnets(spec: &spec::Pool, network: &Network, check: &mut Check) -> (Tier
         );
     }
     let wanted = |subnet: &&Subnet| {
-        spec.zones.value().is_none_or(|zones| zones.iter().any(|zone| zone.value == subnet.zone.as_str()))
+        spec.zones.value().map_or(!subnet.zone.is_local(), |zones| {
+            zones.iter().any(|zone| zone.value == subnet.zone.as_str())
+        })
     };
     (tier, network.tier(tier).filter(wanted).cloned().collect())
 }

@@ -98,7 +98,10 @@ pub fn new(written: &Written, vpc: Ipv4Net, tiers: &[Tier], check: &mut Check) -
     if zones.len() > MAX_ZONES.into() {
         check.invalid(&written.span, "the subnets are in too many zones", format!("use at most {MAX_ZONES}"));
     }
-    if tiers.len() > 1 && !zones.is_empty() && subnets.iter().all(|subnet| subnet.tier == Tier::Private) {
+    if tiers.len() > 1
+        && !zones.is_empty()
+        && subnets.iter().all(|subnet| subnet.tier == Tier::Private || subnet.zone.is_local())
+    {
         let help = "add one, or set `isolated: true`";
         check.error(Code::NoWayOut, &written.span, "a NAT gateway needs a public subnet", help);
     }

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::check::Check;
-use super::network::is_in_one_zone;
+use super::network::{is_in_one_zone, refuse_local_zones};
 use super::pod_role;
+use crate::cluster::aws::identity::ON_OWN_ROLE;
 use crate::cluster::aws::{Member, Network, access, arn};
 use crate::cluster::aws::{Subnet, placement};
 use crate::diagnostic::{Code, Span};
@@ -22,6 +23,7 @@ pub struct ControlPlane {
     pub deletion_protection: bool,
     pub support: Support,
     pub role: Option<Reference>,
+    pub policies: Vec<Reference>,
     pub security_group: Option<Reference>,
     pub node_security_group: Option<Reference>,
     /// Those that the spec chooses.
@@ -66,7 +68,11 @@ pub fn resolve(spec: &Spec, members: &[Member], network: &Network, check: &mut C
     for group in [&eks.security_group, &eks.node_security_group].into_iter().filter_map(Field::get) {
         network.require_existing(group, check);
     }
+    if eks.role.is_written() {
+        check.ineffective(&eks.policies, ON_OWN_ROLE, "remove `role`");
+    }
     ControlPlane {
+        policies: check.references(&eks.policies, arn::POLICY),
         authentication: authentication(&eks),
         creator_admin: creator_admin(spec, &eks, members, check),
         logs: types,
@@ -94,6 +100,7 @@ pub fn require_entries(eks: &Eks, at: &Span, what: &str, check: &mut Check) {
 
 fn subnets(listed: &Located<List<Reference>>, network: &Network, check: &mut Check) -> Vec<Subnet> {
     let subnets = placement::named(listed, network, check);
+    refuse_local_zones(&subnets, &listed.span, "the control plane", check);
     if subnets.len() == listed.len() && is_in_one_zone(&subnets) {
         check.error(Code::InvalidZone, &listed.span, "EKS needs subnets in at least two zones", "add one");
     }

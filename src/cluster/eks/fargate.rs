@@ -1,6 +1,7 @@
 //! Fargate profiles.
 
 use super::check::{Check, Unique, is_word, made_of};
+use super::network::refuse_local_zones;
 use super::{Tags, names};
 use crate::cluster::aws::{Network, Subnet, arn, basics, placement};
 use crate::diagnostic::Code;
@@ -105,8 +106,9 @@ fn selector(spec: &Located<spec::Selector>, check: &mut Check) -> Selector {
 fn subnets(spec: &Located<spec::FargateProfile>, network: &Network, check: &mut Check) -> Vec<Subnet> {
     let subnets = match spec.subnets.get() {
         Some(listed) => placement::named(listed, network, check),
-        None => network.tier(Tier::Private).cloned().collect(),
+        None => network.regional(Tier::Private).cloned().collect(),
     };
+    refuse_local_zones(&subnets, spec.subnets.span_or(&spec.span), "Fargate", check);
     let has_none = subnets.is_empty() && !spec.subnets.is_written() && !network.subnets.is_empty();
     if has_none || subnets.iter().any(|subnet| subnet.tier == Tier::Public) {
         let help = "give it some; a new VPC has them unless `network.nat` is `none`";

@@ -11,6 +11,7 @@ mod compute;
 mod control_plane;
 mod fargate;
 mod group;
+mod hybrid_nodes;
 mod identity_provider;
 mod image;
 mod karpenter;
@@ -33,6 +34,7 @@ use compute::Compute;
 pub use control_plane::{ControlPlane, SecretsKey};
 pub use fargate::FargateProfile;
 pub use group::{Amount, Group, Repair};
+pub use hybrid_nodes::HybridNodes;
 pub use identity_provider::IdentityProvider;
 use ipnet::Ipv4Net;
 pub use karpenter::Karpenter;
@@ -68,6 +70,7 @@ pub struct Cluster {
     /// Whether cluster-autoscaler runs, as an add-on or as the user's own.
     pub is_autoscaled: bool,
     pub identity_provider: Option<IdentityProvider>,
+    pub hybrid_nodes: Option<HybridNodes>,
     pub capabilities: Vec<Capability>,
     pub members: Vec<Member>,
     pub addons: Vec<Addon>,
@@ -84,13 +87,13 @@ pub(super) fn resolve(spec: &Located<Spec>, check: &mut Check) -> Cluster {
     let addons = addons::resolve(spec, &compute, check);
     let Compute { pools, karpenter_pools, fargate, auto_mode } = compute;
     let eks = spec.eks.or_default();
+    let service_range =
+        written.service_cidr.get().and_then(|text| network::service_range(text, &network.vpc, check));
     let cluster = Cluster {
         is_adopted: adopted::is_adopted(spec),
         kubernetes: basics::version(spec, check),
-        service_range: written
-            .service_cidr
-            .get()
-            .and_then(|text| network::service_range(text, &network.vpc, check)),
+        service_range,
+        hybrid_nodes: hybrid_nodes::resolve(&eks, network, service_range, check),
         api: api::resolve(&spec.api, network, pools.iter().chain(&karpenter_pools), check),
         endpoints: network::endpoints(&written, network, check),
         is_autoscaled: pool::is_autoscaled(spec),

@@ -7,7 +7,7 @@ use super::{Cluster, ranges};
 use crate::catalog::addons::Delivery;
 use crate::catalog::regions;
 use crate::cluster::aws::{Network, Subnet, Vpc};
-use crate::diagnostic::Code;
+use crate::diagnostic::{Code, Span};
 use crate::spec::{self, Located, OrList, Spec, Tier};
 
 pub fn verify_zones(spec: &spec::Network, network: &Network, check: &mut Check) {
@@ -20,10 +20,23 @@ pub fn verify_zones(spec: &spec::Network, network: &Network, check: &mut Check) 
     if network.has_ipv6_pods() {
         check.ineffective(&spec.service_cidr, "with IPv6, where EKS chooses the range", "");
     }
-    if is_in_one_zone(&network.subnets) {
+    let regional: Vec<Subnet> =
+        network.subnets.iter().filter(|subnet| !subnet.zone.is_local()).cloned().collect();
+    if is_in_one_zone(&regional) || (regional.is_empty() && !network.subnets.is_empty()) {
         let at = spec.subnets.span_or(spec.zones.span_or(&check.top)).clone();
         let help = "add a second zone; a pool can still keep to one with its own `zones`";
         check.error(Code::InvalidZone, &at, "EKS needs subnets in at least two zones", help);
+    }
+}
+
+pub fn refuse_local_zones(subnets: &[Subnet], at: &Span, what: &str, check: &mut Check) {
+    if let Some(Subnet { zone, .. }) = subnets.iter().find(|subnet| subnet.zone.is_local()) {
+        check.error(
+            Code::InvalidZone,
+            at,
+            format!("{what} cannot run in a Local Zone"),
+            format!("leave out {zone}"),
+        );
     }
 }
 

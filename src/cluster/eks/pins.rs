@@ -95,7 +95,7 @@ impl Pins {
     fn settle_zones(&mut self, cluster: &Cluster) {
         let zones = cluster.network.zones();
         if self.control_plane_zones.is_empty() || self.lost_control_plane_zone(cluster).is_some() {
-            self.control_plane_zones = zones.into_iter().cloned().collect();
+            self.control_plane_zones = zones.into_iter().filter(|zone| !zone.is_local()).cloned().collect();
         }
         self.settle_slots(&cluster.network);
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::Tags;
 use super::check::Check;
 use crate::cluster::aws::identity::ON_OWN_ROLE;
 use crate::cluster::aws::statement::statements;
@@ -23,6 +24,7 @@ pub struct PodRole {
     pub permissions: BTreeSet<Permission>,
     /// Its name in IAM, if the spec chooses that.
     pub name: Option<String>,
+    pub tags: Tags,
     pub boundary: Option<Reference>,
     /// The role that pods get by way of this one.
     pub target: Option<Reference>,
@@ -79,6 +81,7 @@ impl RoleFields<'_> {
             statements: statements(self.statements, check),
             permissions: permissions(self.permissions, check),
             name: None,
+            tags: Tags::new(),
             boundary: None,
             target: None,
             session_tags: None,

@@ -5,7 +5,7 @@ use super::pod_role::RoleFields;
 use super::{Addon, FargateProfile, PodRole, Tags, labels, names};
 use crate::cluster::aws::arn::Shape;
 use crate::cluster::aws::identity::ON_OWN_ROLE;
-use crate::cluster::aws::{access, arn};
+use crate::cluster::aws::{access, arn, basics};
 use crate::diagnostic::Code;
 use crate::spec::{self, Identity, Located, Spec};
 
@@ -77,6 +77,7 @@ fn identify(entry: &Located<spec::ServiceAccount>, addons: &[Addon], check: &mut
 /// Adds what only a service account of the user's can say about its role.
 fn shaped(role: PodRole, entry: &spec::ServiceAccount, check: &mut Check) -> PodRole {
     if entry.role.is_written() {
+        check.ineffective(&entry.tags, ON_OWN_ROLE, "remove `role`");
         check.ineffective(&entry.role_name, ON_OWN_ROLE, "remove `role`");
         check.ineffective(&entry.permissions_boundary, ON_OWN_ROLE, "remove `role`");
     }
@@ -93,6 +94,7 @@ fn shaped(role: PodRole, entry: &spec::ServiceAccount, check: &mut Check) -> Pod
     }
     PodRole {
         name: entry.role_name.value().cloned(),
+        tags: basics::tags(&entry.tags, check),
         boundary: check.optional(&entry.permissions_boundary, arn::POLICY),
         target: check.optional(&entry.target_role, ROLE_ANYWHERE),
         session_tags: entry.session_tags.value().copied(),

@@ -15,13 +15,14 @@ const WITH_TAGS: [&str; 2] = ["sts:AssumeRole", "sts:TagSession"];
 
 pub fn blocks(cluster: &Base, role: &Role) -> Vec<Block> {
     let name = || code(format!("aws_iam_role.{}.name", role.stem));
-    let (chosen_name, boundary) = match role.trust {
-        Trust::Pods(pods) => (pods.name.clone(), pods.boundary.as_ref()),
-        _ => (None, None),
-    };
+    let pods = if let Trust::Pods(pods) = role.trust { Some(pods) } else { None };
+    let chosen_name = pods.and_then(|pods| pods.name.clone());
+    let boundary = pods.and_then(|pods| pods.boundary.as_ref());
+    let tags = pods.filter(|pods| !pods.tags.is_empty()).map(|pods| pods.tags.iter().collect::<Object>());
     let definition = Block::resource("aws_iam_role", role.stem)
         .set("name", chosen_name.unwrap_or_else(|| names::iam(&cluster.name, role.stem, &cluster.region)))
         .set_some("permissions_boundary", boundary.or(cluster.permissions_boundary.as_ref()))
+        .set_some("tags", tags)
         .set("assume_role_policy", document(list([trust(cluster, role.trust)])));
     let attachments = (!role.policies.is_empty()).then(|| {
         let policies = role.policies.iter().fold(Object::new(), |policies, policy| {
@@ -110,6 +111,11 @@ fn trust(cluster: &Base, trust: Trust) -> Object {
         Trust::Capability => {
             let reason = "EKS runs the capability in this role.".to_owned();
             allow(reason, &WITH_TAGS, "Service", "capabilities.eks.amazonaws.com".into())
+        }
+        Trust::HybridNodes => {
+            let reason =
+                "Systems Manager hands this role to the machines that are activated with it.".to_owned();
+            allow(reason, &["sts:AssumeRole"], "Service", "ssm.amazonaws.com".into())
         }
         Trust::Fargate => {
             let (partition, Base { name, region, .. }) = (cluster.partition(), cluster);

@@ -53,7 +53,7 @@ pub fn subnet_address(subnet: &Subnet) -> String {
 
 /// The public subnets that hold a NAT gateway.
 pub fn nat_subnets<'a>(network: &'a Network, pins: &Pins) -> Vec<&'a Subnet> {
-    let public = network.tier(Tier::Public);
+    let public = network.regional(Tier::Public);
     match network.vpc {
         Vpc::New { nat: Nat::PerZone, .. } => public.collect(),
         Vpc::New { nat: Nat::Single, .. } => {

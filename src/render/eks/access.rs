@@ -23,10 +23,14 @@ pub(super) fn blocks(cluster: &Cluster) -> Vec<Block> {
 }
 
 pub(super) fn node_entry(stem: &str, role_arn: Expr) -> Block {
+    entry_of_type(stem, role_arn, "EC2_LINUX")
+}
+
+pub(super) fn entry_of_type(stem: &str, role_arn: Expr, kind: &str) -> Block {
     Block::resource("aws_eks_access_entry", stem)
         .set("cluster_name", cluster_attribute("name"))
         .set("principal_arn", role_arn)
-        .set("type", "EC2_LINUX")
+        .set("type", kind)
 }
 
 fn entry(member: &Member) -> Block {

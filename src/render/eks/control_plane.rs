@@ -1,7 +1,7 @@
 //! `cluster.tf`: the control plane, its logs and its key.
 
 use super::firewall;
-use super::{Roles, auto_mode, cluster_attribute, tags};
+use super::{Roles, auto_mode, cluster_attribute, hybrid_nodes, tags};
 use crate::cluster::Pins;
 use crate::cluster::aws::Subnet;
 use crate::cluster::eks::{Cluster, IdentityProvider, SecretsKey, Sticky};
@@ -86,6 +86,7 @@ fn eks_cluster(cluster: &Cluster, pins: &Pins, first: Vec<String>) -> Block {
         .nest(access)
         .nest_all(network_config(cluster, pins))
         .nest_all(auto_mode::compute_and_storage(cluster, pins))
+        .nest_all(cluster.hybrid_nodes.as_ref().map(hybrid_nodes::networks))
         .nest_all(zonal_shift)
         .nest_all(scaling)
         .nest_all(encryption)
@@ -109,9 +110,13 @@ fn subnets<'a>(cluster: &'a Cluster, pins: &Pins) -> Vec<&'a Subnet> {
     if let Some(chosen) = &cluster.control_plane.subnets {
         return chosen.iter().collect();
     }
-    let private: Vec<&Subnet> = cluster.network.tier(Tier::Private).collect();
+    let private: Vec<&Subnet> = cluster.network.regional(Tier::Private).collect();
     if !all.iter().all(|subnet| subnet.zone.is_known()) {
-        return if private.len() > 1 { private } else { all.iter().collect() };
+        return if private.len() > 1 {
+            private
+        } else {
+            all.iter().filter(|subnet| !subnet.zone.is_local()).collect()
+        };
     }
     let is_best = |subnet: &Subnet| {
         subnet.tier == Tier::Private || !private.iter().any(|twin| twin.zone == subnet.zone)

@@ -117,11 +117,12 @@ fn interface_endpoints(cluster: &Cluster, services: &Services) -> Vec<Block> {
 }
 
 fn one_subnet_in_each_zone(network: &Network) -> Expr {
-    if subnets(network).all(|subnet| subnet.zone.is_known()) {
+    let regional = || subnets(network).filter(|subnet| !subnet.zone.is_local());
+    if regional().all(|subnet| subnet.zone.is_known()) {
         let mut zones = BTreeSet::new();
-        return network::subnet_ids(subnets(network).filter(|subnet| zones.insert(&subnet.zone)));
+        return network::subnet_ids(regional().filter(|subnet| zones.insert(&subnet.zone)));
     }
-    let all = list(subnets(network).map(subnet_address).map(code));
+    let all = list(regional().map(subnet_address).map(code));
     let by_zone = code(format!("{{ for subnet in {all} : subnet.availability_zone => subnet.id... }}"));
     code(format!("{}[*][0]", call("values", by_zone)))
 }

@@ -9,6 +9,7 @@ mod control_plane;
 mod endpoints;
 mod fargate;
 mod firewall;
+mod hybrid_nodes;
 mod karpenter;
 pub mod kubernetes;
 mod launch_template;
@@ -99,6 +100,7 @@ fn infra(module: &mut Module, cluster: &Cluster, pins: &Pins) {
     }
     module.terraform("fargate", fargate::blocks(cluster, &roles));
     karpenter::render(module, cluster, pins);
+    module.terraform("hybrid-nodes", cluster.hybrid_nodes.iter().flat_map(hybrid_nodes::blocks));
     module.terraform("capabilities", capabilities::blocks(cluster, &roles));
     module.terraform("outputs", outputs::blocks(cluster));
 }

@@ -55,7 +55,9 @@ access: [{principal: 'arn:aws:iam::123456789012:role/a', role: view, policies: [
     );
     let associations: Vec<_> = rendered.all("infra/aws_eks_access_policy_association.").collect();
     assert_eq!(associations.len(), 2);
-    associations.iter().for_each(|one| one.sets(&[("access_scope.namespaces", "[\"dev-*\"]")]));
+    for one in associations {
+        one.sets(&[("access_scope.namespaces", "[\"dev-*\"]")]);
+    }
     assert_lacks(&rendered.terraform(), &["kubernetes_namespace_v1", "role_binding"]);
 }
 

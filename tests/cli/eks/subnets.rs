@@ -55,3 +55,25 @@ fn only_ipv6_pods_change_the_cluster_and_its_nodes() {
     assert_has(&whole, &for_pods);
     assert_lacks(&whole, &["service_ipv4_cidr", "AmazonEKS_CNI_Policy"]);
 }
+
+#[test]
+fn a_local_zone_holds_only_the_pools_that_name_it() {
+    let rendered = render(
+        "region: us-west-2
+network: {zones: [us-west-2a, us-west-2b, us-west-2-lax-1a], nat: perZone, endpoints: [logs]}
+fargate: {a: {selectors: [{namespace: a}]}}
+pools: {near: {zones: [us-west-2-lax-1a]}, usual: {}}",
+    );
+    rendered
+        .block("infra/aws_eks_node_group.managed_near")
+        .sets(&[("subnet_ids", "[aws_subnet.private_lax-1a.id]")]);
+    assert_eq!(rendered.all("infra/aws_nat_gateway.").count(), 2);
+    for other in [
+        "eks_cluster.main",
+        "eks_node_group.managed_usual",
+        "eks_fargate_profile.a",
+        "vpc_endpoint.interfaces",
+    ] {
+        assert_lacks(&rendered.block(&format!("infra/aws_{other}")).text, &["lax"]);
+    }
+}

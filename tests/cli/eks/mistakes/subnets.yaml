@@ -50,3 +50,24 @@ network:
   serviceCidr: 172.21.0.0/16 #! error ineffective-field: with IPv6
 api: {private: false, allow: [203.0.113.0/24]} #! error no-way-out: private: true
 pools: {a: {machineTypes: [t2.large]}} #! error conflicting-fields: Nitro
+---
+network:
+  zones: [eu-west-1a, eu-west-1-dub-1a] #! error invalid-zone: two zones
+---
+network:
+  subnets:
+    - {id: subnet-01, zone: eu-west-1a, type: private}
+    - {id: subnet-02, zone: eu-west-1b, type: private}
+    - {id: subnet-03, zone: eu-west-1-dub-1a, type: private}
+eks: {creatorAdmin: true, subnets: [subnet-01, subnet-03]} #! error invalid-zone: the control plane cannot
+fargate: {a: {selectors: [{namespace: "*"}], subnets: [subnet-03]}} #! error invalid-zone: Fargate cannot
+---
+network: {ipv6: pods}
+eks:
+  creatorAdmin: true
+  hybridNodes: #! error conflicting-fields: IPv6
+    nodeRanges:
+      - 10.0.8.0/24 #! error overlapping-ranges: 10.0.0.0/16
+      - 203.0.113.0/24 #! error invalid-range: not private
+      - 10.80.0.0/16
+    podRanges: [10.80.1.0/24] #! error overlapping-ranges: 10.80.0.0/16

@@ -30,6 +30,8 @@ eks:
     groupsClaim: teams
     groupsPrefix: "staff:"
     requiredClaims: {hd: example.com}
+  hybridNodes: {nodeRanges: [10.80.0.0/16], role: "arn:aws:iam::123456789012:role/anywhere"}
+  policies: [arn:aws:iam::aws:policy/AmazonEKSVPCResourceController]
   capabilities:
     aws:
       type: ack
@@ -98,6 +100,7 @@ serviceAccounts:
     labels: {team: data}
     annotations: {example.com/owner: The data team}
     roleName: backup
+    tags: {team: data}
     permissionsBoundary: arn:aws:iam::123456789012:policy/boundary
     targetRole: arn:aws:iam::210987654321:role/vault
     sessionTags: false

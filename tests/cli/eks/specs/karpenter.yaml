@@ -11,6 +11,7 @@ network:
     - {zone: us-east-1a, type: public, cidr: 192.168.0.0/24}
     - {zone: us-east-1a, type: private, cidr: 192.168.64.0/18}
     - {zone: us-east-1b, type: private, cidr: 192.168.128.0/18}
+    - {zone: us-east-1-bos-1a, type: private, cidr: 192.168.16.0/20}
   ipv6: pods
   hostnames: resource
   endpoints: [s3]
