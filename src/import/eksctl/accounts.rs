@@ -59,8 +59,7 @@ fn account(source: Field, is_association: bool, cluster: &Cluster) -> Draft {
     } else {
         name.changed("the old cluster has the role of this name, so the new one's gets another");
     }
-    source.get("tags").dropped("its role gets only the cluster's tags", "add them to `tags`");
-    account
+    account.with("tags", source.get("tags").pairs())
 }
 
 /// Nothing if it is what `eks.identity` says.

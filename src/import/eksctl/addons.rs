@@ -57,12 +57,6 @@ fn addon(source: Field, name: &str, cluster: &Cluster, spec: &mut Draft) -> Draf
         None if values.text().is_none() => {}
         None => values.dropped("it is not a JSON or YAML map", "write the settings as `values`"),
     }
-    if addon.get("values.env.ENABLE_POD_ENI").and_then(Draft::text) == Some("true") {
-        values.dropped(
-            "they are in `values`, but security groups on pods need AmazonEKSVPCResourceController",
-            "attach it to the cluster's role in infra/iam.tf",
-        );
-    }
     addon.set("tags", source.get("tags").pairs());
     for filter in ["owners", "publishers", "types"] {
         source.get(filter).carried("it only narrows eksctl's search for a version");

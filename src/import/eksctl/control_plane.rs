@@ -1,9 +1,7 @@
-//! The control plane, and who can reach it.
+//! The control plane's own settings.
 
-use super::network::Network;
 use super::{Cluster, Draft, Field, policy, rename, switch};
-use crate::diagnostic::Diagnostics;
-use crate::import::range::range;
+use crate::catalog::regions;
 
 const LOG_TYPES: [&str; 5] = ["api", "audit", "authenticator", "controllerManager", "scheduler"];
 const LONGEST_RETENTION: u32 = 3653;
@@ -32,12 +30,40 @@ pub fn write(cluster: &Cluster, spec: &mut Draft) {
             provider.dropped("EKS takes one identity provider", "keep the one that you use");
         }
     }
-    let controller = config.get("iam.vpcResourceControllerPolicy");
-    if controller.is_true() {
-        let remedy = "for security groups on pods, attach it to the cluster's role in infra/iam.tf";
-        controller.dropped("the cluster's role lacks AmazonEKSVPCResourceController", remedy);
+    spec.push("eks.policies", resource_controller(cluster));
+    spec.set("eks.hybridNodes", hybrid_nodes(config.get("remoteNetworkConfig")));
+}
+
+/// The policy that security groups on pods need.
+fn resource_controller(cluster: &Cluster) -> Option<Draft> {
+    let wanted = cluster.config.get("iam.vpcResourceControllerPolicy");
+    if wanted.flag() == Some(false) || cluster.config.get("iam.serviceRoleARN").text().is_some() {
+        wanted.carried("the cluster's role gets no such policy, from eksctl either");
+        return None;
     }
-    controller.carried("the cluster's role lacks that policy here too");
+    let arn =
+        format!("arn:{}:iam::aws:policy/AmazonEKSVPCResourceController", regions::partition(cluster.region));
+    Some(Draft::from(arn).of(wanted).comment("for security groups on pods"))
+}
+
+fn hybrid_nodes(source: Field) -> Option<Draft> {
+    let mut hybrid = (!source.is_blank()).then(|| Draft::map().of(source))?;
+    for (from, to) in [("remoteNodeNetworks", "nodeRanges"), ("remotePodNetworks", "podRanges")] {
+        for range in source.get(from).items().into_iter().flat_map(|network| network.get("cidrs").items()) {
+            hybrid.push(to, range.word());
+        }
+    }
+    let (provider, role) = (source.get("iam.provider"), source.get("iam.roleARN"));
+    if role.text().is_none() && provider.text().is_some_and(|name| !name.eq_ignore_ascii_case("SSM")) {
+        let remedy = "make a role for IAM Roles Anywhere, and name it as `eks.hybridNodes.role`";
+        source.get("iam").dropped("the role that terrakeel makes is for Systems Manager", remedy);
+    }
+    provider.carried("the nodes' role is for it");
+    source.get("iam.caBundleCert").carried("it has no effect unless eksctl sets up IAM Roles Anywhere");
+    source
+        .get("vpcGatewayID")
+        .dropped("terrakeel makes no routes to your own networks", "add them in a .tf file in infra/");
+    Some(hybrid.with("role", role.word()))
 }
 
 fn logs(logging: Field) -> Draft {
@@ -85,62 +111,4 @@ fn identity_provider(provider: Field) -> Draft {
     }
     provider.get("tags").dropped("it gets only the cluster's tags", "add them to `tags`");
     draft.with("requiredClaims", provider.get("requiredClaims").pairs().map(Draft::essential))
-}
-
-/// It comes after the pools, whose places decide whether nodes can do without the private endpoint.
-pub fn api(cluster: &Cluster, network: &Network, spec: &mut Draft, warnings: &mut Diagnostics) {
-    let vpc = |key: &str| cluster.config.get(&format!("vpc.{key}"));
-    let (public, private) = (vpc("clusterEndpoints.publicAccess"), vpc("clusterEndpoints.privateAccess"));
-    let (ranges, mut api) = (vpc("publicAccessCIDRs"), Draft::map().essential());
-    if cluster.config.get("privateCluster.enabled").is_true() || public.flag() == Some(false) {
-        let comment = "the whole VPC may connect; `allow` narrows or widens that";
-        api.set("public", Draft::from(false).of(public).comment(comment).essential());
-        private.carried("the private endpoint is on");
-        ranges.carried("there is no public endpoint, so it has no effect");
-        for overruled in
-            [(public, true), (private, false)].into_iter().filter(|(it, on)| it.flag() == Some(*on))
-        {
-            overruled.0.changed("the API has only its private endpoint");
-        }
-    } else {
-        public.carried("it is the spec's default too");
-        ranges.items().into_iter().for_each(|item| api.push("allow", range(item, warnings)));
-        let allowed = api.remove("allow").map(Draft::essential);
-        let is_limited =
-            allowed.as_ref().is_some_and(|all| all.items().iter().all(|it| it.text() != Some("0.0.0.0/0")));
-        let is_behind_nat =
-            |(_, pool): (&str, &Draft)| pool.get("subnets").and_then(Draft::text) == Some("private");
-        let nodes_are_known =
-            !network.is_existing && spec.get("pools").into_iter().flat_map(Draft::entries).all(is_behind_nat);
-        let written = if is_limited && !nodes_are_known && !private.is_true() {
-            private.changed("it is on, since `publicAccessCIDRs` would keep the nodes out");
-            Draft::from(true).comment("`allow` would keep the nodes out of the public endpoint")
-        } else {
-            Draft::from(private.is_true()).comment(if private.is_set() { "" } else { "eksctl's default" })
-        };
-        api.set("private", written.of(private));
-        api.set("allow", allowed);
-    }
-    spec.set("api", api);
-    attachments(cluster, network, spec);
-}
-
-/// The subnets and the security group of the control plane's network interfaces.
-fn attachments(cluster: &Cluster, network: &Network, spec: &mut Draft) {
-    let vpc = |key: &str| cluster.config.get(&format!("vpc.{key}"));
-    spec.set("eks.subnets", network.named(vpc("controlPlaneSubnetIDs")));
-    vpc("controlPlaneOnPrivateSubnets")
-        .carried("the control plane uses the private subnets, if there are any");
-    vpc("manageSharedNodeSecurityGroupRules").carried("terrakeel adds no rule to a group of yours");
-    let groups = vpc("controlPlaneSecurityGroupIDs").items().into_iter().chain([vpc("securityGroup")]);
-    for group in groups.filter(|group| group.text().is_some()) {
-        if spec.get("eks.securityGroup").is_some() {
-            group.dropped("a spec gives the control plane one group", "write its rules under `firewall`");
-        } else {
-            let duty =
-                "eksctl added rules to this group, and terrakeel does not: let the nodes in on TCP 443";
-            group.changed(duty);
-            spec.set("eks.securityGroup", group.word().map(|id| id.comment(duty)));
-        }
-    }
 }

@@ -3,6 +3,7 @@
 mod access;
 mod accounts;
 mod addons;
+mod api;
 mod boot;
 mod capabilities;
 mod config;
@@ -63,7 +64,7 @@ fn rules(documents: &[Field], context: &mut Context) -> Result<Draft> {
     control_plane::write(cluster, &mut spec);
     pool::write_all(cluster, &network, &mut spec);
     fargate::write(cluster, &network, &mut spec);
-    control_plane::api(cluster, &network, &mut spec, &mut context.warnings);
+    api::write(cluster, &network, &mut spec, &mut context.warnings);
     access::write(cluster, &mut spec);
     addons::write(cluster, &mut spec);
     accounts::write(cluster, &mut spec);

@@ -75,7 +75,9 @@ impl<'a> Network<'a> {
         if !self.subnets.is_empty() {
             let subnets = self.subnets.iter().map(|subnet| subnet.draft.clone().essential());
             network.set("subnets", subnets.collect::<Draft>().essential());
-            config.get("availabilityZones").carried("the subnets decide the zones");
+            for key in ["availabilityZones", "localZones"] {
+                config.get(key).carried("the subnets decide the zones");
+            }
         }
         if self.is_existing {
             network.set("vpc", config.get("vpc.id").word().map(Draft::essential));
@@ -113,6 +115,9 @@ impl<'a> Network<'a> {
         network.set("cidr", range(config.get("vpc.cidr"), warnings).unwrap_or_else(usual));
         if self.subnets.is_empty() {
             network.set("zones", zones(cluster));
+            for zone in config.get("localZones").items() {
+                network.push("zones", zone.word());
+            }
         }
         let gateway = config.get("vpc.nat.gateway");
         if config.get("privateCluster.enabled").is_true() {
@@ -156,6 +161,9 @@ impl<'a> Network<'a> {
         };
         pool.set("subnets", tier.of(private));
         pool.set("zones", zones.words());
+        if let Some(local) = group.get("localZones").words() {
+            pool.set("zones", local.essential());
+        }
     }
 
     /// A list of subnets, each by its id or its key under `vpc.subnets`, as a spec names them.
@@ -209,7 +217,7 @@ fn zones(cluster: &Cluster) -> Option<Draft> {
         wanted.filter_map(Field::text).filter(is_own).map(str::to_owned).collect();
     // The zones that an account opened today has.
     let letters = match cluster.region {
-        _ if zones.is_empty() => return None,
+        _ if zones.is_empty() && cluster.config.get("localZones").is_blank() => return None,
         "us-west-1" => "ac",
         "ap-northeast-1" => "acd",
         "ca-central-1" | "cn-north-1" => "abd",

@@ -8,19 +8,13 @@ const IN_GROUP: &str = "set it on the Auto Scaling group in the pool's .tf file,
 const IN_CLUSTER: &str = "set it in infra/cluster.tf, where hand edits survive";
 
 /// Paths, why each is dropped, and what to do.
-const OF_CLUSTER: [(&str, &str, &str); 7] = [
+const OF_CLUSTER: [(&str, &str, &str); 5] = [
     ("gitops git", "terrakeel does not bootstrap Flux", "run `flux bootstrap` after `up`"),
     (
         "outpost",
         "the spec's control plane runs in the region, not on an Outpost",
         "keep this cluster with eksctl",
     ),
-    (
-        "remoteNetworkConfig",
-        "terrakeel has no hybrid nodes",
-        "set `remote_network_config` in infra/cluster.tf",
-    ),
-    ("localZones", "a new VPC has no subnets in Local Zones", "add them in a .tf file of your own in infra/"),
     ("vpc.extraCIDRs", "the spec does not open the API to these ranges", "add them to `api.allow`"),
     (
         "kubeAPIServerConfig kubeControllerManagerConfig kubeSchedulerConfig vpc.controlPlaneEgressMode \
@@ -82,12 +76,11 @@ fn apply<'a>(table: &[(&str, &str, &str)], get: impl Fn(&str) -> Field<'a>) {
 pub fn can_be_pool(group: Group) -> bool {
     let is_windows =
         group.get("amiFamily").text().is_some_and(|name| name.to_lowercase().starts_with("windows"));
-    let reason = match () {
-        () if is_windows => "terrakeel has no Windows nodes",
-        () if !group.get("outpostARN").is_blank() => "terrakeel has no nodes on Outposts",
-        () if !group.get("localZones").is_blank() => "terrakeel has no nodes in Local Zones",
-        () => return group.field.is_map(),
-    };
+    if !is_windows && group.get("outpostARN").is_blank() {
+        return group.field.is_map();
+    }
+    let reason =
+        if is_windows { "terrakeel has no Windows nodes" } else { "terrakeel has no nodes on Outposts" };
     group.field.dropped(reason, "add this group in a .tf file of your own in infra/");
     false
 }

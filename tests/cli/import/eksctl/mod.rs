@@ -142,6 +142,13 @@ nodeGroups:
 }
 
 #[test]
+fn a_range_that_check_refuses_is_only_a_warning() {
+    let ranges = "vpc: {cidr: 10.1.2.3/16}\nkubernetesNetworkConfig: {serviceIPv4CIDR: 10.1.8.0/24}\n";
+    let findings = import(&format!("{START}{ranges}"), &[]).run.findings().join("\n");
+    assert_has(&findings, &["invalid-range source.yaml:4", "overlapping-ranges source.yaml:5"]);
+}
+
+#[test]
 fn a_script_arrives_as_it_was_written() {
     let scripts = ["echo \"${HOME} $(date) {{.Id}} <x>\" # a: b\n\n\tdone\n", "  a\nb  \n\n", "a\r\n\u{85}é"];
     for script in scripts {

@@ -3,7 +3,11 @@ source: {}
 spec:
   network: {cidr: 192.168.0.0/16}
   api: {private: false}
-  eks: {authentication: both, creatorAdmin: true, logs: {types: []}}
+  eks:
+    authentication: both
+    creatorAdmin: true
+    logs: {types: []}
+    policies: ["arn:aws:iam::aws:policy/AmazonEKSVPCResourceController"]
   pools: {}
   addons: {metrics-server: {}}
 ---
@@ -55,7 +59,7 @@ changed: [metadata.name, metadata.tags, "nodeGroups[0].tags", "iam.serviceAccoun
 about: what a spec has no place for is dropped, unless it is off
 source:
   gitops: {flux: {gitProvider: github}}
-  localZones: []
+  outpost: {}
   nodeGroups:
     - {name: a, efaEnabled: false, cpuCredits: unlimited, instanceTipe: t3.large, desiredCapacity: many}
     - {name: windows, amiFamily: WindowsServer2022CoreContainer, minSize: 1}

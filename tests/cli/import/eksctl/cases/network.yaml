@@ -83,3 +83,23 @@ source:
   managedNodeGroups: [{name: a}]
 spec:
   network: {ipv6: pods}
+---
+about: Local Zones stand beside zones that are named too
+source:
+  metadata: {name: shop, region: us-west-2}
+  localZones: [us-west-2-lax-1a]
+  nodeGroups: [{name: a, localZones: [us-west-2-lax-1a]}]
+spec:
+  network: {zones: [us-west-2a, us-west-2b, us-west-2c, us-west-2-lax-1a]}
+  pools: {a: {zones: [us-west-2-lax-1a]}}
+---
+about: hybrid nodes keep their ranges, but not their routes or Roles Anywhere
+source:
+  remoteNetworkConfig:
+    vpcGatewayID: tgw-0a
+    iam: {provider: IRA, caBundleCert: abc}
+    remoteNodeNetworks: [{cidrs: [10.80.0.0/24]}]
+    remotePodNetworks: [{cidrs: [10.81.0.0/16]}]
+spec:
+  eks: {hybridNodes: {nodeRanges: [10.80.0.0/24], podRanges: [10.81.0.0/16]}}
+dropped: [remoteNetworkConfig.vpcGatewayID, remoteNetworkConfig.iam]
