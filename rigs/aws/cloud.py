@@ -28,6 +28,7 @@ class Cloud:
         self.other_clusters: list[AnyCluster] = []
         self.routes: dict[str, Callable[[str, Json], Any]] = {}
         self.stacks: list[Stack] = []
+        self.drops_stack_updates = False
         self.stack_deletions_may_end = threading.Event()
         self.stack_deletions_may_end.set()
         self.images = Images()

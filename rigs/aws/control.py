@@ -56,6 +56,9 @@ class Control:
     def _do_set_patience(self, seconds: float) -> None:
         self._cloud.patience = seconds
 
+    def _do_drop_stack_updates(self, dropped: bool) -> None:
+        self._cloud.drops_stack_updates = dropped
+
     def _do_hold_stack_deletions(self, held: bool) -> None:
         may_end = self._cloud.stack_deletions_may_end
         (may_end.clear if held else may_end.set)()

@@ -157,6 +157,10 @@ class Rig:
         """How long EKS waits for nodes, add-ons and evictions before it reports a failure."""
         self._control("set-patience", seconds=seconds)
 
+    def drop_stack_updates(self, dropped: bool) -> None:
+        """While they are dropped, an update is accepted and the stack keeps its old template."""
+        self._control("drop-stack-updates", dropped=dropped)
+
     def hold_stack_deletions(self, held: bool) -> None:
         """While they are held, a stack that is deleted stays DELETE_IN_PROGRESS."""
         self._control("hold-stack-deletions", held=held)

@@ -174,6 +174,14 @@ class Eksctl:
             Principal={"Federated": self.provider},
             Condition={"StringEquals": subject},
         )
+        return self._create_role(stack, trust, policies, more_resources)
+
+    def create_service_role(self, stack, service, policies=()):
+        principal = {"Service": f"{service}.amazonaws.com"}
+        trust = document(Action=["sts:AssumeRole", "sts:TagSession"], Principal=principal)
+        return self._create_role(stack, trust, policies, {})
+
+    def _create_role(self, stack, trust, policies, more_resources):
         arns = [f"arn:aws:iam::aws:policy/{name}" for name in policies]
         role = resource("IAM::Role", AssumeRolePolicyDocument=trust, ManagedPolicyArns=arns)
         outputs = {"Role1": {"Value": {"Fn::GetAtt": "Role1.Arn"}}}

@@ -185,6 +185,15 @@ def test_a_release_that_could_not_end_well_does_not_start(project, eksctl):
     eksctl.wait(database, "DELETE_COMPLETE")
 
 
+def test_no_stack_is_deleted_on_the_mere_word_of_an_update(project, rig):
+    known = len(rig.calls())
+    rig.drop_stack_updates(True)
+    [error] = errors(project.run_json(*RELEASE, "--leave", QUEUE, "--yes", status=1))
+    rig.drop_stack_updates(False)
+    assert "would not retain" in error["message"]
+    assert {call["action"] for call in changes_since(rig, known)} == {"UpdateStack"}
+
+
 def test_a_killed_release_is_resumed_and_every_resource_stays(project, rig, eksctl):
     known = len(rig.calls())
     rig.hold_stack_deletions(True)

@@ -57,6 +57,18 @@ def eksctl(rig, project):
         scalingConfig={"minSize": 1, "desiredSize": 1, "maxSize": 1},
     )
     made.eks.get_waiter("nodegroup_active").wait(**by_hand, WaiterConfig=QUICKLY)
+    policies = ["AmazonEKSFargatePodExecutionRolePolicy"]
+    made.eks.create_fargate_profile(
+        clusterName="Old-1",
+        fargateProfileName="jobs",
+        podExecutionRoleArn=made.create_service_role("fargate", "eks-fargate-pods", policies),
+        subnets=made.outputs["SubnetsPrivate"].split(","),
+        selectors=[{"namespace": "jobs", "labels": {"on": "fargate"}}],
+    )
+    role = made.create_service_role("podidentityrole-shop-web", "pods.eks")
+    made.eks.create_pod_identity_association(
+        clusterName="Old-1", namespace="shop", serviceAccount="web", roleArn=role
+    )
     eventually(lambda: len(nodes(kubectl)) == 4, "the nodes")
     return made
 
@@ -78,13 +90,14 @@ def test_each_group_is_adopted_as_it_is(project, rig, eksctl):
     before = aws_auth(project)
     project.run("up", "--yes", ENGINE)
     assert statuses(project.run_json("plan", "--exit-code", ENGINE)) == {"infra": "unchanged"}
-    assert len(project.run_json("adopt", "--release-stacks", "--yes", ENGINE)["released"]) == 3
+    assert len(project.run_json("adopt", "--release-stacks", "--yes", ENGINE)["released"]) == 5
     assert aws_auth(project) == before
     assert rig.events("instance-terminated") == []
 
 
 def test_eksctls_groups_give_way_to_new_ones(project, rig):
     old = project.spec["pools"].pop("mixed")["scalingGroup"]["name"]
+    assert project.spec["addons"].pop("aws-node-termination-handler") is False
     pools = {"lagging": {"machineTypes": ["m6i.large"]}, "new": {"managed": False, "size": 1}}
     project.change({"pools": pools})
     report = project.run_json("up", "--yes", "--update", ENGINE)

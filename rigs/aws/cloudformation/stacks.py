@@ -113,6 +113,8 @@ def update_stack(call: Call) -> Json:
         raise _invalid("No updates are to be performed.")
     if any(after.get(logical) != resource for logical, resource in before.items()):
         raise NotImplementedError("the rig does not change or remove a stack's resources")
+    if call.cloud.drops_stack_updates:
+        return {"StackId": stack.id}
     stack.template, stack.status = template, "UPDATE_IN_PROGRESS"
     return call.make(stack)
 

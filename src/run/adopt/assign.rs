@@ -35,7 +35,10 @@ pub fn assign<'a>(inventory: &mut Inventory, references: &References, path: &'a 
     let mut refused = pools(&mut spec, &Pools { inventory, references }, &mut claims);
     // A spot or GPU pool brings a chart, which the cluster either lacks or has installed in its own way.
     for implied in spec.cluster.addons.clone() {
-        spec.offer(&format!("addons.{}", implied.name), Some(false));
+        spec.offer(
+            &format!("addons.{}", implied.name),
+            Some(Draft::from(false).comment("Remove this line to have terrakeel install it.")),
+        );
     }
     let mut addons: Vec<_> = inventory.of_kind("aws_eks_addon").collect();
     // The others may need this one.

@@ -47,3 +47,30 @@ pub fn objections(plan: &Plan, steps: &[String]) -> Diagnostics {
     }
     found
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::engine::terraform::Change;
+    use crate::run::testing::{change, plan};
+
+    #[test]
+    fn only_what_leaves_running_resources_alone_passes() {
+        let is_refused =
+            |action| objections(&plan([change("a.b", action, Value::Null, Value::Null)]), &[]).has_errors();
+        let actions = [Action::Delete, Action::Replace, Action::Import, Action::Create];
+        assert_eq!(actions.map(is_refused), [true, true, false, false]);
+        assert!(objections(&Plan::default(), &["Replace the outdated nodes".to_owned()]).has_errors());
+    }
+
+    #[test]
+    fn a_template_version_that_is_not_known_yet_would_roll_nodes() {
+        let template = |version| json!({ "launch_template": [{ "version": version }] });
+        let update = change("a.b", Action::Update, template(json!("1")), template(Value::Null));
+        assert!(
+            objections(&plan([Change { after_unknown: template(json!(true)), ..update }]), &[]).has_errors()
+        );
+    }
+}

@@ -154,7 +154,12 @@ impl Pools<'_> {
 /// With no `desired`, the size stays whatever an autoscaler or `eksctl scale` has made it.
 fn size(sizes: &Value) -> Draft {
     let (min, max) = (&sizes["min_size"], &sizes["max_size"]);
-    if min == max { min.into() } else { (&json!({ "min": min, "max": max })).into() }
+    if min == max {
+        return min.into();
+    }
+    let now = sizes.get("desired_size").unwrap_or(&sizes["desired_capacity"]);
+    Draft::from(&json!({ "min": min, "max": max }))
+        .comment(format!("Add `desired: {now}` unless an autoscaler sizes it."))
 }
 
 fn is_spot(shares: &Value) -> bool {
