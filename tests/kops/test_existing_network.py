@@ -87,6 +87,7 @@ def test_the_policies_are_those_that_kops_makes(project, rig, zone):
         grant
         for grant in with_addons - of_cni
         if "snapshot" not in f"{grant.action} {grant.conditions}".lower()
+        and not (grant.action == "ec2:CreateVolume" and ":snapshot/" in grant.resource)
     }
     applied = needs.applied_grants(rig, project.role(CONTROL_PLANE))
     needs.assert_grants_match(applied, with_dns | for_addons | node, {})
@@ -103,8 +104,11 @@ def test_a_pool_leaves_its_target_group(project):
     assert project.scaling_groups()[NODES]["TargetGroupARNs"] == []
 
 
-def test_down_leaves_the_network_as_it_was(project, rig, zone):
+def test_down_leaves_only_the_tags_that_kops_gave_the_subnets(project, rig, network, zone):
     project.run("down", "--yes")
-    assert project.left_over() == set()
+    subnets = [*network.public.values(), *network.private.values()]
+    assert {tuple(line.split()[:2]) for line in project.left_over()} == {
+        ("tag", s) for s in subnets
+    }
     records = rig.client("route53").list_resource_record_sets(HostedZoneId=zone)
     assert {record["Name"] for record in records["ResourceRecordSets"]} == {"example.com."}

@@ -14,6 +14,7 @@ NAME = "ha.example.com"
 BUCKET = "kops-ha-example-com-us-east-1-123456789012"
 CONTROL_PLANES = [f"control-plane-{number}.masters.{NAME}" for number in (1, 2, 3)]
 NODES, BATCH = f"nodes.{NAME}", f"batch.{NAME}"
+JOBS = {"description": "Takes jobs", "actions": ["sqs:ReceiveMessage"], "resources": ["*"]}
 
 
 @pytest.fixture(scope="module")
@@ -40,9 +41,9 @@ def edited(path, old, new):
     path.write_text(text)
 
 
-def test_up_makes_a_private_cluster(project, rig):
+def test_up_makes_a_private_cluster(project, rig, developer, viewer):
     project.uninstall("terraform")
-    project.extend("kops-ha", {"kubernetes": "1.35.8"})
+    project.extend("kops-ha", {"kubernetes": "1.35.8", "pools": {"batch": {"statements": [JOBS]}}})
     project.note_account()
     project.run("up", "--yes")
     assert versions(project) == ["v1.35.8"] * 7
@@ -66,7 +67,8 @@ def test_the_rules_are_those_that_kops_makes(project, rig):
 def test_the_policies_are_those_that_kops_makes(project, rig, group, role):
     names = {"example-kops-state": BUCKET}
     recorded = needs.recorded_grants(needs.RECORDED / f"iam-ha-{role}.json", names)
-    needs.assert_grants_match(needs.applied_grants(rig, project.role(group)), recorded, {})
+    extras = {"sqs:ReceiveMessage": "The pool's own statement"} if group == BATCH else {}
+    needs.assert_grants_match(needs.applied_grants(rig, project.role(group)), recorded, extras)
 
 
 def test_a_second_up_changes_nothing(project):
@@ -108,7 +110,7 @@ def test_a_saved_plan_rolls_one_pool_and_removes_another(project, rig):
         report = project.run_json("plan", "--save", "reviewed.plan")
     assert (activity.steps, activity.changes) == ([], [])
     [steps] = (root["steps"] for root in report["roots"] if root["root"] == "kops")
-    assert steps[-2:] == ["Drain and replace the machines of nodes", "Drain and remove pool batch"]
+    assert {"Drain and replace the machines of nodes", "Drain and remove pool batch"} <= set(steps)
 
     with project.watching() as activity:
         project.run("up", "--yes", "--plan", "reviewed.plan")

@@ -101,7 +101,9 @@ def test_a_folder_that_did_not_make_the_cluster_leaves_it_alone(project):
 
 def test_a_pool_takes_anothers_place_and_a_member_leaves(project, admin, developer):
     role, kubectl = project.role(NODES), project.kubectl(developer)
-    pools = {"nodes": None, "workers": {"machineTypes": ["t3.large"], "size": 1}}
+    # With a role of its own, which kops-controller does not know yet.
+    reads = {"description": "Reads assets", "actions": ["s3:GetObject"], "resources": ["*"]}
+    pools = {"nodes": None, "workers": {"size": 1, "statements": [reads]}}
     project.change({"pools": pools, "access": [{"principal": admin.arn, "role": "admin"}]})
     with project.watching() as activity:
         project.run("up", "--yes")

@@ -6,7 +6,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::{Imported, attempt, import};
-use crate::support::{Rendered, assert_has, engines, repository, shared};
+use crate::support::{assert_has, engines, repository, shared};
 
 const BUSY: &str = include_str!("kops/busy.yaml");
 const PLAIN: &str = include_str!("kops/plain.yaml");
@@ -139,6 +139,15 @@ fn a_policy_is_never_kept_without_its_limits() {
 }
 
 #[test]
+fn a_denial_keeps_its_condition() {
+    let deny = r#"{"Effect": "Deny", "NotAction": "s3:Get*", "Resource": "*", "Condition": {"Bool": {"aws:SecureTransport": "false"}}}"#;
+    let source = with_cluster_fields(&format!("additionalPolicies: {{master: '[{deny}]'}}"));
+    let statement = &import(&source, &["--strict"]).spec["controlPlane"]["statements"][0];
+    assert_eq!((&statement["effect"], &statement["exceptActions"]), (&json!("deny"), &json!(["s3:Get*"])));
+    assert_eq!(statement["conditions"], json!({"Bool": {"aws:SecureTransport": "false"}}));
+}
+
+#[test]
 fn what_is_lost_is_reported_with_its_reason() {
     for (fields, path, words) in [
         ("kubelet: {maxPod: 20}", "kubelet.maxPod", "would ignore it"),
@@ -216,8 +225,7 @@ fn every_aws_file_of_the_corpus_imports() {
 #[test]
 #[ignore = "needs OpenTofu"]
 fn the_output_of_every_import_is_valid() {
-    let imports = corpus().into_iter().map(|(_, imported)| imported).chain([import(BUSY, &[])]);
-    for imported in imports {
-        engines::assert_valid("tofu", &Rendered::of(&imported.project.read("cluster.yaml")));
-    }
+    let imports = corpus().into_iter().chain([("busy".to_owned(), import(BUSY, &[]))]);
+    let outputs: Vec<_> = imports.map(|(name, imported)| (name, imported.render())).collect();
+    engines::assert_all_valid("tofu", &outputs);
 }
