@@ -7,14 +7,14 @@ from rigs.aws.errors import Json
 from rigs.aws.kubernetes import reconciler
 
 from ..model import Cluster
-from . import authenticator, boot
+from . import authenticator, boot, controller
 from .running import RunningCluster, find_cluster
 
 #: The control plane polls the store for add-ons, so a change takes a while to arrive.
 ADDON_DELAY_SECONDS = 2
 
 
-def follow(cloud: Cloud, manifest: Cluster, mappings: list[Json]) -> None:
+def follow(cloud: Cloud, manifest: Cluster, mappings: list[Json], roles: list[str]) -> None:
     """Call after an update, which does not wait for any of this."""
     with cloud.lock:
         cluster = find_cluster(cloud, manifest.name)
@@ -22,12 +22,12 @@ def follow(cloud: Cloud, manifest: Cluster, mappings: list[Json]) -> None:
         cluster.manifest = manifest
         if not cluster.is_starting:
             cluster.is_starting = True
-            cluster.mappings = mappings
+            cluster.mappings, cluster.node_roles = mappings, roles
             cloud.run_in_background(lambda: _start(cloud, cluster), linger=0)
             return
 
     def deliver() -> None:
-        cluster.mappings = mappings
+        cluster.mappings, cluster.node_roles = mappings, roles
         cluster.stale.set()
 
     threading.Timer(ADDON_DELAY_SECONDS, deliver).start()
@@ -44,6 +44,7 @@ def _start(cloud: Cloud, cluster: RunningCluster) -> None:
     try:
         plane.start()
         authenticator.install(plane.client)
+        controller.install(cluster)
     except Exception:
         if plane.stopped.is_set():
             return
@@ -51,6 +52,7 @@ def _start(cloud: Cloud, cluster: RunningCluster) -> None:
 
     def one_pass() -> None:
         authenticator.apply_mappings(cluster)
+        controller.apply_roles(cluster)
         reconciler.reconcile(cloud, cluster, lambda each: boot.assess(cloud, cluster.place, each))
 
     cluster.is_up = True

@@ -24,6 +24,9 @@ class RunningCluster:
     #: What the authenticator's add-on in the store holds, and what of that has been applied.
     mappings: list[Json] = field(default_factory=list)
     applied_mappings: list[Json] | None = None
+    #: The same for kops-controller's list of the nodes' roles.
+    node_roles: list[str] = field(default_factory=list)
+    applied_node_roles: list[str] | None = None
     is_starting: bool = False
     is_up: bool = False
     nodes: dict[str, Node] = field(default_factory=dict)

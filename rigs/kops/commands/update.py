@@ -35,9 +35,9 @@ def update_cluster(run: Run) -> None:
     images = {group.name: groups.resolve_image(run, group) for group in every_group}
     shared.network(update)
     shared.security_groups(update)
-    shared.profiles(update, every_group)
+    node_roles = shared.profiles(update, every_group)
     shared.key_pair(update)
-    files.cluster_files(update)
+    files.cluster_files(update, node_roles)
     storage.etcd_volumes(update, every_group)
     storage.queue(update)
     api_targets = balancer.api(update)
@@ -47,7 +47,7 @@ def update_cluster(run: Run) -> None:
     if update.is_dry:
         run.stdout += update.report()
         return
-    life.follow(run.cloud, cluster, files.identity_mappings(cluster))
+    life.follow(run.cloud, cluster, files.identity_mappings(cluster), node_roles)
     run.say("\nCluster changes have been applied to the cloud.\n\n")
     run.say("Changes may require instances to restart: kops rolling-update cluster\n")
 

@@ -29,13 +29,14 @@ def managed_file(update: Update, name: str, location: str, text: str) -> None:
     update.sync(f"ManagedFile/{name}", found, wanted, partial(update.base.write, location, text))
 
 
-def cluster_files(update: Update) -> None:
+def cluster_files(update: Update, node_roles: list[str]) -> None:
     cluster = update.cluster
     addons = {
         addon: cluster.get(field)
         for field, addon in ADDONS.items()
         if cluster.get(f"{field}.enabled")
     }
+    addons["kops-controller.addons.k8s.io"] = {"nodesRoles": node_roles}
     if cluster.get("authentication.aws") is not None:
         addons["authentication.aws"] = identity_mappings(cluster)
     for addon, content in addons.items():

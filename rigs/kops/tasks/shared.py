@@ -5,6 +5,7 @@ from functools import partial
 from botocore.exceptions import ClientError
 
 from .. import rules
+from ..errors import KopsError
 from ..model import Group, tag_list, tag_map
 from ..rules import Rule
 from .update import Update
@@ -83,23 +84,25 @@ def security_groups(update: Update) -> None:
             update.delete_when_pruning("SecurityGroupRule", item, revoke)
 
 
-def profiles(update: Update, every_group: list[Group]) -> None:
-    """kops compares all the tags of a profile that is not its own, and never changes them."""
+def profiles(update: Update, every_group: list[Group]) -> list[str]:
+    """Returns the nodes' roles. kops compares all of a profile's tags, and never changes them."""
     is_overridden = "IAMInstanceProfile=" in update.run.options["lifecycle-overrides"]
     wanted = {"Tags": {update.cluster.ownership_tag: "shared"}}
-    for name in {group.get("iam.profile").split("/")[-1] for group in every_group}:
+    node_roles: set[str] = set()
+    for name, role in {(g.get("iam.profile").split("/")[-1], g.role) for g in every_group}:
         task = f"IAMInstanceProfile/{name}"
         try:
             answer = update.run.aws("iam").get_instance_profile(InstanceProfileName=name)
-            found = {"Tags": tag_map(answer["InstanceProfile"].get("Tags"))}
-        except ClientError:
-            found = None
-        if found is None and not update.is_dry:
-            update.fail(task, f'instance role profile "{name}" not found')
+        except ClientError as error:
+            raise KopsError(f"getting role from profile {name}: {error}") from error
+        if role == "node":
+            node_roles.update(each["RoleName"] for each in answer["InstanceProfile"]["Roles"])
+        found = {"Tags": tag_map(answer["InstanceProfile"].get("Tags"))}
         if is_overridden:
             update.warn(task, found, wanted)
         else:
             update.sync(task, found, wanted, lambda: None)
+    return sorted(node_roles)
 
 
 def key_pair(update: Update) -> None:
