@@ -19,6 +19,12 @@ def admin(rig):
     return rig.create_role("platform-admin")
 
 
+@pytest.fixture(scope="module", autouse=True)
+def others(rig):
+    """An auditor's role, and that of nodes which were made elsewhere."""
+    return [rig.create_role("auditor"), rig.create_role("elsewhere")]
+
+
 def up(project, admin, *options):
     project.run("up", "--yes", *options, identity=admin)
     report = project.run_json("plan", "--exit-code", identity=admin)
@@ -44,6 +50,7 @@ def test_eks_brings_the_nodes(project, rig, admin):
     subnets = [{"id": network.private["eu-west-1a"]}, {"cidr": "10.0.11.0/24"}]
     found = {"subnets": [{**each, "type": "private"} for each in subnets]}
     project.extend("eks-auto-mode", {"network": {**found, "endpoints": ["s3", "logs"]}})
+    project.change({"eks": {"hybridNodes": {"nodeRanges": ["172.30.0.0/24"]}}})
     project.note_account()
     up(project, admin)
     assert rig.client("eks").list_addons(clusterName="auto")["addons"] == ["metrics-server"]
@@ -53,7 +60,7 @@ def test_eks_brings_the_nodes(project, rig, admin):
     eventually(lambda: kubectl.get("pod", "web")["status"]["phase"] == "Running", "the pod")
 
 
-def test_pools_and_more_settings_come(project, rig, admin):
+def test_pools_and_more_settings_come(project, rig, admin, others):
     (project.directory / "key.pub").write_text(f"{PUBLIC_KEY}\n")
     argo = {"identityCenter": "arn:aws:sso:::instance/ssoins-1", "admins": ["group/1"]}
     managed = {
@@ -79,7 +86,7 @@ def test_pools_and_more_settings_come(project, rig, admin):
     vault = {"name": "a", "namespace": "a", "targetRole": "arn:aws:iam::210987654321:role/vault"}
     auditor = {"policies": ["AmazonEKSAdminViewPolicy"], "namespaces": ["dev-*"]}
     rights = [{"role": "admin"}, auditor, {"nodes": True}]
-    roles = [admin, rig.create_role("auditor"), rig.create_role("elsewhere")]
+    roles = [admin, *others]
     project.change(
         {
             "eks": {

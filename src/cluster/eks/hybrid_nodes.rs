@@ -49,8 +49,8 @@ fn free_ranges(field: &Field<List<String>>, taken: &mut Vec<Ipv4Net>, check: &mu
     let mut all = Vec::new();
     for text in field.items() {
         let Some(range) = ranges::parse(text, &text.span, check) else { continue };
-        if !ranges::is_private(range) {
-            let help = "use a range within 10.0.0.0/8, 172.16.0.0/12, 192.168.0.0/16 or 100.64.0.0/10";
+        if !range.addr().is_private() || !ranges::is_private(range) {
+            let help = "use a range within 10.0.0.0/8, 172.16.0.0/12 or 192.168.0.0/16";
             check.error(Code::InvalidRange, &text.span, format!("{range} is not private"), help);
         } else if let Some(other) = taken.iter().find(|other| ranges::overlap(**other, range)) {
             let help = "keep the ranges of the VPC, Services, hybrid nodes and their pods apart";

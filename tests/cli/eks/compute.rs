@@ -98,3 +98,12 @@ access: [{{principal: 'arn:aws:iam::123456789012:role/path/theirs', nodes: true}
     assert_has(&rendered.files["kubernetes/access.tf"], &["local.fargate_rows", "system:node-proxier"]);
     assert_lacks(&rendered.files["kubernetes/access.tf"], &["theirs"]);
 }
+
+#[test]
+fn a_taint_for_karpenter_has_no_empty_value() {
+    let rendered =
+        render("pools: {home: {}, apps: {karpenter: true, taints: [{key: a, effect: NoSchedule}]}}");
+    let values = rendered.block("kubernetes/helm_release.karpenter_pools").get("values");
+    assert_has(values, &["NoSchedule"]);
+    assert_lacks(values, &["\"\""]);
+}

@@ -1,11 +1,11 @@
 //! Karpenter's kinds, its values, and the objects of its pools.
 
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 use super::{infra, releases};
 use crate::catalog::machines::Architecture;
-use crate::cluster::Pins;
 use crate::cluster::eks::{Addon, Cluster, Karpenter, Pool};
+use crate::cluster::{Pins, Taint};
 use crate::hcl::{Block, Expr, Object, call, code, list};
 use crate::render::eks::launch_template::instance_tags;
 use crate::render::{Module, depends_on};
@@ -94,14 +94,19 @@ fn node_pool(pool: &Pool, own: &Karpenter) -> Object {
         let types: Vec<&str> = pool.machine_types.iter().map(String::as_str).collect();
         requirements.push(one_of("node.kubernetes.io/instance-type", &types));
     }
-    let taints: Vec<_> = pool
-        .taints
-        .iter()
-        .map(|taint| json!({ "key": taint.key, "value": taint.value, "effect": taint.effect.to_string() }))
-        .collect();
+    let taints: Vec<_> = pool.taints.iter().map(taint).collect();
     let class = json!({ "group": "karpenter.k8s.aws", "kind": "EC2NodeClass", "name": pool.name });
     let spec = json!({ "nodeClassRef": class, "requirements": requirements, "taints": taints });
     Object::new().set("template", &json!({ "metadata": { "labels": pool.labels }, "spec": spec }))
+}
+
+/// Karpenter refuses an empty value.
+fn taint(taint: &Taint) -> Json {
+    let effect = taint.effect.to_string();
+    match taint.value.as_str() {
+        "" => json!({ "key": taint.key, "effect": effect }),
+        value => json!({ "key": taint.key, "value": value, "effect": effect }),
+    }
 }
 
 fn node_class(cluster: &Cluster, pool: &Pool) -> Object {

@@ -69,5 +69,6 @@ eks:
     nodeRanges:
       - 10.0.8.0/24 #! error overlapping-ranges: 10.0.0.0/16
       - 203.0.113.0/24 #! error invalid-range: not private
+      - 100.64.0.0/16 #! error invalid-range: not private
       - 10.80.0.0/16
     podRanges: [10.80.1.0/24] #! error overlapping-ranges: 10.80.0.0/16

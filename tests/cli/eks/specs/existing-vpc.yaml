@@ -33,7 +33,7 @@ eks:
   role: arn:aws-cn:iam::012345678901:role/control-plane
   securityGroup: sg-0a
   nodeSecurityGroup: sg-0b
-  hybridNodes: {nodeRanges: [172.30.0.0/24, 172.30.1.0/24], podRanges: [100.64.0.0/16]}
+  hybridNodes: {nodeRanges: [172.30.0.0/24, 172.30.1.0/24], podRanges: [192.168.0.0/16]}
 
 pools:
   custom:
