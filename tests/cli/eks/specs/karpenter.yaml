@@ -30,7 +30,7 @@ pools:
     machineTypes: [g6.xlarge, g6.2xlarge]
     spot: true
     subnets: public
-    disk: {size: 200, iops: 4000, throughput: 250, key: 1234abcd-12ab-34cd-56ef-1234567890ab}
+    disk: {size: 200, iops: 4000, throughput: 250, key: 1234abcd-12ab-44cd-96ef-1234567890ab}
     labels: {workload: training}
     taints: [{key: nvidia.com/gpu, effect: NoSchedule}]
     kubelet: {maxPods: 30}
