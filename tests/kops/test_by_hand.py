@@ -6,6 +6,7 @@ import shutil
 import subprocess
 
 from tests.e2e.project import BINARY
+from tests.e2e.report import actions
 
 __test__ = bool(os.environ.get("TERRAKEEL_DRILLS"))
 
@@ -53,8 +54,10 @@ def test_change(project):
     assert [each["InstanceType"] for each in project.instances(f"nodes.{NAME}")] == ["t3.large"] * 2
 
 
-def test_terrakeel_finds_nothing_to_do(project):
-    project.assert_up_changes_nothing()
+def test_terrakeel_only_pins_the_image_that_is_running(project):
+    report = project.run_json("up", "--yes")
+    steps = [step for root in report["roots"] for step in root["steps"]]
+    assert (actions(report), steps) == ({}, ["Store the new manifest of control-plane-1, nodes"])
 
 
 def test_remove(project):
