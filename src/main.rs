@@ -2,6 +2,7 @@
 //!
 //! Data flows one way: `spec`, `cluster`, `needs`, `render`, `workspace`, `run`. See docs/architecture.md.
 
+mod audit;
 mod catalog;
 mod cli;
 mod cluster;

@@ -6,6 +6,7 @@ pub mod kops;
 pub mod kubeadm;
 pub mod kubelet;
 pub mod machines;
+pub mod policies;
 pub mod prices;
 pub mod regions;
 pub mod shapes;

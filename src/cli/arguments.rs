@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::Terminal;
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, Waiver};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::engine::aws::Identity;
 use crate::run::summary::Summary;
@@ -28,7 +28,7 @@ pub fn load(spec: &Path, terminal: &mut Terminal) -> Result<Cluster> {
 }
 
 /// For commands that apply no spec, to which its warnings mean nothing.
-fn load_quietly(spec: &Path) -> Result<Cluster> {
+pub fn load_quietly(spec: &Path) -> Result<Cluster> {
     let (cluster, diagnostics) = spec_file::load(spec);
     cluster.ok_or(diagnostics)
 }
@@ -133,6 +133,13 @@ impl Running {
 }
 
 #[derive(clap::Args)]
+pub struct Waivers {
+    /// Accept a finding of the audit; repeat it for each
+    #[arg(long, value_name = "CODE[:ADDRESS]=REASON")]
+    pub waive: Vec<Waiver>,
+}
+
+#[derive(clap::Args)]
 pub struct Changes {
     /// Move pinned images, add-ons and charts to the newest
     #[arg(long)]
@@ -141,12 +148,19 @@ pub struct Changes {
     #[arg(long, value_name = "ADDRESS")]
     allow_destroy: Vec<String>,
     #[command(flatten)]
+    waivers: Waivers,
+    #[command(flatten)]
     running: Running,
 }
 
 impl Changes {
     pub fn options(&self) -> Options {
-        Options { update: self.update, allow_destroy: self.allow_destroy.clone(), ..self.running.options() }
+        Options {
+            update: self.update,
+            allow_destroy: self.allow_destroy.clone(),
+            waivers: self.waivers.waive.clone(),
+            ..self.running.options()
+        }
     }
 }
 

@@ -2,11 +2,13 @@
 
 mod adopt;
 mod arguments;
+mod audit;
 mod check;
 mod completions;
 mod cost;
 mod doctor;
 mod down;
+mod explain;
 mod import;
 mod init;
 mod kubeconfig;
@@ -20,12 +22,12 @@ mod up;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use terminal::{Format, Terminal};
 
 use crate::diagnostic::{Code, Diagnostic};
 
-/// Turns one short spec into plain Terraform and Ansible for a Kubernetes cluster, runs them, and proves that the cluster works.
+/// Turns one short spec into plain Terraform for a Kubernetes cluster, runs it, and proves that the cluster works.
 #[derive(Parser)]
 #[command(
     version,
@@ -51,6 +53,11 @@ enum Command {
     Check(check::Args),
     /// Write the output folder, offline
     Render(render::Args),
+    /// Say which flows and permissions a cluster needs, and why
+    #[command(subcommand)]
+    Explain(explain::Topic),
+    /// Check a Terraform plan or state, anyone's, for what its cluster lacks and for dangers
+    Audit(audit::Args),
     /// Give the monthly bill by line, offline
     Cost(cost::Args),
     /// Say what `up` would do
@@ -73,6 +80,23 @@ enum Command {
     Completions(completions::Args),
 }
 
+impl Cli {
+    fn with_usable_format(self) -> Result<Self, clap::Error> {
+        let users = match (self.format, &self.command) {
+            (Format::Markdown, command) if !matches!(command, Command::Explain(_)) => "explain",
+            (Format::Mermaid, command)
+                if !matches!(command, Command::Explain(explain::Topic::Network(_))) =>
+            {
+                "explain network"
+            }
+            (Format::Sarif, command) if !matches!(command, Command::Audit(_)) => "audit",
+            _ => return Ok(self),
+        };
+        Err(Self::command()
+            .error(clap::error::ErrorKind::InvalidValue, format!("only `{users}` has this format")))
+    }
+}
+
 /// How a command ends if it does not fail.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Outcome {
@@ -81,7 +105,7 @@ enum Outcome {
 }
 
 pub fn main() -> ExitCode {
-    let cli = match Cli::try_parse() {
+    let cli = match Cli::try_parse().and_then(Cli::with_usable_format) {
         Ok(cli) => cli,
         Err(error) => return usage(&error),
     };
@@ -92,6 +116,8 @@ pub fn main() -> ExitCode {
         Command::Adopt(args) => adopt::run(args, terminal),
         Command::Check(args) => check::run(args, terminal),
         Command::Render(args) => render::run(args, terminal),
+        Command::Explain(topic) => explain::run(topic, terminal),
+        Command::Audit(args) => audit::run(args, terminal),
         Command::Cost(args) => cost::run(args, terminal),
         Command::Plan(args) => plan::run(args, terminal),
         Command::Up(args) => up::run(args, terminal),

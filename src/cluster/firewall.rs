@@ -17,9 +17,15 @@ pub struct Flow {
     pub to: Peer,
     pub traffic: Traffic,
     pub reason: String,
+    /// What needs it.
+    pub component: String,
+    /// It ends the sentence "Without it, ...".
+    pub without: &'static str,
+    /// The parts of `traffic` that the cluster itself cannot do without.
+    pub vital: Vec<Traffic>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Peer {
     ControlPlane,
     Nodes,
@@ -33,6 +39,10 @@ pub enum Peer {
     JumpHost,
     /// The security group that EKS makes, which Fargate's pods and Auto Mode's nodes are in.
     EksGroup,
+    /// The VPC's own ways to AWS's services.
+    Endpoints,
+    /// Whoever runs terrakeel or kubectl, where no rule of ours can name them.
+    Operator,
     /// Google's Identity-Aware Proxy.
     Iap,
     /// Google's probes of a load balancer's backends.
@@ -47,6 +57,7 @@ pub enum Traffic {
     /// ICMP's "fragmentation needed".
     PathMtu,
     Ipip,
+    Vrrp,
     All,
 }
 
@@ -73,6 +84,36 @@ impl Peer {
             "nodes" => Some(Self::Nodes),
             "vpc" => Some(Self::Vpc),
             _ => None,
+        }
+    }
+}
+
+impl Traffic {
+    pub const fn tcp(port: u16) -> Self {
+        Self::Tcp(Ports::one(port))
+    }
+
+    /// The protocol, and the first and last port. For ICMP those are the type and the code.
+    pub fn as_in_ec2(self) -> (&'static str, Option<(i32, i32)>) {
+        match self {
+            Self::Tcp(ports) => ("tcp", Some((ports.first.into(), ports.last.into()))),
+            Self::Udp(ports) => ("udp", Some((ports.first.into(), ports.last.into()))),
+            Self::Icmp => ("icmp", Some((-1, -1))),
+            Self::PathMtu => ("icmp", Some((3, 4))),
+            Self::Ipip => ("4", None),
+            Self::Vrrp => ("112", None),
+            Self::All => ("-1", None),
+        }
+    }
+
+    pub fn as_in_gce(self) -> (&'static str, Option<Ports>) {
+        match self {
+            Self::Tcp(ports) => ("tcp", Some(ports)),
+            Self::Udp(ports) => ("udp", Some(ports)),
+            Self::Icmp | Self::PathMtu => ("icmp", None),
+            Self::Ipip => ("ipip", None),
+            Self::Vrrp => ("112", None),
+            Self::All => ("all", None),
         }
     }
 }
@@ -108,6 +149,8 @@ impl fmt::Display for Peer {
             Self::AnywhereOnIpv6 => f.write_str("anywhere on IPv6"),
             Self::JumpHost => f.write_str("jump host"),
             Self::EksGroup => f.write_str("EKS group"),
+            Self::Endpoints => f.write_str("VPC endpoints"),
+            Self::Operator => f.write_str("you"),
             Self::Iap => f.write_str("IAP"),
             Self::HealthChecks => f.write_str("health checks"),
         }
@@ -122,6 +165,7 @@ impl fmt::Display for Traffic {
             Self::Icmp => f.write_str("ICMP"),
             Self::PathMtu => f.write_str("ICMP 3/4"),
             Self::Ipip => f.write_str("IPIP"),
+            Self::Vrrp => f.write_str("VRRP"),
             Self::All => f.write_str("all"),
         }
     }
@@ -170,7 +214,15 @@ fn flows_of(rule: &Located<spec::Rule>, peer: ReadPeer, check: &mut Check) -> Op
     });
     let traffic = traffic(rule, check);
     let (reason, from, to) = (reason?, from?, to?);
-    let flow = |traffic| Flow { from: from.clone(), to: to.clone(), traffic, reason: reason.clone() };
+    let flow = |traffic| Flow {
+        from: from.clone(),
+        to: to.clone(),
+        traffic,
+        reason: reason.clone(),
+        component: "your `firewall`".to_owned(),
+        without: "what you wrote it for fails",
+        vital: Vec::new(),
+    };
     Some(traffic.into_iter().map(flow).collect())
 }
 

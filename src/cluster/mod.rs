@@ -17,6 +17,7 @@ mod pins;
 mod ranges;
 mod state;
 mod version;
+mod waiver;
 
 use std::collections::BTreeMap;
 
@@ -25,7 +26,9 @@ pub use firewall::{Flow, Peer, Ports, Traffic};
 pub use helm::HelmRelease;
 pub use labels::{POOL_LABEL, Taint};
 pub use pins::Pins;
+pub use ranges::is_private;
 pub use state::{Bucket, State, Storage};
+pub use waiver::Waiver;
 
 use crate::diagnostic::Diagnostics;
 use crate::spec::{Located, Platform, Spec};
@@ -104,6 +107,14 @@ impl Cluster {
     /// `None` keeps the state in a file in each root.
     pub fn bucket(&self) -> Option<&Bucket> {
         self.state().bucket.as_ref()
+    }
+
+    pub fn waivers(&self) -> &[Waiver] {
+        match self {
+            Self::Eks(cluster) => &cluster.waivers,
+            Self::Kops(cluster) => &cluster.waivers,
+            Self::Kubeadm(cluster) => &cluster.waivers,
+        }
     }
 
     pub fn pool_names(&self) -> Vec<&str> {

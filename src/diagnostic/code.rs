@@ -61,9 +61,9 @@ pub enum Code {
     InheritedAttachment,
     /// The ARN does not name something that can sign in to a cluster.
     InvalidPrincipal,
-    /// The spec would give anonymous users access.
+    /// The spec or the plan gives anonymous users access.
     AnonymousAccess,
-    /// SSH is open to every address.
+    /// SSH, etcd or the kubelet is open to every address.
     OpenToWorld,
     /// No admin is named, so whoever first creates the cluster is its admin.
     CreatorIsAdmin,
@@ -160,6 +160,26 @@ pub enum Code {
     /// One of eksctl's stacks cannot be updated or deleted.
     StackFailed,
 
+    // Audits.
+    /// The file is not the JSON of a plan or a state.
+    InvalidPlan,
+    /// The plan or state has no cluster that an audit recognises.
+    NoCluster,
+    /// A security group, a firewall rule or a route keeps out traffic that the cluster needs.
+    FlowBlocked,
+    /// A role lacks an action that the cluster needs, or cannot be assumed by what runs in it.
+    PermissionMissing,
+    /// Nodes have the rights of an administrator.
+    AdminPolicy,
+    /// Two of a node's security groups have the cluster's tag.
+    ClusterTagTwice,
+    /// Instance metadata can be read without a token.
+    Imdsv1,
+    /// A resource of Terraform's is tagged so that `kops delete cluster` deletes it.
+    KopsDeletes,
+    /// A waiver fits no finding.
+    UnusedWaiver,
+
     // Guards.
     /// The credentials are for another account than the cluster's.
     WrongAccount,
@@ -171,7 +191,7 @@ pub enum Code {
     ClusterNotFound,
     /// The plan deletes or replaces something that cannot be brought back.
     ProtectedResource,
-    /// The plan removes the aws-auth row of nodes that are running.
+    /// The role of some nodes is not mapped as a node, or the plan removes the aws-auth row of nodes that are running.
     NodesLockedOut,
     /// A manifest in `kops/` has a field that kops would ignore, or lacks one that keeps kops from Terraform's resources.
     InvalidManifest,
@@ -193,6 +213,24 @@ pub enum Code {
     SmokeFailed,
     /// Something that the cluster made outside Terraform still exists.
     LeftOver,
+}
+
+impl Code {
+    /// Those that an audit finds, and that can be waived.
+    pub const OF_AUDIT: [Self; 12] = [
+        Self::FlowBlocked,
+        Self::PermissionMissing,
+        Self::NodesLockedOut,
+        Self::AnonymousAccess,
+        Self::OpenToWorld,
+        Self::AdminPolicy,
+        Self::NoAdmin,
+        Self::ClusterTagTwice,
+        Self::Imdsv1,
+        Self::KopsDeletes,
+        Self::VersionAged,
+        Self::VersionUnsupported,
+    ];
 }
 
 impl fmt::Display for Code {

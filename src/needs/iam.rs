@@ -1,6 +1,6 @@
 //! The terms in which IAM needs are stated.
 
-use crate::cluster::aws::{Condition, Statement};
+use crate::cluster::aws::{Condition, Purpose, Statement};
 use crate::cluster::eks::PodRole;
 use crate::spec::{Reference, Verdict};
 
@@ -35,6 +35,7 @@ pub enum Trust<'a> {
 pub struct Policy {
     pub arn: Reference,
     pub reason: &'static str,
+    pub purpose: Purpose,
 }
 
 /// One statement of a role's own policy.
@@ -46,6 +47,7 @@ impl Grant {
         let everything = vec![Reference::Literal("*".to_owned())];
         Self {
             reason: reason.to_owned(),
+            purpose: Purpose::WRITTEN,
             verdict: Verdict::Allow,
             actions: Vec::new(),
             excepts_actions: false,
@@ -86,8 +88,12 @@ impl Grant {
 pub(super) fn with_own(mut needed: Vec<Policy>, own: &[Reference]) -> Vec<Policy> {
     for arn in own {
         if !needed.iter().any(|policy| policy.arn == *arn) {
-            needed.push(Policy { arn: arn.clone(), reason: "Named in the spec" });
+            needed.push(Policy { arn: arn.clone(), reason: "Named in the spec", purpose: Purpose::WRITTEN });
         }
     }
     needed
+}
+
+pub(super) fn serving(purpose: Purpose, grants: impl IntoIterator<Item = Grant>) -> Vec<Grant> {
+    grants.into_iter().map(|grant| Grant { purpose, ..grant }).collect()
 }

@@ -3,16 +3,36 @@
 //! Firewall rules and policies are rendered from these tables and from nothing else.
 
 mod endpoints;
+pub mod essentials;
+mod flow;
 mod flows;
 pub mod gce;
 mod iam;
 mod karpenter;
 pub mod kops;
+pub mod kubeadm;
 mod load_balancer_controller;
 mod permissions;
 mod roles;
 
 pub use endpoints::{GATEWAYS, endpoints};
-pub use flows::flows;
+pub use flows::{flows, flows_with, to_endpoints};
 pub use iam::{Grant, Role, Trust};
 pub use roles::{AUTO_MODE_NODES, FARGATE, HYBRID_NODES, KARPENTER_NODES, roles};
+
+use crate::cluster::{Cluster, Flow};
+
+/// Every flow of a cluster on any platform, the user's own last.
+pub fn network(cluster: &Cluster) -> Vec<Flow> {
+    match cluster {
+        Cluster::Eks(cluster) => {
+            let endpoints = (!endpoints(cluster).is_empty()).then(to_endpoints);
+            [flows(cluster), Vec::from_iter(endpoints), cluster.firewall.clone()].concat()
+        }
+        Cluster::Kops(cluster) => [kops::flows(cluster), cluster.firewall.clone()].concat(),
+        Cluster::Kubeadm(cluster) => {
+            [kubeadm::flows(cluster), cluster.gce().map(|gce| gce.firewall.clone()).unwrap_or_default()]
+                .concat()
+        }
+    }
+}

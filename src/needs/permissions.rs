@@ -1,8 +1,9 @@
 //! What well-known programs need of IAM, whether they come as add-ons or are the user's own.
 
-use super::iam::Policy;
-use super::{Grant, load_balancer_controller};
+use super::iam::{Policy, serving};
+use super::{Grant, essentials, load_balancer_controller};
 use crate::catalog::addons::Kind;
+use crate::cluster::aws::Purpose;
 use crate::cluster::eks::Cluster;
 use crate::spec::{Permission, Reference};
 
@@ -39,19 +40,44 @@ pub fn policy(cluster: &Cluster, permission: Permission) -> Option<Policy> {
         }
         _ => return None,
     };
-    Some(managed(cluster, name, reason))
+    Some(managed(cluster, name, reason, purpose(permission)))
 }
 
 /// No `hosted_zones` means all.
 pub fn grants(cluster: &Cluster, permission: Permission, hosted_zones: &[Reference]) -> Vec<Grant> {
-    match permission {
+    let grants = match permission {
         Permission::VpcCni if cluster.network.has_ipv6_pods() => ipv6_cni(cluster),
         Permission::ClusterAutoscaler => autoscaler(cluster),
         Permission::ExternalDns => external_dns(cluster, hosted_zones),
         Permission::CertManager => cert_manager(cluster),
         Permission::LoadBalancerController => load_balancer_controller::grants(cluster),
         _ => Vec::new(),
-    }
+    };
+    serving(purpose(permission), grants)
+}
+
+fn purpose(permission: Permission) -> Purpose {
+    let (component, without) = match permission {
+        Permission::VpcCni => return essentials::CNI.purpose,
+        Permission::EbsCsi => ("EBS driver", "claims on EBS stay Pending"),
+        Permission::EfsCsi => ("EFS driver", "claims on EFS stay Pending"),
+        Permission::FsxCsi => ("FSx driver", "claims on FSx stay Pending"),
+        Permission::CloudWatch => ("CloudWatch agent", "logs and metrics are dropped"),
+        Permission::XRay => ("X-Ray collector", "traces are dropped"),
+        Permission::EcrPush => ("your builds", "pushes to ECR are denied"),
+        Permission::Ssm => ("SSM agent", "no session can be opened"),
+        Permission::ClusterAutoscaler => {
+            ("cluster-autoscaler", "pools keep their size, and pods stay Pending")
+        }
+        Permission::ExternalDns => ("external-dns", "no record is written"),
+        Permission::CertManager => {
+            ("cert-manager", "certificates that need a DNS challenge are never issued")
+        }
+        Permission::LoadBalancerController => {
+            ("load balancer controller", "Ingresses and Services get no address, or keep a stale one")
+        }
+    };
+    Purpose::new(component, without)
 }
 
 /// AWS has a managed policy for IPv4 only.
@@ -110,6 +136,10 @@ fn external_dns(cluster: &Cluster, hosted_zones: &[Reference]) -> Vec<Grant> {
     vec![Grant::new("Finds the zone that a name belongs to", "route53", "ListHostedZones"), records]
 }
 
-pub fn managed(cluster: &Cluster, name: &str, reason: &'static str) -> Policy {
-    Policy { arn: Reference::Literal(format!("arn:{}:iam::aws:policy/{name}", cluster.partition())), reason }
+pub fn managed(cluster: &Cluster, name: &str, reason: &'static str, purpose: Purpose) -> Policy {
+    Policy {
+        arn: Reference::Literal(format!("arn:{}:iam::aws:policy/{name}", cluster.partition())),
+        reason,
+        purpose,
+    }
 }

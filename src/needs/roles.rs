@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::iam::{Policy, with_own};
+use super::iam::{Policy, serving, with_own};
 use super::permissions::{self, managed};
-use super::{Grant, Role, Trust, karpenter};
+use super::{Grant, Role, Trust, essentials, karpenter};
 use crate::catalog::addons::Kind;
-use crate::cluster::aws::NodeIdentity;
+use crate::cluster::aws::{NodeIdentity, Purpose};
 use crate::cluster::eks::{Addon, Capability, Cluster, PodRole, Pool};
 use crate::spec::{Permission, Reference};
 
@@ -64,18 +64,27 @@ fn control_plane(cluster: &Cluster) -> Option<Role<'_>> {
     } else {
         (Trust::ControlPlane, &[][..])
     };
-    let policies = std::iter::once(&USUAL).chain(more).map(|(name, reason)| managed(cluster, name, reason));
+    let auto_mode = Purpose::new("Auto Mode", "what it would make never appears");
+    let more = more.iter().map(|(name, reason)| managed(cluster, name, reason, auto_mode));
+    let policies =
+        std::iter::once(managed(cluster, USUAL.0, USUAL.1, essentials::CONTROL_PLANE.purpose)).chain(more);
     let policies = with_own(policies.collect(), &cluster.control_plane.policies);
     cluster.control_plane.role.is_none().then(|| Role::with_policies("cluster", trust, policies))
 }
 
 fn node_policies(cluster: &Cluster, worker: &str) -> Vec<Policy> {
     vec![
-        managed(cluster, worker, "The kubelet finds its instance, and pods get their roles"),
+        managed(
+            cluster,
+            worker,
+            "The kubelet finds its instance, and pods get their roles",
+            essentials::KUBELET.purpose,
+        ),
         managed(
             cluster,
             "AmazonEC2ContainerRegistryPullOnly",
             "Nodes pull images, those of add-ons too, from ECR",
+            essentials::IMAGES.purpose,
         ),
     ]
 }
@@ -123,11 +132,17 @@ fn hybrid_nodes(cluster: &Cluster) -> Option<Role<'_>> {
         .when("ssm:resourceTag/terrakeel/cluster", &cluster.name),
     ];
     let role = Role::with_policies(HYBRID_NODES, Trust::HybridNodes, needed);
+    let grants = serving(Purpose::new("nodeadm", "hybrid nodes cannot join or leave"), grants);
     Some(role.and_ready_made(cluster, &[Permission::Ssm].into(), &[]).and_written(&[], &grants))
 }
 
 fn fargate(cluster: &Cluster) -> Option<Role<'_>> {
-    let policy = managed(cluster, "AmazonEKSFargatePodExecutionRolePolicy", "Fargate pulls images from ECR");
+    let policy = managed(
+        cluster,
+        "AmazonEKSFargatePodExecutionRolePolicy",
+        "Fargate pulls images from ECR",
+        essentials::FARGATE_IMAGES.purpose,
+    );
     let is_wanted = cluster.fargate.iter().any(|profile| profile.role.is_none());
     is_wanted.then(|| Role::with_policies(FARGATE, Trust::Fargate, vec![policy]))
 }
@@ -141,7 +156,10 @@ fn pod_role<'a>(cluster: &Cluster, pods: &'a PodRole, addon: Option<&Addon>) -> 
     let mut sets = pods.permissions.clone();
     sets.extend(addon.and_then(|addon| permissions::of_addon(addon.kind)));
     if addon.is_some_and(|addon| addon.kind == Kind::Karpenter) {
-        role.grants = karpenter::grants(cluster);
+        role.grants = serving(
+            Purpose::new("Karpenter", "its nodes are not made, or not removed"),
+            karpenter::grants(cluster),
+        );
     }
     role.grants.extend(pods.target.iter().map(|target| Grant {
         resources: vec![target.clone()],

@@ -3,6 +3,7 @@
 //! `plan` and `up` go through the same phases; they differ only in `Mode`. Nothing here prints.
 
 pub mod adopt;
+mod audit;
 pub mod aws;
 mod bucket;
 pub mod eks;

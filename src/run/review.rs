@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::saved::{SavedRoot, stale};
 use super::summary::{Status, Summary};
-use super::{Mode, Session, Target, protected};
+use super::{Mode, Session, Target, audit, protected};
 use crate::cluster::names;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result};
 use crate::engine::terraform::{self, Action, Change, Plan, PlanOptions, State};
@@ -18,6 +18,8 @@ pub struct Planned {
     pub root: Root,
     pub terraform: terraform::Root,
     pub plan: Plan,
+    /// Of its audit. A saved plan had its audit when it was made.
+    pub findings: Diagnostics,
     file: Temporary,
 }
 
@@ -49,7 +51,8 @@ impl<'a, T: Target<'a>> Session<'a, T> {
     /// The plan to review: a new one or, in a replay, the saved one.
     pub(super) fn plan(&mut self, root: Root, terraform: terraform::Root, state: &State) -> Result<Planned> {
         let Mode::Replay(saved) = &self.mode else {
-            let planned = self.plan_with(root, terraform, &PlanOptions::default())?;
+            let mut planned = self.plan_with(root, terraform, &PlanOptions::default())?;
+            planned.findings = audit::findings(self, &planned, state);
             if let Mode::Preview(saved) = &mut self.mode {
                 let Plan { changes, outputs_change, outputs, .. } = planned.plan.clone();
                 let file = BASE64_STANDARD.encode(fs_err::read(planned.file.path())?);
@@ -79,9 +82,9 @@ impl<'a, T: Target<'a>> Session<'a, T> {
             changes: saved.changes,
             outputs_change: saved.outputs_change,
             outputs: saved.outputs,
-            warnings: Diagnostics::default(),
+            ..Plan::default()
         };
-        Ok(Planned { root, terraform, plan, file })
+        Ok(Planned { root, terraform, plan, findings: Diagnostics::default(), file })
     }
 
     pub(super) fn plan_with(
@@ -102,7 +105,7 @@ impl<'a, T: Target<'a>> Session<'a, T> {
     ) -> Result<Planned> {
         let mut plan = terraform.plan(options, file.path())?;
         self.console.warn(std::mem::take(&mut plan.warnings));
-        Ok(Planned { root, terraform, plan, file })
+        Ok(Planned { root, terraform, plan, findings: Diagnostics::default(), file })
     }
 
     /// Shows the plan, refuses it if a guard does, and asks. Returns whether to apply it.
@@ -114,6 +117,7 @@ impl<'a, T: Target<'a>> Session<'a, T> {
     ) -> Result<bool> {
         let has_work = planned.has_changes() || !steps.is_empty();
         self.publish(Summary::of(planned, self.cluster, steps));
+        objections.append(planned.findings.clone());
         objections.append(protected::objections(
             &planned.plan,
             &self.options.allow_destroy,

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::saved::SavedPlan;
 use super::summary::Summary;
 use super::{Console, Proof};
-use crate::cluster::{Cluster, Pins};
+use crate::cluster::{Cluster, Pins, Waiver};
 use crate::cost;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::engine::kubeconfig::Kubeconfig;
@@ -36,6 +36,8 @@ pub struct Options {
     pub update: bool,
     /// Protected resources that a plan may delete or replace.
     pub allow_destroy: Vec<String>,
+    /// Findings of the plans' audit that are accepted, beside the spec's.
+    pub waivers: Vec<Waiver>,
     /// For each wait: for the API, for nodes, for a drain.
     pub timeout: Duration,
     /// Whether `down` does without the Kubernetes API.

@@ -2,6 +2,7 @@
 
 mod access;
 mod addon;
+mod audit;
 mod control_plane;
 mod eks;
 pub mod extends;
@@ -19,6 +20,7 @@ pub mod yaml;
 
 pub use access::*;
 pub use addon::*;
+pub use audit::*;
 pub use control_plane::*;
 pub use eks::*;
 pub use field::{Field, List, Located, Named};

@@ -12,7 +12,7 @@ use crate::diagnostic::Code;
 const MAX_LENGTH: usize = 500;
 const MAX_OPERATORS: usize = 32;
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Reference {
     Literal(String),
     /// The only way from spec text to code.

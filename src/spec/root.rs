@@ -2,7 +2,7 @@
 
 use super::read::{choice, section};
 use super::{
-    Access, Addon, Api, AutoMode, Capability, Capacity, ControlPlane, FargateProfile, Form, Helm,
+    Access, Addon, Api, Audit, AutoMode, Capability, Capacity, ControlPlane, FargateProfile, Form, Helm,
     HybridNodes, Identity, IdentityProvider, Kops, Kubeadm, List, Mirrors, Named, Network, Pool, Reference,
     Rule, ServiceAccount, Ssh,
 };
@@ -75,6 +75,8 @@ section! {
         service_accounts: List<ServiceAccount>,
         /// Helm releases.
         helm: Helm,
+        /// What `plan` and `up` make of the audit of their own plans.
+        audit: Audit,
     }
 }
 

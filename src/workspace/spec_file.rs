@@ -99,7 +99,7 @@ pub fn read(path: &Path, help: &str) -> Result<Arc<Source>, Diagnostic> {
 }
 
 /// PowerShell's `>` writes UTF-16. On failure, gives the line of the first byte that is not text.
-fn decode(bytes: Vec<u8>) -> Result<String, usize> {
+pub fn decode(bytes: Vec<u8>) -> Result<String, usize> {
     let unit = match bytes[..] {
         [0xff, 0xfe, ..] => u16::from_le_bytes,
         [0xfe, 0xff, ..] => u16::from_be_bytes,

@@ -2,11 +2,13 @@
 #![expect(clippy::unwrap_used, clippy::panic, reason = "the support code fails a test by panicking")]
 
 mod any_input;
+mod audit;
 mod commands;
 mod cost;
 mod diagnostics;
 mod eks;
 mod examples;
+mod explain;
 mod extends;
 mod generated;
 mod hand_edits;

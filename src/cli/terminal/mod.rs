@@ -3,6 +3,7 @@
 mod diagnostics;
 mod progress;
 mod summary;
+mod table;
 
 use std::io::{self, ErrorKind, IsTerminal, Write};
 
@@ -10,6 +11,7 @@ use anstyle::{AnsiColor, Style};
 pub use diagnostics::printable;
 use progress::Activity;
 use serde_json::{Map, Value};
+pub use table::Table;
 
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result};
 use crate::engine::terraform::Progress;
@@ -26,10 +28,16 @@ pub enum Format {
     #[default]
     Text,
     Json,
+    /// For `explain`
+    Markdown,
+    /// For `explain network`
+    Mermaid,
+    /// For `audit`
+    Sarif,
 }
 
 pub struct Terminal {
-    format: Format,
+    pub format: Format,
     /// Whether every question is answered in advance.
     pub assumes_yes: bool,
     diagnostics: Diagnostics,
@@ -55,13 +63,13 @@ impl Terminal {
         if let Value::Object(fields) = fields {
             self.fields.extend(fields);
         }
-        if self.format == Format::Text && !text.is_empty() {
+        if self.format != Format::Json && !text.is_empty() {
             self.print(text);
         }
     }
 
     pub fn report(&mut self, found: Diagnostics) {
-        if self.format == Format::Text {
+        if self.format != Format::Json {
             for diagnostic in found.iter().filter(|new| !self.diagnostics.contains(new)) {
                 self.activity.say(&diagnostics::text(diagnostic));
             }
@@ -116,9 +124,9 @@ impl Console for Terminal {
     fn summary(&mut self, summary: &Summary) {
         let text = summary::text(summary);
         match self.format {
-            Format::Text => self.print(&text),
             // Whoever is asked to confirm must still see it.
             Format::Json => self.activity.say(&text),
+            _ => self.print(&text),
         }
     }
 

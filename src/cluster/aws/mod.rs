@@ -20,10 +20,10 @@ pub use identity::NodeIdentity;
 pub use machines::{Disk, SshKey};
 pub use network::{Network, Subnet, Vpc, Zone};
 pub use scaling::{Size, Spot};
-pub use statement::{Condition, Statement};
+pub use statement::{Condition, Purpose, Statement};
 
 use super::check::{self, Check};
-use super::{Flow, Peer, State, Tags, names, ranges};
+use super::{Flow, Peer, State, Tags, Waiver, names, ranges, waiver};
 use crate::catalog::regions;
 use crate::spec::{Located, Reference, Spec};
 
@@ -41,6 +41,7 @@ pub struct Base {
     pub network: Network,
     /// The user's own rules. What the cluster needs is in `needs`.
     pub firewall: Vec<Flow>,
+    pub waivers: Vec<Waiver>,
 }
 
 pub(super) fn resolve(name: String, spec: &Located<Spec>, check: &mut Check) -> Base {
@@ -56,6 +57,7 @@ pub(super) fn resolve(name: String, spec: &Located<Spec>, check: &mut Check) -> 
         permissions_boundary: check.optional(&aws.permissions_boundary, arn::POLICY),
         state: state::resolve(&spec.state, &region, check),
         firewall: firewall::resolve(&spec.firewall, &network, check),
+        waivers: waiver::resolve(spec, check),
         region,
         network,
     }

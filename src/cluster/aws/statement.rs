@@ -4,9 +4,26 @@ use super::check::{Check, made_of};
 use super::{Arn, arn};
 use crate::spec::{self, Field, List, Located, OrList, Reference, Verdict};
 
+/// What a permission is for.
+#[derive(Debug, Clone, Copy)]
+pub struct Purpose {
+    pub component: &'static str,
+    /// It ends the sentence "Without it, ...".
+    pub without: &'static str,
+}
+
+impl Purpose {
+    pub const WRITTEN: Self = Self::new("your spec", "what you wrote it for fails");
+
+    pub const fn new(component: &'static str, without: &'static str) -> Self {
+        Self { component, without }
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct Statement {
     pub reason: String,
+    pub purpose: Purpose,
     pub verdict: Verdict,
     pub actions: Vec<String>,
     /// Whether it is about every action but those.
@@ -35,6 +52,7 @@ fn statement(spec: &Located<spec::Statement>, check: &mut Check) -> Statement {
     let example = "resources: [arn:aws:s3:::BUCKET/*]";
     let resources = either(&spec.resources, &spec.except_resources, spec, example, check);
     Statement {
+        purpose: Purpose::WRITTEN,
         reason,
         verdict: spec.effect.or(Verdict::Allow),
         actions: actions.iter().map(|written| action(written, check)).collect(),

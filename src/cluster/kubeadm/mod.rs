@@ -15,7 +15,7 @@ pub use ssh::Login;
 use super::check::{Check, Unique, is_dns_label};
 pub use super::control_plane::CONTROL_PLANE;
 use super::control_plane::{api_names, verify_pool_name, verify_quorum};
-use super::{HelmRelease, State, Tags, Taint, helm, kubelet, labels, names, version};
+use super::{HelmRelease, State, Tags, Taint, Waiver, helm, kubelet, labels, names, version, waiver};
 use crate::catalog::kubeadm::Release;
 use crate::spec::{self, Located, Platform, Settings, Spec};
 
@@ -33,6 +33,7 @@ pub struct Cluster {
     /// Sorted by name.
     pub pools: Vec<Group>,
     pub releases: Vec<HelmRelease>,
+    pub waivers: Vec<Waiver>,
     pub machines: Machines,
 }
 
@@ -92,6 +93,7 @@ pub(super) fn resolve(spec: &Located<Spec>, check: &mut Check) -> Cluster {
             check,
         ),
         releases: helm::releases(spec, check),
+        waivers: waiver::resolve(spec, check),
         machines,
         network,
         pools,

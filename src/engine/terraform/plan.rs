@@ -15,6 +15,8 @@ pub struct Plan {
     pub outputs_change: bool,
     /// What each output will be; null if only the apply can tell.
     pub outputs: BTreeMap<String, Value>,
+    /// All of `show -json`; empty if there was no call for it. It may hold secrets.
+    pub json: String,
     pub warnings: Diagnostics,
 }
 
@@ -58,6 +60,7 @@ impl Plan {
             changes: managed.map(Change::from).collect(),
             outputs_change: shown.output_changes.values().any(|output| output.actions != [Step::NoOp]),
             outputs: shown.output_changes.into_iter().map(|(name, output)| (name, output.after)).collect(),
+            json: json.to_owned(),
             warnings: Diagnostics::default(),
         })
     }

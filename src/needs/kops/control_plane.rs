@@ -1,7 +1,9 @@
 //! What the programs on a kops control plane call. Changes are limited to what has the cluster's tag.
 
+use crate::cluster::aws::Purpose;
 use crate::cluster::kops::{Addon, Cluster, Dns};
 use crate::needs::Grant;
+use crate::needs::iam::serving;
 use crate::spec::{Cni, Reference};
 
 const ELB: &str = "elasticloadbalancing";
@@ -10,15 +12,24 @@ const NEW_WITH_TAG: &str = "aws:RequestTag/KubernetesCluster";
 
 pub fn grants(cluster: &Cluster) -> Vec<Grant> {
     let controller = cluster.addons.iter().find(|addon| addon.block == Addon::LOAD_BALANCER_CONTROLLER);
+    let of_dns = cluster.dns.as_ref().map(|dns| records(cluster, dns));
+    let of_controller = controller.map(|addon| load_balancer_controller(cluster, addon));
     let parts = [
-        state_store(cluster),
-        volumes(cluster),
-        cloud_controller(cluster),
-        scaling(cluster),
-        cluster.dns.as_ref().map(|dns| records(cluster, dns)).unwrap_or_default(),
-        controller.map(|addon| load_balancer_controller(cluster, addon)).unwrap_or_default(),
+        ("nodeup, etcd-manager", "no control plane starts", state_store(cluster)),
+        ("etcd-manager, EBS driver", "etcd has no disk, and claims stay Pending", volumes(cluster)),
+        ("cloud controller", "nodes stay tainted, and Services get no address", cloud_controller(cluster)),
+        (
+            "autoscaler, termination handler",
+            "pools keep their size, and nodes end undrained",
+            scaling(cluster),
+        ),
+        ("dns-controller", "nodes cannot find the control plane", of_dns.unwrap_or_default()),
+        ("load balancer controller", "Ingresses get no address", of_controller.unwrap_or_default()),
     ];
-    parts.into_iter().flatten().collect()
+    parts
+        .into_iter()
+        .flat_map(|(component, without, grants)| serving(Purpose::new(component, without), grants))
+        .collect()
 }
 
 fn state_store(cluster: &Cluster) -> Vec<Grant> {

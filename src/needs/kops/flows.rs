@@ -1,124 +1,151 @@
 //! The flows that kops would open, had it made the security groups.
 
+use crate::cluster::Peer::{Api, ControlPlane, JumpHost, Nodes};
 use crate::cluster::kops::Cluster;
 use crate::cluster::{Flow, Peer, Ports, Traffic};
+use crate::needs::flow::{Why, between_pods, flow, way_out};
 use crate::spec::Cni;
 
 /// All but the peer and client ports of the two etcd clusters: 2380, 2381, 4001 and 4002.
 const AROUND_ETCD: [Ports; 3] =
     [Ports { first: 1, last: 2379 }, Ports { first: 2382, last: 4000 }, Ports { first: 4003, last: 65535 }];
-const KOPS_CONTROLLER: u16 = 3988;
-
-fn flow(from: Peer, to: Peer, traffic: Traffic, reason: &str) -> Flow {
-    Flow { from, to, traffic, reason: reason.to_owned() }
-}
-
-fn tcp(port: u16) -> Traffic {
-    Traffic::Tcp(Ports::one(port))
-}
+const API: Traffic = Traffic::tcp(443);
+const KOPS_CONTROLLER: Traffic = Traffic::tcp(3988);
+const SSH: Traffic = Traffic::tcp(22);
 
 pub fn flows(cluster: &Cluster) -> Vec<Flow> {
-    [to_the_api(cluster), between_machines(cluster), ways_out(), through_the_jump_host(cluster)].concat()
-}
-
-fn to_the_api(cluster: &Cluster) -> Vec<Flow> {
-    use Peer::{Api, ControlPlane, Nodes};
-    const PATH_MTU: &str = "Senders learn when a packet is too large";
     let mut clients: Vec<Peer> = cluster.api.allow.iter().copied().map(Peer::Range).collect();
     if clients.is_empty() {
         clients.push(Peer::Vpc);
     }
     let of_client = |client: Peer| {
         [
-            flow(client.clone(), Api, tcp(443), "Clients call the API"),
-            flow(client, Api, Traffic::PathMtu, PATH_MTU),
+            flow(client.clone(), Api, API, ("kubectl", "Clients call the API", "they time out")),
+            path_mtu(client, Api),
         ]
     };
-    let mut flows: Vec<Flow> = clients.into_iter().flat_map(of_client).collect();
-    flows.extend([
-        flow(Api, ControlPlane, tcp(443), "The load balancer calls the API server"),
-        flow(Api, ControlPlane, Traffic::PathMtu, PATH_MTU),
-        flow(ControlPlane, Api, Traffic::PathMtu, PATH_MTU),
-    ]);
-    if cluster.dns.is_none() {
+    let inside = [
+        behind_the_balancer(cluster.dns.is_some()),
+        between_machines(cluster.pods.cni),
+        ways_out(),
+        through_the_jump_host(cluster),
+    ];
+    clients.into_iter().flat_map(of_client).chain(inside.concat()).collect()
+}
+
+/// For a cluster with no spec: those that it cannot do without.
+pub fn flows_with(cni: Cni, has_dns: bool) -> Vec<Flow> {
+    let mut flows = [behind_the_balancer(has_dns), between_machines(cni), ways_out()].concat();
+    flows.retain(|flow| !flow.vital.is_empty());
+    flows
+}
+
+fn path_mtu(from: Peer, to: Peer) -> Flow {
+    let why = ("load balancer", "Senders learn when a packet is too large", "large answers can hang");
+    flow(from, to, Traffic::PathMtu, why).of_which(&[])
+}
+
+fn behind_the_balancer(has_dns: bool) -> Vec<Flow> {
+    let why = ("load balancer", "The load balancer calls the API server", "the API does not answer");
+    let mut flows =
+        vec![flow(Api, ControlPlane, API, why), path_mtu(Api, ControlPlane), path_mtu(ControlPlane, Api)];
+    if !has_dns {
+        let finding = (
+            "nodeup",
+            "Without DNS, nodes find the control plane through the load balancer",
+            "no node joins",
+        );
+        let joining =
+            ("kops-controller", "New nodes get their certificates from kops-controller", "no node joins");
         flows.extend([
-            flow(
-                Nodes,
-                Api,
-                Traffic::All,
-                "Without DNS, nodes find the control plane through the load balancer",
-            ),
-            flow(
-                Api,
-                ControlPlane,
-                tcp(KOPS_CONTROLLER),
-                "New nodes get their certificates from kops-controller",
-            ),
+            flow(Nodes, Api, Traffic::All, finding).of_which(&[API, KOPS_CONTROLLER]),
+            flow(Api, ControlPlane, KOPS_CONTROLLER, joining),
         ]);
     }
     flows
 }
 
-fn between_machines(cluster: &Cluster) -> Vec<Flow> {
-    use Peer::{ControlPlane, Nodes};
+fn between_machines(cni: Cni) -> Vec<Flow> {
+    let peers = ("etcd", "etcd members, API servers and their pods reach each other", "etcd has no quorum");
+    let calls = (
+        "API server",
+        "The API server calls kubelets, webhooks and API extensions",
+        "logs, exec and webhooks time out",
+    );
     let mut flows = vec![
-        flow(
-            ControlPlane,
-            ControlPlane,
-            Traffic::All,
-            "etcd members, API servers and their pods reach each other",
-        ),
-        flow(ControlPlane, Nodes, Traffic::All, "The API server calls kubelets, webhooks and API extensions"),
-        flow(Nodes, Nodes, Traffic::All, "Pods reach DNS and each other across nodes"),
+        flow(ControlPlane, ControlPlane, Traffic::All, peers)
+            .of_which(&[2380, 2381, 4001, 4002].map(Traffic::tcp)),
+        flow(ControlPlane, Nodes, Traffic::All, calls).of_which(&[API, Traffic::tcp(10250)]),
+        between_pods(),
     ];
-    let inward = |traffic, reason| flow(Nodes, ControlPlane, traffic, reason);
-    if cluster.pods.cni == Cni::AmazonVpc {
-        flows
-            .push(inward(Traffic::All, "Pods have addresses of the VPC, and call pods on the control plane"));
+    let inward = |traffic, why: Why| flow(Nodes, ControlPlane, traffic, why);
+    if cni == Cni::AmazonVpc {
+        let why = (
+            "pod network",
+            "Pods have addresses of the VPC, and call pods on the control plane",
+            "pods cannot reach the API",
+        );
+        flows.push(inward(Traffic::All, why).of_which(&[API, KOPS_CONTROLLER]));
         return flows;
     }
-    let reason = "Kubelets and pods call the control plane, on any port but those of etcd";
-    flows.extend(AROUND_ETCD.map(|ports| inward(Traffic::Tcp(ports), reason)));
-    flows.push(inward(
-        Traffic::Udp(Ports { first: 1, last: 65535 }),
-        "Pod traffic to the control plane, in VXLAN or plain",
-    ));
-    if cluster.pods.cni == Cni::Calico {
-        flows.push(inward(Traffic::Ipip, "Calico wraps pod traffic that crosses subnets"));
+    let why = (
+        "kubelet",
+        "Kubelets and pods call the control plane, on any port but those of etcd",
+        "nodes and pods cannot reach the API, kops-controller or its kubelet",
+    );
+    let vital = [API, KOPS_CONTROLLER, Traffic::tcp(10250)];
+    flows.extend(
+        AROUND_ETCD
+            .into_iter()
+            .zip(vital)
+            .map(|(ports, vital)| inward(Traffic::Tcp(ports), why).of_which(&[vital])),
+    );
+    let cut_off = "pods on nodes and pods on the control plane cannot reach each other";
+    let tunnel = Traffic::Udp(Ports::one(if cni == Cni::Calico { 4789 } else { 8472 }));
+    let why = ("pod network", "Pod traffic to the control plane, in VXLAN or plain", cut_off);
+    flows.push(inward(Traffic::Udp(Ports { first: 1, last: 65535 }), why).of_which(&[tunnel]));
+    if cni == Cni::Calico {
+        flows.push(inward(
+            Traffic::Ipip,
+            ("Calico", "Calico wraps pod traffic that crosses subnets", cut_off),
+        ));
     }
     flows
 }
 
 fn ways_out() -> Vec<Flow> {
-    let sources = [
-        (Peer::Api, "The load balancer reaches its targets"),
-        (Peer::ControlPlane, "Control planes read the state store, pull images and call AWS"),
-        (Peer::Nodes, "Nodes pull images and call AWS, and pods call out"),
+    let of_balancer = ("load balancer", "The load balancer reaches its targets", "the API does not answer");
+    let of_control_plane = (
+        "nodeup",
+        "Control planes read the state store, pull images and call AWS",
+        "no control plane starts",
+    );
+    let on_ipv4 = [
+        flow(Api, Peer::ANYWHERE, Traffic::All, of_balancer).of_which(&[]),
+        flow(ControlPlane, Peer::ANYWHERE, Traffic::All, of_control_plane).of_which(&[API]),
+        way_out("Nodes pull images and call AWS, and pods call out"),
     ];
-    let both = |(from, reason): (Peer, &str)| {
-        [
-            flow(from.clone(), Peer::ANYWHERE, Traffic::All, reason),
-            flow(from, Peer::AnywhereOnIpv6, Traffic::All, "kops expects this even where there is no IPv6"),
-        ]
+    let why = ("kops", "kops expects this even where there is no IPv6", "`kops update cluster` warns");
+    let both = |out: Flow| {
+        let on_ipv6 = flow(out.from.clone(), Peer::AnywhereOnIpv6, Traffic::All, why).of_which(&[]);
+        [out, on_ipv6]
     };
-    sources.into_iter().flat_map(both).collect()
+    on_ipv4.into_iter().flat_map(both).collect()
 }
 
 fn through_the_jump_host(cluster: &Cluster) -> Vec<Flow> {
     if cluster.jump_host.is_empty() {
         return Vec::new();
     }
-    let users = cluster
-        .jump_host
-        .iter()
-        .map(|range| flow(Peer::Range(*range), Peer::JumpHost, tcp(22), "People log in"));
-    let onward = [Peer::ControlPlane, Peer::Nodes]
-        .map(|to| flow(Peer::JumpHost, to, tcp(22), "SSH, through the jump host"));
+    let why = |reason| ("SSH", reason, "nobody can log in");
+    let users =
+        cluster.jump_host.iter().map(|range| flow(Peer::Range(*range), JumpHost, SSH, why("People log in")));
+    let onward = [ControlPlane, Nodes].map(|to| flow(JumpHost, to, SSH, why("SSH, through the jump host")));
     let out = flow(
-        Peer::JumpHost,
+        JumpHost,
         Peer::ANYWHERE,
         Traffic::All,
-        "The jump host reaches the machines, and fetches its updates",
+        why("The jump host reaches the machines, and fetches its updates"),
     );
-    users.chain(onward).chain([out]).collect()
+    users.chain(onward).chain([out]).map(|flow| flow.of_which(&[])).collect()
 }

@@ -3,11 +3,11 @@
 mod control_plane;
 mod flows;
 
-pub use flows::flows;
+pub use flows::{flows, flows_with};
 
-use super::iam::with_own;
-use super::{Grant, Role, Trust};
-use crate::cluster::aws::NodeIdentity;
+use super::iam::{serving, with_own};
+use super::{Grant, Role, Trust, essentials};
+use crate::cluster::aws::{NodeIdentity, Purpose};
 use crate::cluster::kops::{Cluster, Group};
 use crate::spec::Cni;
 
@@ -38,28 +38,32 @@ fn role<'a>(cluster: &Cluster, group: &'a Group, trust: Trust<'a>, more: Vec<Gra
 fn of_every_machine(cluster: &Cluster) -> Vec<Grant> {
     let pull = "BatchCheckLayerAvailability BatchGetImage DescribeRepositories GetAuthorizationToken \
                 GetDownloadUrlForLayer GetRepositoryPolicy ListImages";
-    let mut grants = vec![
-        Grant::new("The machine learns how many pods it can hold", "ec2", "DescribeInstanceTypes"),
-        Grant::new("The kubelet pulls images from ECR", "ecr", pull),
-    ];
-    match cluster.pods.cni {
-        Cni::Calico => grants.push(Grant::new(
+    let of_cni = match cluster.pods.cni {
+        Cni::Calico => vec![Grant::new(
             "Calico turns off the source and destination check of its interface",
             "ec2",
             "DescribeInstances ModifyNetworkInterfaceAttribute",
-        )),
+        )],
         Cni::AmazonVpc => {
             let interfaces = "AssignPrivateIpAddresses AttachNetworkInterface CreateNetworkInterface \
                               DeleteNetworkInterface DescribeInstances DescribeNetworkInterfaces DescribeSubnets \
                               DescribeTags DetachNetworkInterface ModifyNetworkInterfaceAttribute \
                               UnassignPrivateIpAddresses";
-            grants.extend([
+            vec![
                 Grant::new("The CNI attaches interfaces and assigns pod addresses", "ec2", interfaces),
                 Grant::new("The CNI tags the interfaces that it makes", "ec2", "CreateTags")
                     .on([format!("arn:{}:ec2:*:*:network-interface/*", cluster.partition())]),
-            ]);
+            ]
         }
-        _ => {}
-    }
-    grants
+        _ => Vec::new(),
+    };
+    let of_nodeup =
+        Grant::new("The machine learns how many pods it can hold", "ec2", "DescribeInstanceTypes");
+    let of_kubelet = Grant::new("The kubelet pulls images from ECR", "ecr", pull);
+    [
+        serving(essentials::KOPS_NODE.purpose, [of_nodeup]),
+        serving(Purpose::new("kubelet", "your images in ECR cannot be pulled"), [of_kubelet]),
+        serving(Purpose::new("pod network", "pods get no address, or cannot reach other nodes"), of_cni),
+    ]
+    .concat()
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::network;
 use crate::cluster::aws::Base;
-use crate::cluster::{Flow, Peer, Traffic, names};
+use crate::cluster::{Flow, Peer, names};
 use crate::hcl::{Block, Expr, code};
 use crate::spec::Reference;
 
@@ -63,14 +63,7 @@ impl<'a> Firewall<'a> {
     fn rule(&self, flow: &Flow) -> Block {
         let (guarded, other) = sides(flow);
         let (attribute, other) = self.peer(other);
-        let (protocol, ports) = match flow.traffic {
-            Traffic::Tcp(ports) => ("tcp", Some((i32::from(ports.first), i32::from(ports.last)))),
-            Traffic::Udp(ports) => ("udp", Some((i32::from(ports.first), i32::from(ports.last)))),
-            Traffic::Icmp => ("icmp", Some((-1, -1))),
-            Traffic::PathMtu => ("icmp", Some((3, 4))),
-            Traffic::Ipip => ("4", None),
-            Traffic::All => ("-1", None),
-        };
+        let (protocol, ports) = flow.traffic.as_in_ec2();
         Block::resource(kind(flow), &flow.stem())
             .set("description", flow.reason.chars().take(255).collect::<String>())
             .set("security_group_id", self.group_id(guarded))
@@ -87,8 +80,8 @@ impl<'a> Firewall<'a> {
                 (GROUP, self.group_id(peer))
             }
             Peer::Group(id) => (GROUP, id.into()),
-            // No flow on AWS has Google's peers. They would stand for nothing wider than the VPC.
-            Peer::Vpc | Peer::Iap | Peer::HealthChecks => {
+            // No rule here has the other peers. They would stand for nothing wider than the VPC.
+            Peer::Vpc | Peer::Endpoints | Peer::Operator | Peer::Iap | Peer::HealthChecks => {
                 ("cidr_ipv4", network::vpc(&self.cluster.network, "cidr_block"))
             }
             Peer::Range(range) => ("cidr_ipv4", range.to_string().into()),

@@ -3,14 +3,16 @@
 use std::collections::BTreeSet;
 
 use super::{Project, iam, network};
-use crate::cluster::{Flow, Peer, Traffic};
+use crate::cluster::{Flow, Peer};
 use crate::hcl::{Block, Expr, list};
-use crate::needs::gce::{self as needs, HEALTH_CHECK_RANGES, IAP_RANGES};
+use crate::needs::gce::{HEALTH_CHECK_RANGES, IAP_RANGES};
+use crate::needs::kubeadm as needs;
 
 pub fn blocks(project: Project) -> Vec<Block> {
     let mut seen = BTreeSet::new();
-    let flows =
-        needs::flows(project.cluster, project.gce).into_iter().chain(project.gce.firewall.iter().cloned());
+    let flows = needs::flows(project.cluster).into_iter().chain(project.gce.firewall.iter().cloned());
+    // A VPC lets everything out by itself.
+    let flows = flows.filter(|flow| flow.to != Peer::ANYWHERE);
     flows.filter(|flow| seen.insert(flow.stem())).map(|flow| rule(project, &flow)).collect()
 }
 
@@ -22,13 +24,7 @@ fn rule(project: Project, flow: &Flow) -> Block {
         Peer::HealthChecks => Some(list(HEALTH_CHECK_RANGES)),
         _ => None,
     };
-    let (protocol, ports) = match flow.traffic {
-        Traffic::Tcp(ports) => ("tcp", Some(ports)),
-        Traffic::Udp(ports) => ("udp", Some(ports)),
-        Traffic::Icmp | Traffic::PathMtu => ("icmp", None),
-        Traffic::Ipip => ("ipip", None),
-        Traffic::All => ("all", None),
-    };
+    let (protocol, ports) = flow.traffic.as_in_gce();
     let (attribute, source) =
         ranges.map_or_else(|| ("source_service_accounts", accounts(&flow.from)), |it| ("source_ranges", it));
     project

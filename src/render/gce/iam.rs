@@ -63,7 +63,7 @@ fn account(project: Project, stem: &str, user: &str) -> Block {
         .set("display_name", format!("{user} of {}", project.cluster.name))
 }
 
-fn on_project(project: Project, stem: &str, (role, reason): Grant) -> Block {
+fn on_project(project: Project, stem: &str, (role, reason, _): Grant) -> Block {
     Block::resource("google_project_iam_member", stem)
         .about(reason)
         .set("project", &project.gce.project)

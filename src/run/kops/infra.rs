@@ -44,6 +44,7 @@ pub fn converge(session: &mut Session) -> Result<Outcome> {
     if planned.plan.effective().next().is_none() {
         // New outputs are no more than the manifests, and those are asked about with kops's steps.
         session.publish(Summary::of(&planned, session.cluster, Vec::new()));
+        session.console.warn(planned.findings.clone());
         objections.into_result()?;
         let is_due = planned.has_changes() && !session.is_preview();
         // An empty plan is never read, so it has no outputs.

@@ -90,7 +90,9 @@ fn doctor_asks_for_kops() {
 #[test]
 fn the_full_specs_use_every_field_and_render_plainly() {
     assert_eq!(unused_fields("kops", &full_specs()), ["extends"]);
-    full_specs().iter().for_each(|spec| assert_plain(&Rendered::of_file(spec)));
+    for spec in full_specs() {
+        assert_plain(&Rendered::of_file(&spec));
+    }
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The engines and tflint, as `scripts/install-tools` puts them on PATH.
 
+use std::net::TcpListener;
 use std::path::Path;
 use std::process::Command;
 
@@ -16,6 +17,9 @@ fn run(program: &str, folder: &Path, arguments: &[&str]) -> Run {
     let mut command = Command::new(program);
     command.args(arguments).current_dir(folder);
     command.env("CHECKPOINT_DISABLE", "1").env("TFLINT_DISABLE_VERSION_CHECK", "1");
+    // A provider that calls an API finds nothing listening.
+    let nowhere = format!("http://{}", TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());
+    command.env("HTTP_PROXY", &nowhere).env("HTTPS_PROXY", &nowhere);
     Run::of(command.env("AWS_EC2_METADATA_DISABLED", "true")).exits(0)
 }
 
@@ -66,4 +70,12 @@ pub fn evaluate(engine: &str, module: &Project, expression: &str) -> Value {
     module.write("main.tf", format!("output \"result\" {{\n  value = {expression}\n}}\n"));
     run(engine, &module.path(""), &["apply", "-auto-approve", "-input=false", "-no-color"]);
     run(engine, &module.path(""), &["output", "-json", "result"]).json()
+}
+
+/// Plans the root module of `module`, and writes `show -json` of that to its plan.json.
+pub fn plan(engine: &str, module: &Project) {
+    let root = module.path("");
+    run(engine, &root, &["init", "-input=false", "-no-color"]);
+    run(engine, &root, &["plan", "-input=false", "-no-color", "-out", "plan"]);
+    module.write("plan.json", run(engine, &root, &["show", "-json", "plan"]).stdout);
 }

@@ -92,3 +92,5 @@ serviceAccounts:
         actions: [s3:GetObject, s3:ListBucket]
         resources: ["arn:aws:s3:::events", "arn:aws:s3:::events/*"]
   - {name: web, namespace: shop, identity: irsa, policies: ["arn:aws:iam::123456789012:policy/web"]}
+audit:
+  waive: [{code: open-to-world, address: module.legacy, reason: It is being retired}]

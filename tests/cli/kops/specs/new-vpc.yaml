@@ -101,3 +101,5 @@ helm:
       namespace: delivery
       timeoutSeconds: 900
       values: {server: {replicas: 2}}
+audit:
+  waive: [{code: open-to-world, address: module.legacy, reason: It is being retired}]

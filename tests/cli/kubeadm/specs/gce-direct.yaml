@@ -53,3 +53,5 @@ pools:
     taints: [{key: workload, value: batch, effect: NoSchedule}]
     kubelet: {maxPods: 20}
   idle: {size: 0}
+audit:
+  waive: [{code: open-to-world, address: module.legacy, reason: It is being retired}]

@@ -1,0 +1,171 @@
+//! `terrakeel audit`.
+
+mod sarif;
+
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::arguments::{Waivers, load_quietly};
+use super::terminal::{BOLD, Format, Table, count, printable};
+use super::{Outcome, Terminal};
+use crate::audit::{self, Context, Document, Finding, Report, Truth};
+use crate::cluster::kubeadm::PodNetwork;
+use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result, Severity};
+use crate::spec::Encapsulation;
+use crate::workspace::{Sources, spec_file};
+
+const MAX_BYTES: u64 = 1 << 30;
+const HOW_TO_MAKE: &str = "make it with `terraform plan -out FILE` and `terraform show -json FILE`, or for the state with `terraform show -json`";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What `terraform show -json` prints for a plan or a state; `-` for standard input
+    file: PathBuf,
+    /// The cluster's spec, if it has one, for its exact needs and its waivers
+    #[arg(long)]
+    spec: Option<PathBuf>,
+    /// The root module, in which findings get their lines [default: the file's folder]
+    #[arg(long, value_name = "DIR")]
+    source: Option<PathBuf>,
+    /// On Compute Engine, what connects the pods [default: told from the plan, if it shows]
+    #[arg(long, value_enum, conflicts_with = "spec")]
+    cni: Option<Cni>,
+    #[command(flatten)]
+    waivers: Waivers,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Cni {
+    CalicoIpip,
+    CalicoVxlan,
+    /// Any other, which is taken to need all traffic between nodes
+    Other,
+}
+
+pub fn run(args: &Args, terminal: &mut Terminal) -> Result<Outcome> {
+    let spec = args.spec.as_deref().map(load_quietly).transpose()?;
+    let document = read(&args.file)?;
+    let pod_network = args.cni.map(|cni| match cni {
+        Cni::CalicoIpip => PodNetwork::Calico { encapsulation: Encapsulation::Ipip, mtu: None },
+        Cni::CalicoVxlan => PodNetwork::Calico { encapsulation: Encapsulation::Vxlan, mtu: None },
+        Cni::Other => PodNetwork::None,
+    });
+    let mut report = audit::audit(&document, Context { spec: spec.as_ref(), pod_network });
+    // A spec's waivers are for all of its roots, so one that fits nothing here may fit elsewhere.
+    report.waive(spec.as_ref().map_or(&[], |spec| spec.waivers()));
+    let unused = report.waive(&args.waivers.waive);
+
+    let folder = args.source.as_deref().or(args.file.parent()).unwrap_or(Path::new(""));
+    let sources = Sources::of(folder, report.findings.iter().map(|finding| finding.address.as_str()));
+    let standing = report.findings.iter().filter(|finding| finding.waived.is_none());
+    let mut found: Diagnostics =
+        standing.map(|it| Diagnostic { span: sources.place(&it.address), ..it.diagnostic() }).collect();
+    for waiver in unused {
+        let message = format!("there is no {} finding to waive for `{}`", waiver.code, waiver.reason);
+        found.push(Diagnostic::warning(
+            Code::UnusedWaiver,
+            message,
+            "remove the waiver, or correct its address",
+        ));
+    }
+    if report.clusters.is_empty()
+        && !document.resources.iter().any(|resource| resource.kind.starts_with("kube"))
+    {
+        let message = "there is no cluster here that an audit recognises, so no flow and no role was checked";
+        found.push(Diagnostic::warning(
+            Code::NoCluster,
+            message,
+            "audit the root module that has the cluster; docs/audit.md says how one is found",
+        ));
+    }
+
+    let text = if terminal.format == Format::Sarif {
+        format!("{:#}", sarif::log(&report, &sources, &args.file))
+    } else {
+        text(&report)
+    };
+    let Report { clusters, flows, findings, unknowns } = &report;
+    terminal.result(
+        &text,
+        json!({ "clusters": clusters, "flows": flows, "findings": findings, "unknowns": unknowns }),
+    );
+    if found.has_errors() {
+        return Err(found);
+    }
+    terminal.report(found);
+    Ok(Outcome::Done)
+}
+
+fn read(path: &Path) -> Result<Document> {
+    let invalid = |why: String| {
+        Diagnostic::error(
+            Code::InvalidPlan,
+            format!("{} is not the JSON of a plan or a state: {why}", path.display()),
+            HOW_TO_MAKE,
+        )
+    };
+    let input: Box<dyn Read> =
+        if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(fs_err::File::open(path)?) };
+    let mut bytes = Vec::new();
+    if input.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
+        let message =
+            format!("{} is larger than the {} MiB that an audit reads", path.display(), MAX_BYTES >> 20);
+        return Err(Diagnostic::error(
+            Code::LimitExceeded,
+            message,
+            "audit the root module that has the cluster",
+        )
+        .into());
+    }
+    if bytes.starts_with(b"PK") {
+        return Err(invalid("it is the engine's own plan file".to_owned()).into());
+    }
+    let text = spec_file::decode(bytes)
+        .map_err(|line| invalid(format!("line {line} is not UTF-8 or UTF-16 text")))?;
+    Ok(Document::parse(text.trim_start_matches('\u{feff}')).map_err(invalid)?)
+}
+
+fn text(report: &Report) -> String {
+    let mut parts = Vec::new();
+    for cluster in &report.clusters {
+        let (name, nodes) = (printable(&cluster.name), count(cluster.nodes.len(), "group"));
+        parts.push(format!(
+            "{BOLD}{name}{BOLD:#} on {}: {}, with {nodes} of nodes",
+            cluster.platform,
+            printable(&cluster.address)
+        ));
+    }
+    let word = |status| ["blocked", "unknown", "open"][status as usize];
+    let rows = report.flows.iter().map(|it| {
+        [
+            word(it.status).to_owned(),
+            it.from.clone(),
+            it.to.clone(),
+            it.traffic.to_string(),
+            it.reason.clone(),
+        ]
+    });
+    parts.extend((!report.flows.is_empty()).then(|| {
+        format!("\n{}\n", Table::new(["Status", "From", "To", "Traffic", "Why"], rows).text(Format::Text))
+    }));
+    parts.extend(report.unknowns.iter().map(|what| printable(&format!("Cannot tell {what}."))));
+    let waived = |it: &Finding| {
+        Some(printable(&format!("Waived {} of {}: {}", it.code, it.address, it.waived.as_ref()?)))
+    };
+    parts.extend(report.findings.iter().filter_map(waived));
+
+    let flows = |status| report.flows.iter().filter(|flow| flow.status == status).count();
+    let findings =
+        |severity| report.findings.iter().filter(|it| it.severity == severity && it.waived.is_none()).count();
+    parts.push(format!(
+        "{} open, {} blocked, {} unknown. {}, {}.",
+        count(flows(Truth::Yes), "flow"),
+        flows(Truth::No),
+        flows(Truth::Maybe),
+        count(findings(Severity::Error), "error"),
+        count(findings(Severity::Warning), "warning"),
+    ));
+    parts.join("\n")
+}

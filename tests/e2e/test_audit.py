@@ -1,0 +1,95 @@
+"""The audit of terrakeel's own plans on AWS, before any id is known."""
+
+import json
+import subprocess
+
+import pytest
+
+from tests.e2e.project import REPOSITORY
+from tests.e2e.report import codes
+
+REGION = "ap-northeast-1"
+EXAMPLES = sorted(
+    path.stem for kind in ("eks", "kops") for path in REPOSITORY.glob(f"examples/{kind}-*.yaml")
+)
+IN_THE_SHOP = ("eks-production", "eks-staging")
+
+
+def plan(project, folder):
+    for arguments in ["init"], ["plan", "-out=plan"], ["show", "-json", "plan"]:
+        done = subprocess.run(
+            ["tofu", *arguments],
+            cwd=project.directory / folder / "infra",
+            env=project.environment(),
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def audit(project, document, *options):
+    (project.directory / "plan.json").write_text(json.dumps(document))
+    process = project.start("audit", "plan.json", "--format", "json", *options)
+    return json.loads(process.communicate()[0])
+
+
+def is_rule(change):
+    return change["type"].startswith("aws_vpc_security_group_")
+
+
+def is_covered(document, rule):
+    """Whether another rule between the same two ends admits all that this one does."""
+    blocks = document["configuration"]["root_module"]["resources"]
+    written = {block["address"]: block["expressions"] for block in blocks}
+
+    def ends(change):
+        expressions = written[change["address"].split("[")[0]]
+        keys = ("security_group_id", "referenced_security_group_id", "cidr_ipv4", "cidr_ipv6")
+        return change["type"], [expressions.get(key) for key in keys]
+
+    def holds(wide, narrow):
+        return wide["ip_protocol"] == "-1" or (
+            wide["ip_protocol"] == narrow["ip_protocol"]
+            and wide["from_port"] <= narrow["from_port"] <= narrow["to_port"] <= wide["to_port"]
+        )
+
+    return any(
+        ends(other) == ends(rule) and holds(other["change"]["after"], rule["change"]["after"])
+        for other in filter(is_rule, document["resource_changes"])
+    )
+
+
+@pytest.mark.parametrize("example", EXAMPLES)
+def test_an_example_is_clean_and_each_of_its_rules_would_be_missed(project, shop, example):
+    place = shop.overlay(example) if example in IN_THE_SHOP else {}
+    project.extend(example, {**place, "region": REGION, "state": None})
+    project.run("render", "--out", example)
+    document = plan(project, example)
+    assert audit(project, document, "--spec", "cluster.yaml")["diagnostics"] == []
+    assert audit(project, document)["diagnostics"] == []
+
+    changes = document["resource_changes"]
+    rules = list(filter(is_rule, changes))
+    assert rules
+    unnoticed = []
+    for rule in rules:
+        rest = {**document, "resource_changes": [each for each in changes if each is not rule]}
+        report = audit(project, rest, "--spec", "cluster.yaml")
+        is_noticed = any(each["code"] == "flow-blocked" for each in report["findings"])
+        if not is_noticed and not is_covered(rest, rule):
+            unnoticed.append(rule["address"])
+    assert unnoticed == []
+
+
+def test_up_stops_at_a_hand_edit_that_cuts_off_the_kubelets(project):
+    project.extend("eks-minimal", {"region": REGION, "state": None})
+    project.run("render")
+    firewall = project.directory / "minimal/infra/firewall.tf"
+    firewall.write_text(firewall.read_text().replace("= 10250", "= 10255"))
+    error = project.refusal("up", "--yes")
+    assert (error["code"], error["file"]) == ("flow-blocked", "minimal/infra/firewall.tf")
+    assert "TCP 10250 from control plane to nodes" in error["message"]
+    waived = project.run_json("plan", "--waive", "flow-blocked=a drill")
+    assert codes(waived) == []
