@@ -12,6 +12,7 @@ use crate::cluster::{Tags, Taint, labels, names};
 use crate::diagnostic::Code;
 use crate::spec::{self, Located, Reference, Settings, Spec, Tier};
 
+pub const SHARED_ROLE: &str = "nodes";
 /// Ubuntu's snapshot is this large.
 const SMALLEST_DISK: u32 = 8;
 /// EC2 allows 16 KiB of user data, and kops's own script takes up to half.
@@ -41,6 +42,15 @@ pub struct Group {
     pub metadata_hop_limit: u32,
     /// The user's own fields for the manifest.
     pub raw: Settings,
+}
+
+impl Group {
+    /// The name in Terraform of its role and profile. Pools that ask for no permissions share them, since
+    /// kops-controller has to be restarted for each new role.
+    pub fn role(&self) -> &str {
+        let asks_for_none = matches!(&self.identity, NodeIdentity::New { policies, statements } if policies.is_empty() && statements.is_empty());
+        if asks_for_none && self.name != CONTROL_PLANE { SHARED_ROLE } else { &self.stem }
+    }
 }
 
 pub struct Context<'a> {

@@ -13,7 +13,7 @@ use std::collections::BTreeSet;
 use std::ops::Deref;
 
 pub use addons::{Addon, KNOWN as ADDONS};
-pub use group::Group;
+pub use group::{Group, SHARED_ROLE};
 use ipnet::Ipv4Net;
 pub use network::{Api, Dns, OwnGroups, Pods};
 pub use store::Store;

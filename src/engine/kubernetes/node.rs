@@ -17,6 +17,8 @@ const OWN_CORDON: &str = "terrakeel/cordoned";
 pub struct Node {
     pub name: String,
     pub instance_id: Option<String>,
+    /// The kubelet's, such as `v1.36.4`.
+    pub version: String,
     pub ready: bool,
     pub cordoned: bool,
     pub cordoned_by_terrakeel: bool,
@@ -71,6 +73,7 @@ impl From<core::Node> for Node {
         Self {
             name: node.metadata.name.unwrap_or_default(),
             instance_id: last_part.filter(|id| id.starts_with("i-")).map(str::to_owned),
+            version: status.node_info.map(|info| info.kubelet_version).unwrap_or_default(),
             ready: status.conditions.iter().flatten().any(|it| it.type_ == "Ready" && it.status == "True"),
             cordoned: spec.unschedulable.unwrap_or_default(),
             cordoned_by_terrakeel: node.metadata.annotations.is_some_and(|it| it.contains_key(OWN_CORDON)),

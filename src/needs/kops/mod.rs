@@ -8,7 +8,7 @@ pub use flows::{flows, flows_with};
 use super::iam::{serving, with_own};
 use super::{Grant, Role, Trust, essentials};
 use crate::cluster::aws::{NodeIdentity, Purpose};
-use crate::cluster::kops::{Cluster, Group};
+use crate::cluster::kops::{Cluster, Group, SHARED_ROLE};
 use crate::spec::Cni;
 
 /// The admin role's name in Terraform.
@@ -18,8 +18,11 @@ pub const ADMIN: &str = "admin";
 pub fn roles(cluster: &Cluster) -> Vec<Role<'_>> {
     let control_plane =
         role(cluster, &cluster.control_plane, Trust::ControlPlaneMachines, control_plane::grants(cluster));
-    let pools =
-        cluster.pools.iter().filter_map(|pool| role(cluster, pool, Trust::Nodes(&pool.name), Vec::new()));
+    let (sharing, others): (Vec<&Group>, Vec<&Group>) =
+        cluster.pools.iter().partition(|pool| pool.role() == SHARED_ROLE);
+    let shared = sharing.first().and_then(|pool| role(cluster, pool, Trust::NodesOf("kops"), Vec::new()));
+    let own = others.into_iter().filter_map(|pool| role(cluster, pool, Trust::Nodes(&pool.name), Vec::new()));
+    let pools = shared.into_iter().chain(own);
     let admin = Role { stem: ADMIN, trust: Trust::Account, policies: Vec::new(), grants: Vec::new() };
     control_plane.into_iter().chain(pools).chain(cluster.admin_role.then_some(admin)).collect()
 }
@@ -28,7 +31,7 @@ fn role<'a>(cluster: &Cluster, group: &'a Group, trust: Trust<'a>, more: Vec<Gra
     let NodeIdentity::New { policies, statements } = &group.identity else { return None };
     let grants = of_every_machine(cluster).into_iter().chain(more).chain(statements.iter().cloned());
     Some(Role {
-        stem: &group.stem,
+        stem: group.role(),
         trust,
         policies: with_own(Vec::new(), policies),
         grants: grants.collect(),

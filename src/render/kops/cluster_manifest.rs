@@ -77,7 +77,7 @@ fn subnet(cluster: &Cluster, subnet: &Subnet, pins: &Pins, values: &mut Values) 
     let mut blank = |name: &str, attribute: &str| {
         values.blank(&format!("{}_{name}", subnet.stem), code(format!("{address}.{attribute}")))
     };
-    json!({
+    without_gaps(json!({
         "name": subnet_name(subnet),
         "type": network::subnet_type(cluster, subnet),
         "id": blank("id", "id"),
@@ -87,7 +87,9 @@ fn subnet(cluster: &Cluster, subnet: &Subnet, pins: &Pins, values: &mut Values) 
             Vpc::New { range, .. } => json!(pins.subnet_range(range, subnet)),
             Vpc::Existing(_) | Vpc::Around(_) => blank("range", "cidr_block"),
         },
-    })
+        // Otherwise kops insists on an internet gateway, which a VPC behind a transit gateway lacks.
+        "egress": (!matches!(cluster.network.vpc, Vpc::New { .. })).then_some("External"),
+    }))
 }
 
 /// With no name at all, kops looks for a key of its own.

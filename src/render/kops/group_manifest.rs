@@ -58,7 +58,7 @@ fn manifest(cluster: &Cluster, group: &Group, place: &Place, pins: &Pins, values
         "rootVolumeEncryption": true,
         "instanceMetadata": { "httpTokens": "required", "httpPutResponseHopLimit": group.metadata_hop_limit },
         "detailedInstanceMonitoring": group.detailed_monitoring.then_some(true),
-        "iam": { "profile": values.reference(&format!("{stem}_profile"), &machines::profile_arn(group)) },
+        "iam": { "profile": values.reference(&format!("{}_profile", group.role()), &machines::profile_arn(group)) },
         "securityGroupOverride": values.blank(&own_group, firewall::group_id(cluster, &place.members)),
         "additionalSecurityGroups": each(&group.security_groups, &format!("{stem}_security_group"), values),
         "externalLoadBalancers": target_groups.iter().map(|arn| json!({ "targetGroupArn": arn })).collect::<Json>(),

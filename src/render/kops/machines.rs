@@ -15,6 +15,7 @@ pub fn render(module: &mut Module, cluster: &Cluster) {
     for role in roles(cluster) {
         let file = match role.trust {
             Trust::Nodes(pool) => format!("pool-{pool}"),
+            Trust::NodesOf(_) => role.stem.to_owned(),
             Trust::Account => "access".to_owned(),
             _ => "control-plane".to_owned(),
         };
@@ -42,7 +43,7 @@ fn profile(cluster: &Cluster, stem: &str) -> Block {
 pub fn profile_arn(group: &Group) -> Reference {
     match &group.identity {
         NodeIdentity::InstanceProfile(own) => own.clone(),
-        _ => Reference::Terraform(format!("aws_iam_instance_profile.{}.arn", group.stem)),
+        _ => Reference::Terraform(format!("aws_iam_instance_profile.{}.arn", group.role())),
     }
 }
 

@@ -37,7 +37,9 @@ pub fn readme(cluster: &Cluster, roots: &[Root]) -> String {
 
 const CAVEATS: &str = "\
 - To remove a pool, `kubectl drain` its nodes and run `kops delete instancegroup NAME --yes` before you apply `infra/`,
-  which deletes its role.
+  which may delete its role.
+- kops-controller reads the nodes' roles only when it starts. When a pool has a new role, wait until the ConfigMap
+  `kops-controller` lists it, and run `kubectl -n kube-system delete pods -l k8s-app=kops-controller`.
 - kops numbers identity mappings, and leaves the last ones behind when the list gets shorter. Delete those with
   `kubectl delete iamidentitymapping`, or someone who was removed keeps their access.
 ";

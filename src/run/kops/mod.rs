@@ -1,6 +1,7 @@
 //! Operations on a kops cluster.
 
 mod connect;
+mod controller;
 mod down;
 mod guards;
 mod health;

@@ -29,6 +29,9 @@ pub fn describe(work: &Work) -> Vec<String> {
             .map(|what| format!("Create {what}")),
     );
 
+    if work.has_stale_controller || work.changes_roles.contains(&true) {
+        steps.push("Restart kops-controller, so that it knows the nodes' roles".to_owned());
+    }
     let is_alone = work.wanted.groups.iter().filter(|group| Manifests::is_control_plane(group)).count() == 1;
     steps.extend(work.outdated.iter().map(|group| {
         let outage = if is_alone && Manifests::is_control_plane(group) {

@@ -2,7 +2,7 @@
 
 use serde_json::Value as Json;
 
-use super::{Session, connect, guards, health, mappings, steps};
+use super::{Session, connect, controller, guards, health, mappings, steps};
 use crate::diagnostic::Result;
 use crate::engine::kops::{Action, Change, Handle, Manifests, Scope};
 use crate::engine::kubernetes::Kubernetes;
@@ -22,6 +22,9 @@ pub struct Work {
     pub leaving: Vec<Json>,
     /// Identity mappings in the cluster that the spec no longer has, by ARN.
     pub revoked: Vec<String>,
+    /// Whether kops-controller's list of the nodes' roles changes in the first update, and once pools have left.
+    pub changes_roles: [bool; 2],
+    pub has_stale_controller: bool,
 }
 
 impl Work {
@@ -41,6 +44,18 @@ impl Work {
         let kubernetes = connect::if_serving(session)?;
         let unfinished = if kubernetes.is_some() { session.kops()?.outdated()? } else { Vec::new() };
         guards::changes::verify_last_roll(&stored, &wanted, &unfinished)?;
+        if let Some(kubernetes) = &kubernetes {
+            guards::changes::verify_kubelets(&kubernetes.nodes()?, &wanted)?;
+        }
+        let leaving: Vec<Json> = stored
+            .groups
+            .iter()
+            .filter(|group| wanted.group(Manifests::name_of(group)).is_none())
+            .cloned()
+            .collect();
+        let meanwhile = controller::node_profiles(wanted.groups.iter().chain(&leaving));
+        let changes_roles = [&stored, &wanted]
+            .map(|manifests| is_running && controller::node_profiles(&manifests.groups) != meanwhile);
         let is_outdated = |group: &&Json| {
             let gets_new_template = |change: &Change| {
                 change.action == Action::Modify
@@ -55,12 +70,13 @@ impl Work {
             is_running,
             edited: if stored.groups.is_empty() { Vec::new() } else { edited(&stored, &draft)? },
             outdated: wanted.groups.iter().filter(is_outdated).cloned().collect(),
-            leaving: stored
-                .groups
-                .iter()
-                .filter(|group| wanted.group(Manifests::name_of(group)).is_none())
-                .cloned()
-                .collect(),
+            leaving,
+            changes_roles,
+            has_stale_controller: kubernetes
+                .as_ref()
+                .map(controller::stale_pods)
+                .transpose()?
+                .is_some_and(|pods| !pods.is_empty()),
             revoked: kubernetes
                 .map(|kubernetes| mappings::revoked(&kubernetes, &wanted))
                 .transpose()?
@@ -76,7 +92,9 @@ impl Work {
 
     pub fn carry_out(&self, session: &mut Session) -> Result<()> {
         let kops = session.kops()?;
-        let _lease = match connect::if_serving(session)? {
+        let serving = connect::if_serving(session)?;
+        let first_settings = serving.as_ref().map(controller::settings).transpose()?;
+        let _lease = match serving {
             Some(_) => Some(connect::admin(session).and_then(|admin| session.lease(&admin))?),
             None => None,
         };
@@ -93,17 +111,21 @@ impl Work {
         update(session, &kops, Scope::All, false)?;
         // The load balancer may be new, or have been replaced.
         session.target.admin = None;
+        let kubernetes = connect::wait_for_api(session)?;
         if self.is_running {
+            let outdated = first_settings.filter(|_| self.changes_roles[0]);
+            controller::refresh(session, &kubernetes, outdated.as_ref())?;
             roll(session, &kops, Scope::All)?;
         }
-        let kubernetes = connect::wait_for_api(session)?;
         self.remove_pools(session, &kops, &kubernetes)?;
         // The second part also takes the removed pools out of the add-ons' settings.
         if is_staged
             || !self.leaving.is_empty()
             || self.changes.iter().any(|change| change.action == Action::Prune)
         {
+            let outdated = self.changes_roles[1].then(|| controller::settings(&kubernetes)).transpose()?;
             update(session, &kops, Scope::All, true)?;
+            controller::refresh(session, &kubernetes, outdated.as_ref())?;
         }
         mappings::converge(session, &kubernetes, &self.wanted)?;
         health::wait_until_valid(session)

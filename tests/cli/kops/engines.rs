@@ -34,7 +34,7 @@ fn hostile_text_comes_out_of_a_template_as_it_went_in() {
         let filled = evaluate(
             engine,
             &module,
-            &format!("templatefile(\"a.yaml\", {{\npool_a_profile = 1\nnodes_group = 2\n{own}\n}})"),
+            &format!("templatefile(\"a.yaml\", {{\nnodes_profile = 1\nnodes_group = 2\n{own}\n}})"),
         );
         assert!(!filled.as_str().unwrap().contains("\n---\n"));
         let group: Value = serde_saphyr::from_str(filled.as_str().unwrap()).unwrap();

@@ -26,7 +26,7 @@ fn groups_profiles_and_subnets_have_the_tags_that_kops_looks_for() {
         let tags = tags(&rendered, &format!("infra/aws_security_group.{group}"));
         assert_has(&tags, &[SHARED, "KubernetesCluster = \"demo.example.com\""]);
     }
-    assert_has(&tags(&rendered, "infra/aws_iam_instance_profile.pool_default"), &[SHARED]);
+    assert_has(&tags(&rendered, "infra/aws_iam_instance_profile.nodes"), &[SHARED]);
     assert_has(&tags(&rendered, "infra/aws_subnet.private_a"), &[SHARED, "\"Private\"", "role/internal-elb"]);
     assert_has(&tags(&rendered, "infra/aws_subnet.public_a"), &[SHARED, "\"Utility\"", "role/elb"]);
     assert_lacks(&tags(&rendered, "infra/aws_subnet.public_a"), &["internal-elb"]);
@@ -63,7 +63,7 @@ fn only_the_control_plane_reads_the_store_and_only_its_own_part() {
     let policy = rendered.block("infra/aws_iam_role_policy.control_plane").get("policy");
     assert_has(policy, &["\"arn:aws:s3:::shared-store/kops/demo.example.com/*\""]);
     assert_lacks(policy, &["shared-store/*", "shared-store/kops/*"]);
-    assert_lacks(rendered.block("infra/aws_iam_role_policy.pool_default").get("policy"), &["s3:"]);
+    assert_lacks(rendered.block("infra/aws_iam_role_policy.nodes").get("policy"), &["s3:"]);
     assert_eq!(rendered.addresses("state/"), [""; 0]);
 }
 

@@ -163,8 +163,9 @@ fn a_new_pool_touches_only_its_own_files_and_the_lists() {
     let before = render("pools: {a: {}}");
     let files = before.files.clone();
     let after = before.then(&spec("pools: {a: {}, b: {}}"));
-    assert_eq!(
-        after.changed_since(&files),
-        ["README.md", "infra/kops.tf", "infra/pool-b.tf", "kops/pool-b.yaml"]
-    );
+    assert_eq!(after.changed_since(&files), ["README.md", "infra/kops.tf", "kops/pool-b.yaml"]);
+    let files = after.files.clone();
+    let own =
+        after.then(&spec("pools: {a: {}, b: {policies: [\"arn:aws:iam::aws:policy/ReadOnlyAccess\"]}}"));
+    assert_eq!(own.changed_since(&files), ["infra/kops.tf", "infra/pool-b.tf", "kops/pool-b.yaml"]);
 }

@@ -7,6 +7,7 @@ use serde_json::Value as Json;
 use crate::catalog::kubeadm::Release;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result};
 use crate::engine::kops::Manifests;
+use crate::engine::kubernetes::Node;
 use crate::engine::terraform::{Action, Change, Plan};
 use crate::render::Root;
 use crate::render::kops::{CLUSTER_FILE, OWNER};
@@ -50,7 +51,8 @@ fn template(session: &Session) -> Option<Manifests> {
 
 pub fn verify(stored: &Manifests, wanted: &Manifests) -> Result<()> {
     let (old, new) = (&stored.cluster["spec"], &wanted.cluster["spec"]);
-    let mut found: Diagnostics = [etcd(stored, wanted), version(old, new)].into_iter().flatten().collect();
+    let found = [etcd(stored, wanted), version(old, new), ssh_key(old, new), subnets(stored, new)];
+    let mut found: Diagnostics = found.into_iter().flatten().collect();
     let plugin =
         |spec: &Json| spec["networking"].as_object().and_then(|plugins| plugins.keys().next().cloned());
     let text = |spec: &Json, pointer| Some(spec.pointer(pointer)?.as_str()?.to_owned());
@@ -91,6 +93,34 @@ fn etcd(stored: &Manifests, wanted: &Manifests) -> Option<Diagnostic> {
     (old != new).then(|| impossible(format!("etcd's members are {old}, and cannot become {new}"), help))
 }
 
+/// kops would go on starting machines with the old key pair, which Terraform would have deleted.
+fn ssh_key(old: &Json, new: &Json) -> Option<Diagnostic> {
+    let has_key = |spec: &Json| spec["sshKeyName"].as_str().is_some_and(|name| !name.is_empty());
+    let help = "set `sshKey` to a new key whose private half you throw away";
+    (has_key(old) && !has_key(new))
+        .then(|| impossible("kops cannot take the SSH key out of a running cluster".to_owned(), help))
+}
+
+/// kops cannot take a subnet from the load balancer, and stores no Cluster that lacks one of a stored group.
+fn subnets(stored: &Manifests, new: &Json) -> Option<Diagnostic> {
+    let old = &stored.cluster["spec"];
+    let [before, after] = [old, new].map(|spec| spec["subnets"].as_array().map_or(&[][..], Vec::as_slice));
+    let is_internal = old["api"]["loadBalancer"]["type"] == "Internal";
+    let mut gone = before.iter().filter(|subnet| after.iter().all(|kept| kept["name"] != subnet["name"]));
+    gone.find_map(|subnet| {
+        let uses_it = |group: &&Json| {
+            group["spec"]["subnets"].as_array().is_some_and(|names| names.contains(&subnet["name"]))
+        };
+        let (user, help) = if (subnet["type"] == "Private") == is_internal {
+            ("the API's load balancer", format!("restore it, {START_ANEW}"))
+        } else {
+            let group = Manifests::name_of(stored.groups.iter().find(uses_it)?);
+            (group, "keep it for one more `up`, in which the machines move out".to_owned())
+        };
+        Some(impossible(format!("subnet {} cannot go while {user} is in it", subnet["name"]), help))
+    })
+}
+
 fn release(spec: &Json) -> Option<Release> {
     spec["kubernetesVersion"].as_str()?.trim_start_matches('v').parse().ok()
 }
@@ -117,6 +147,21 @@ pub fn verify_last_roll(stored: &Manifests, wanted: &Manifests, unfinished: &[St
     };
     let message = format!("the last change has not reached the machines of {}", unfinished.join(", "));
     Err(impossible(message, format!("finish it first, with `kubernetes: {old}` and `terrakeel up`")).into())
+}
+
+/// After an interrupted upgrade, the store is a version ahead of the machines.
+pub fn verify_kubelets(nodes: &[Node], wanted: &Manifests) -> Result<()> {
+    let oldest = nodes
+        .iter()
+        .filter_map(|node| node.version.trim_start_matches('v').parse::<Release>().ok())
+        .min_by_key(|it| it.minor);
+    match oldest.zip(release(&wanted.cluster["spec"])) {
+        Some((old, new)) if new.minor.0 > old.minor.0 + 1 => {
+            let help = format!("finish the upgrade to 1.{} first, with `terrakeel up`", old.minor.0 + 1);
+            Err(impossible(format!("some machines still run {old}, and cannot jump to {new}"), help).into())
+        }
+        _ => Ok(()),
+    }
 }
 
 fn zone<'a>(manifests: &'a Manifests, group: &Json) -> Option<&'a str> {
@@ -156,7 +201,12 @@ spec:
   nonMasqueradeCIDR: 100.64.0.0/10
   networking: {calico: {}}
   api: {loadBalancer: {type: Public}}
-  subnets: [{name: private-a, zone: eu-west-1a}, {name: public-a, zone: eu-west-1a}, {name: public-b, zone: eu-west-1b}]
+  sshKeyName: old
+  subnets:
+  - {name: private-a, zone: eu-west-1a, type: Private}
+  - {name: private-b, zone: eu-west-1b, type: Private}
+  - {name: public-a, zone: eu-west-1a, type: Utility}
+  - {name: public-b, zone: eu-west-1b, type: Utility}
   etcdClusters: [{name: main, etcdMembers: [{name: \"1\"}]}]
 ---
 kind: InstanceGroup
@@ -186,9 +236,22 @@ spec: {role: Master, subnets: [private-a]}
             ("100.64.0.0/10", "10.8.0.0/16", "to 10.8.0.0/16"),
             ("type: Public", "type: Internal", "to Internal"),
             ("subnets: [private-a]", "subnets: [public-b]", "cannot leave zone eu-west-1a"),
+            ("sshKeyName: old", "sshKeyName: \"\"", "cannot take the SSH key out"),
+            ("name: public-b", "name: public-c", "while the API's load balancer is in it"),
+            ("name: private-a", "name: private-c", "while control-plane-1 is in it"),
         ] {
             assert!(refusal(old, new).contains(words), "{new}: {}", refusal(old, new));
         }
+    }
+
+    #[test]
+    fn no_kubelet_skips_a_minor_version() {
+        let wanted = Manifests::parse(RUNNING).unwrap();
+        let with = |version: &str| {
+            let nodes = ["v1.35.8", version].map(|it| Node { version: it.to_owned(), ..Node::default() });
+            verify_kubelets(&nodes, &wanted).is_ok()
+        };
+        assert_eq!([with("v1.34.3"), with("v1.33.4")], [true, false]);
     }
 
     #[test]
@@ -196,6 +259,8 @@ spec: {role: Master, subnets: [private-a]}
         for (old, new) in [
             ("1.35.8", "1.36.4"),
             ("1.35.8", "1.35.2"),
+            ("sshKeyName: old", "sshKeyName: new"),
+            ("name: private-b", "name: private-c"),
             ("vpc-1", "\"${vpc_id}\""),
             ("subnets: [private-a]", "subnets: [public-a]"),
         ] {
