@@ -67,6 +67,8 @@ def assess(cloud: Cloud, place: Place, instance: Any) -> Verdict:
     try:
         _check_permissions(place, instance, NEEDED_BY_ROLE[role])
         _check_network(cluster, instance, role)
+        if role == "node" and instance.id not in cluster.nodes:
+            _check_admission(cluster, instance)
         minor = release(settings["KubernetesVersion"])[:2]
         planes = _machines(cluster, "control-plane") if role == "node" else []
         if any(release(_settings(each)["KubernetesVersion"])[:2] < minor for each in planes):
@@ -100,6 +102,12 @@ def _check_permissions(place: Place, instance: Any, actions: str) -> None:
     role = instance_role(place, instance)
     if missing := iam.missing_actions(place, role, actions.split()):
         raise CannotJoinError(f"the role {role.name} lacks {', '.join(missing)}")
+
+
+def _check_admission(cluster: RunningCluster, instance: Any) -> None:
+    role = instance_role(cluster.place, instance).name
+    if not any(role in roles for roles in cluster.roles_by_controller.values()):
+        raise CannotJoinError(f"no running kops-controller knows the role {role}")
 
 
 def _cluster_group(cluster: RunningCluster, instance: Any) -> str:

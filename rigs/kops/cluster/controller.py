@@ -38,3 +38,11 @@ def install(cluster: RunningCluster) -> None:
     cluster.control_plane.client.request(
         "POST", "/apis/apps/v1/namespaces/kube-system/daemonsets", body
     )
+
+
+def note_pods(cluster: RunningCluster) -> None:
+    """Each pod reads the roles once, when it starts."""
+    path = f"/api/v1/namespaces/kube-system/pods?labelSelector=k8s-app%3D{NAME}"
+    known, now = cluster.roles_by_controller, cluster.applied_node_roles or []
+    uids = (pod["metadata"]["uid"] for pod in cluster.control_plane.client.items(path))
+    cluster.roles_by_controller = {uid: known.get(uid, now) for uid in uids}

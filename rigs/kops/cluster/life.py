@@ -52,6 +52,7 @@ def _start(cloud: Cloud, cluster: RunningCluster) -> None:
 
     def one_pass() -> None:
         authenticator.apply_mappings(cluster)
+        controller.note_pods(cluster)
         controller.apply_roles(cluster)
         reconciler.reconcile(cloud, cluster, lambda each: boot.assess(cloud, cluster.place, each))
 

@@ -27,6 +27,8 @@ class RunningCluster:
     #: The same for kops-controller's list of the nodes' roles.
     node_roles: list[str] = field(default_factory=list)
     applied_node_roles: list[str] | None = None
+    #: By the uid of each pod of kops-controller.
+    roles_by_controller: dict[str, list[str]] = field(default_factory=dict)
     is_starting: bool = False
     is_up: bool = False
     nodes: dict[str, Node] = field(default_factory=dict)
