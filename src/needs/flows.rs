@@ -59,7 +59,8 @@ pub fn flows_with<'a>(packages: impl Iterator<Item = (&'a str, bool)>) -> Vec<Fl
 
 /// Its rule is with the endpoints.
 pub fn to_endpoints() -> Flow {
-    let why = ("containerd", "Nodes pull images and call AWS inside the VPC", "no node becomes Ready");
+    let reason = "All in the VPC call AWS here, since the names of services lead here";
+    let why = ("containerd", reason, "no node becomes Ready");
     flow(Nodes, Peer::Endpoints, Traffic::tcp(443), why)
 }
 

@@ -1,6 +1,7 @@
 """The audit of terrakeel's own plans on AWS, before any id is known."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -63,8 +64,12 @@ def is_covered(document, rule):
 
 @pytest.mark.parametrize("example", EXAMPLES)
 def test_an_example_is_clean_and_each_of_its_rules_would_be_missed(project, shop, example):
-    place = shop.overlay(example) if example in IN_THE_SHOP else {}
-    project.extend(example, {**place, "region": REGION, "state": None})
+    project.extend(example, shop.overlay(example) if example in IN_THE_SHOP else {})
+    project.change({"state": None})
+    # The rig has one region.
+    file = project.directory / project.spec["extends"]
+    text = re.sub(r"(eu-west|us-east|ap-northeast)-\d", REGION, file.read_text())
+    file.write_text(re.sub(r"\w+-az", "apne1-az", text).replace(f"{REGION}b", f"{REGION}d"))
     project.run("render", "--out", example)
     document = plan(project, example)
     assert audit(project, document, "--spec", "cluster.yaml")["diagnostics"] == []
@@ -84,7 +89,7 @@ def test_an_example_is_clean_and_each_of_its_rules_would_be_missed(project, shop
 
 
 def test_up_stops_at_a_hand_edit_that_cuts_off_the_kubelets(project):
-    project.extend("eks-minimal", {"region": REGION, "state": None})
+    project.extend("eks-minimal", {"region": REGION})
     project.run("render")
     firewall = project.directory / "minimal/infra/firewall.tf"
     firewall.write_text(firewall.read_text().replace("= 10250", "= 10255"))

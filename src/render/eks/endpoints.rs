@@ -81,12 +81,7 @@ fn guard(cluster: &Cluster) -> Vec<Block> {
         let reason = "Nodes call AWS from any other range of the VPC";
         rule("nodes", reason, "referenced_security_group_id", firewall::node_group(cluster))
     });
-    let vpc = rule(
-        "vpc",
-        "All in the VPC call AWS here, since the names of services lead here",
-        "cidr_ipv4",
-        range,
-    );
+    let vpc = rule("vpc", &needs::to_endpoints().reason, "cidr_ipv4", range);
     [group(cluster, "endpoints", "VPC endpoints"), vpc].into_iter().chain(elsewhere).collect()
 }
 

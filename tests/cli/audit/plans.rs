@@ -92,20 +92,20 @@ fn calico_needs_more_than_tcp_udp_and_icmp() {
         "error open-to-world google_compute_firewall.external",
     ];
     let [before, after] = assert_found_and_fixed("tofu", "gce-calico", &expected);
-    assert_eq!(status(&before, "workers", "control plane", "IP-in-IP"), "blocked");
-    assert_eq!(status(&after, "workers", "control plane", "IP-in-IP"), "open");
+    assert_eq!(status(&before, "workers", "control plane", "IPIP"), "blocked");
+    assert_eq!(status(&after, "workers", "control plane", "IPIP"), "open");
 }
 
 #[test]
 #[ignore = "needs the engines"]
 fn groups_written_for_kops_by_hand() {
     let expected = [
-        "error flow-blocked aws_security_group.masters",
-        "error flow-blocked aws_security_group.nodes",
-        "error kops-deletes aws_vpc.main",
-        "error open-to-world aws_security_group.masters",
+        // One for each of kops's rules from nodes, and two for the egress that the nodes' group lacks.
+        &["error flow-blocked aws_security_group.masters"; 4][..],
+        &["error flow-blocked aws_security_group.nodes"; 2],
+        &["error kops-deletes aws_vpc.main", "error open-to-world aws_security_group.masters"],
     ];
-    assert_found_and_fixed("tofu", "kops-by-hand", &expected);
+    assert_found_and_fixed("tofu", "kops-by-hand", &expected.concat());
 }
 
 #[test]
