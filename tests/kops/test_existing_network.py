@@ -90,7 +90,8 @@ def test_the_policies_are_those_that_kops_makes(project, rig, zone):
         and not (grant.action == "ec2:CreateVolume" and ":snapshot/" in grant.resource)
     }
     applied = needs.applied_grants(rig, project.role(CONTROL_PLANE))
-    needs.assert_grants_match(applied, with_dns | for_addons | node, {})
+    extras = {"ec2:DescribeNetworkInterfaces": "kops gives it to the load balancer controller too"}
+    needs.assert_grants_match(applied, with_dns | for_addons | node, extras)
     needs.assert_grants_match(needs.applied_grants(rig, project.role(NODES)), node, {})
 
 
