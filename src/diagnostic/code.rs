@@ -213,6 +213,8 @@ pub enum Code {
     SmokeFailed,
     /// Something that the cluster made outside Terraform still exists.
     LeftOver,
+    /// The deployer's policy has a wildcard for something that is not known offline, or lacks what a resource needs.
+    PolicyInexact,
 }
 
 impl Code {

@@ -2,6 +2,7 @@
 //!
 //! Firewall rules and policies are rendered from these tables and from nothing else.
 
+pub mod deployer;
 mod endpoints;
 pub mod essentials;
 mod flow;

@@ -5,6 +5,7 @@ mod any_input;
 mod audit;
 mod commands;
 mod cost;
+mod deployer;
 mod diagnostics;
 mod eks;
 mod examples;

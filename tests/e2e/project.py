@@ -19,6 +19,7 @@ BINARY = Path(os.environ.get("TERRAKEEL_BIN", TARGET / "debug/terrakeel")).resol
 TOOLS = ("tofu", "terraform", "kubectl")
 #: Saves the engines and providers a fifth of their time.
 LESS_GARBAGE_COLLECTION = {"GOGC": "off", "GOMEMLIMIT": "1500MiB"}
+POLICY_OPTIONS = {"plan": ["--plan-only"], "status": ["--plan-only"], "up": [], "down": []}
 
 
 def merged(base, change):
@@ -58,6 +59,7 @@ class Project(ChangingSpec):
         self.rig = rig
         self.directory = directory
         self.spec = {}
+        self._is_enforced = False
         shutil.copytree(REPOSITORY / "examples", directory / "examples")
         self._home = directory / "home"
         self._home.mkdir()
@@ -118,16 +120,48 @@ class Project(ChangingSpec):
         assert process.returncode == status, [e for e in self.rig.instances() if e["problem"]]
         return subprocess.CompletedProcess(process.args, status, stdout, stderr)
 
+    def enforce_policies(self):
+        """From now on each run may do only what `explain deployer` prints for its command."""
+        self._is_enforced = True
+
+    def policies(self, *options):
+        """None at all for a spec that is refused."""
+        command = self.command("explain", "deployer", "--format", "json", *options)
+        result = subprocess.run(
+            command, cwd=self.directory, env=self.environment(), capture_output=True
+        )
+        return json.loads(result.stdout).get("policies", [])
+
+    @contextmanager
+    def _restricted(self, command, identity=None, status=0):
+        if not self._is_enforced or command not in POLICY_OPTIONS:
+            yield
+            return
+        identity, applied = identity or self.rig.deployer, self.directory / "applied.yaml"
+        previous = ["--previous", applied.name] if applied.exists() else []
+        self.rig.restrict(identity, self.policies(*POLICY_OPTIONS[command], *previous))
+        known = len(self.rig.events("access-denied"))
+        try:
+            yield
+        finally:
+            self.rig.restrict(identity, None)
+            # Also those that the provider passes over.
+            assert self.rig.events("access-denied")[known:] == []
+        if (command, status) == ("up", 0):
+            shutil.copy(self.directory / "cluster.yaml", applied)
+
     def run(self, *arguments, identity=None, status=0):
         """Runs terrakeel without a terminal."""
-        return self.finish(self.start(*arguments, identity=identity), status)
+        with self._restricted(arguments[0], identity, status):
+            return self.finish(self.start(*arguments, identity=identity), status)
 
     def run_typing(self, answer, *arguments, status=0):
         """Runs terrakeel with a terminal for its input, on which `answer` is typed."""
         keyboard, terminal = pty.openpty()
         try:
             os.write(keyboard, f"{answer}\n".encode())
-            return self.finish(self.start(*arguments, stdin=terminal), status)
+            with self._restricted(arguments[0], status=status):
+                return self.finish(self.start(*arguments, stdin=terminal), status)
         finally:
             os.close(keyboard)
             os.close(terminal)

@@ -19,6 +19,7 @@ def assert_each_has_their_access(project, admin, viewer, stranger):
 
 
 def test_up_lets_nodes_and_people_in(project, admin, viewer, stranger):
+    project.enforce_policies()
     project.extend("eks-aws-auth")
     project.note_account()
     report = project.run_json("up", "--yes")

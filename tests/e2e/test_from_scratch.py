@@ -15,6 +15,7 @@ BUCKET = "alpha-terraform-state"
 
 
 def test_doctor_finds_tools_and_credentials(project, rig):
+    project.enforce_policies()
     project.extend("eks-from-scratch")
     project.note_account()
     found = {check["name"]: check["found"] for check in project.run_json("doctor")["checks"]}
@@ -105,6 +106,18 @@ def test_a_change_is_made_in_place(project, rig):
     assert network["publicAccessCidrs"] == ["198.51.100.0/24"]
     assert checks.sizes(rig, "alpha-pool-workers") == (1, 2, 3)
     assert checks.nodes(project.kubectl()) == before
+
+
+def test_a_missing_permission_stops_a_change(project, rig):
+    action = "autoscaling:UpdateAutoScalingGroup"
+    lacking = json.dumps(project.policies()).replace(action, "autoscaling:DeleteTags")
+    rig.restrict(rig.deployer, json.loads(lacking))
+    with project.changed({"pools": {"workers": {"size": {"max": 4}}}}):
+        result = project.finish(project.start("up", "--yes"), status=1)
+    rig.restrict(rig.deployer, None)
+    assert f"not authorized to perform: {action}" in " ".join(result.stderr.split())
+    assert [event["action"] for event in rig.events("access-denied")] == [action]
+    assert checks.sizes(rig, "alpha-pool-workers") == (1, 2, 3)
 
 
 def test_status_fails_for_a_missing_node(project):

@@ -24,6 +24,7 @@ def describe(rig):
 
 
 def test_up_brings_every_kind_of_pool(project, rig, admin, analyst):
+    project.enforce_policies()
     project.extend("eks-platform", {"helm": {"repository": rig.chart_repository}})
     project.note_account()
     project.run("up", "--yes", identity=admin)

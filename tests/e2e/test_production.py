@@ -23,6 +23,7 @@ def printed(project, *options):
 
 
 def test_the_specs_account_is_checked_before_there_is_a_folder(project, shop, outsider, viewer):
+    project.enforce_policies()
     project.extend("eks-production", shop.overlay("shop"))
     project.note_account()
     assert project.refusal("up", "--yes", identity=outsider)["code"] == "wrong-account"

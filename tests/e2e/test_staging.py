@@ -11,6 +11,7 @@ REPLAY = ("up", "--yes", "--plan", "reviewed.plan")
 
 
 def test_a_first_plan_changes_nothing_and_leaves_a_root_pending(project, shop):
+    project.enforce_policies()
     project.extend("eks-staging", shop.overlay("shop-staging"))
     project.note_account()
     save = ("plan", "--exit-code", "--save", "reviewed.plan")

@@ -1,5 +1,6 @@
 //! `terrakeel explain`.
 
+mod deployer;
 mod iam;
 mod network;
 
@@ -15,6 +16,8 @@ pub enum Topic {
     Network(Args),
     /// Each role's permissions: what needs them, and what breaks without them
     Iam(Args),
+    /// The least IAM policy, or the Google Cloud roles, of whoever runs `up` and `down`
+    Deployer(deployer::Args),
 }
 
 #[derive(clap::Args)]
@@ -28,6 +31,7 @@ pub fn run(topic: &Topic, terminal: &mut Terminal) -> Result<Outcome> {
     match topic {
         Topic::Network(args) => network::print(&load_quietly(&args.spec)?, terminal),
         Topic::Iam(args) => iam::print(&load_quietly(&args.spec)?, terminal),
+        Topic::Deployer(args) => deployer::run(args, terminal)?,
     }
     Ok(Outcome::Done)
 }
