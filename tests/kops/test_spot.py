@@ -27,6 +27,7 @@ def developer(rig):
 
 def test_the_first_plan_changes_nothing(project, rig, admin, developer):
     project.uninstall("tofu")
+    project.enforce_policies()
     project.extend("kops-spot")
     rig.client("ec2").create_key_pair(KeyName="thrift-operations")
     project.note_account()
