@@ -73,6 +73,17 @@ impl Draft {
         self
     }
 
+    /// The same for every part of it.
+    pub fn wholly_essential(mut self) -> Self {
+        let mark = |part: &mut Self| *part = std::mem::take(part).wholly_essential();
+        match &mut self.value {
+            Value::List(items) => items.iter_mut().for_each(mark),
+            Value::Map(entries) => entries.iter_mut().map(|(_, value)| value).for_each(mark),
+            Value::Literal(_) | Value::Text(_) => {}
+        }
+        self.essential()
+    }
+
     /// Sets the field at a path such as `disk.size`, making the maps on the way. `None` does nothing.
     pub fn set(&mut self, path: &str, value: impl Into<Option<Self>>) {
         if let Some(value) = value.into() {

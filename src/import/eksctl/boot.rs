@@ -4,7 +4,7 @@ use super::config::Group;
 use super::{Cluster, Draft, Field, node_access};
 
 /// What Amazon Linux 2 had, or eksctl put there, and AL2023 lacks.
-const GONE: [&str; 9] = [
+const GONE: [&str; 13] = [
     "/etc/eks/bootstrap.sh",
     "bootstrap.helper.sh",
     "/etc/eksctl",
@@ -14,6 +14,10 @@ const GONE: [&str; 9] = [
     "amazon-linux-extras",
     "/etc/docker",
     "restart docker",
+    "docker pull",
+    "docker run",
+    "docker login",
+    "profile.d/bootstrap.sh",
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -55,10 +55,18 @@ pub fn statements(document: Field, holder: &mut Draft) {
         ];
         for (from, to) in lists {
             for item in one_or_more(source.get(from)) {
-                statement.push(to, item.word().map(Draft::essential));
+                statement.push(to, item.copy());
             }
+            statement.set(to, statement.get(to).cloned().map(Draft::wholly_essential));
         }
-        statement.set("conditions", source.get("Condition").copy().map(Draft::essential));
+        statement.set("conditions", source.get("Condition").copy().map(Draft::wholly_essential));
+        let is_known = |key: &str| {
+            ["Sid", "Effect", "Condition"].contains(&key) || lists.iter().any(|(from, _)| *from == key)
+        };
+        // It may be a misspelt restriction, so it goes in for `check` to refuse.
+        for other in source.entries().into_iter().filter(|entry| !is_known(entry.key())) {
+            *statement.entry(other.key()) = other.copy().unwrap_or_default().wholly_essential();
+        }
         if effect.text() == Some("Allow") {
             holder.push("statements", statement);
         } else {

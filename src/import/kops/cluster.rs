@@ -23,7 +23,7 @@ pub fn carry(source: &Manifests, network: &Network, spec: &mut Draft) {
     let cluster = source.spec;
     store(source, spec);
     spec.set("tags", tags(cluster.get("cloudLabels"), source));
-    let mut handled = vec![HANDLED.to_owned(), passthrough::outdated(cluster)];
+    let mut handled = vec![HANDLED.to_owned(), passthrough::outdated(cluster), source.outlived(cluster)];
     for (name, block) in ADDONS {
         addon(name, cluster.get(block), spec);
         handled.push(block.to_owned());

@@ -100,7 +100,7 @@ impl<'a> Machines<'a, '_> {
             group.get("mixedInstancesPolicy.spotInstancePools").carried("every machine is on demand");
             handled += " mixedInstancesPolicy.spotInstancePools";
         }
-        pool.with("kops", passthrough::rest(group, &handled))
+        pool.with("kops", passthrough::rest(group, &format!("{handled} {}", self.source.outlived(group))))
     }
 
     fn image(&self, field: Field) -> Option<Draft> {

@@ -116,20 +116,11 @@ fn statement(json: &Json) -> Draft {
         }
         statement.set(to, statement.get(to).cloned().map(Draft::essential));
     }
-    statement.set("conditions", json.get("Condition").map(wholly_essential));
+    statement.set("conditions", json.get("Condition").map(|it| Draft::from(it).wholly_essential()));
     match json["Effect"].as_str().unwrap_or_default() {
         "Allow" => statement,
         other => statement.with("effect", Draft::from(other.to_lowercase()).essential()).essential(),
     }
-}
-
-fn wholly_essential(json: &Json) -> Draft {
-    let draft = match json {
-        Json::Object(map) => map.iter().map(|(key, value)| (key.as_str(), wholly_essential(value))).collect(),
-        Json::Array(items) => items.iter().map(wholly_essential).collect(),
-        _ => Draft::from(json),
-    };
-    draft.essential()
 }
 
 fn members(source: &Manifests, spec: &mut Draft) {

@@ -185,6 +185,14 @@ impl<'a> Manifests<'a> {
         others.into_iter().filter_map(|item| self.range(item)).collect()
     }
 
+    /// The paths in a Cluster's or a group's `spec` that go with the source's Kubernetes version.
+    fn outlived(&self, spec: Field) -> String {
+        let minor =
+            self.spec.get("kubernetesVersion").text().and_then(|text| text.split('.').nth(1)?.parse().ok());
+        let is_raised = minor.is_some_and(|minor| Minor(minor) < OLDEST_RENDERED);
+        if is_raised { passthrough::of_old_kubernetes(spec) } else { String::new() }
+    }
+
     /// `text` as it has to be for the cluster that the spec makes.
     fn renamed(&self, text: &str) -> String {
         self.new_name

@@ -68,3 +68,20 @@ pub fn outdated(spec: Field) -> String {
     }
     paths.join(" ")
 }
+
+/// The same for a Cluster or a group whose version is raised. Kubernetes's parts exit at a name that they
+/// no longer know.
+pub fn of_old_kubernetes(spec: Field) -> String {
+    let parts =
+        "kubelet masterKubelet kubeAPIServer kubeControllerManager kubeScheduler kubeProxy".split(' ');
+    let mut paths: Vec<String> = parts.map(|part| format!("{part}.featureGates")).collect();
+    let lists = ["enable", "append", "disable"].map(|verb| format!("kubeAPIServer.{verb}AdmissionPlugins"));
+    let is_removed =
+        |plugin: &Field| matches!(plugin.text(), Some("PodSecurityPolicy" | "PodPreset" | "Initializers"));
+    paths.extend(lists.into_iter().filter(|path| spec.get(path).items().iter().any(is_removed)));
+    for path in &paths {
+        spec.get(path)
+            .dropped("it is for the old Kubernetes version", "add back those that the new one still has");
+    }
+    paths.join(" ")
+}

@@ -229,3 +229,15 @@ fn the_output_of_every_import_is_valid() {
     let outputs: Vec<_> = imports.map(|(name, imported)| (name, imported.render())).collect();
     engines::assert_all_valid("tofu", &outputs);
 }
+
+#[test]
+fn names_that_kubernetes_removes_go_only_with_a_raised_version() {
+    let source = with_cluster_fields(
+        "kubelet: {featureGates: {DynamicKubeletConfig: \"true\"}}\n  \
+         kubeAPIServer: {enableAdmissionPlugins: [PodSecurityPolicy]}",
+    );
+    assert_eq!(import(&source, &[]).paths("dropped"), [""; 0]);
+    let raised = import(&source.replace("1.35.8", "1.21.4"), &[]);
+    assert_eq!(raised.paths("dropped").len(), 2);
+    assert_eq!(raised.spec["kops"]["cluster"], Value::Null);
+}

@@ -89,3 +89,22 @@ spec:
   aws: {permissionsBoundary: "arn:aws:iam::123456789012:policy/one"}
 changed: [iam]
 dropped: ["nodeGroups[0].iam"]
+---
+about: a grant is never left without a restriction that CloudFormation works out, or a misspelt one
+source:
+  iam:
+    withOIDC: true
+    serviceAccounts:
+      - metadata: {name: web}
+        attachPolicy:
+          Statement:
+            - {Effect: Allow, Action: "sqs:*", Resource: "*"}
+            - {Effect: Allow, Action: "s3:*", Resource: "*", Condition: {StringEquals: {"aws:SourceVpc": {Ref: VPC}}}}
+            - {Effect: Allow, Action: "s3:*", NotResource: ["arn:aws:s3:::a", {"Fn::Sub": "arn:aws:s3:::secret"}]}
+            - {Effect: Allow, Action: "s3:*", Resource: "*", condition: {Bool: {"aws:SecureTransport": "true"}}}
+spec:
+  serviceAccounts: [{statements: [{actions: ["sqs:*"]}]}]
+dropped:
+  - iam.serviceAccounts[0].attachPolicy.Statement[1]
+  - iam.serviceAccounts[0].attachPolicy.Statement[2]
+  - iam.serviceAccounts[0].attachPolicy.Statement[3]
