@@ -11,7 +11,7 @@ use super::identity;
 use super::stacks::{self, MARKER};
 use crate::cluster::Cluster;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result};
-use crate::engine::aws::{Aws, Stack};
+use crate::engine::aws::{Aws, Stack, StackResource};
 use crate::engine::terraform::State;
 use crate::run::{Console, Request, eks, wait};
 
@@ -51,6 +51,11 @@ impl Release<'_> {
             return Ok(());
         }
         let mut objections = self.outside_the_state(&stacks, state, left)?;
+        for stack in stacks.iter().filter(|stack| stack.status.ends_with("_FAILED")) {
+            if !self.unretained(stack)?.is_empty() {
+                objections.push(stuck(stack));
+            }
+        }
         let order = self.order(stacks, &mut objections)?;
         objections.into_result()?;
         for stack in &order {
@@ -63,7 +68,14 @@ impl Release<'_> {
         self.console.phase("Setting every resource to be retained");
         for stack in &order {
             if !self.unretained(stack)?.is_empty() {
-                self.aws.update_stack(stack, &retaining(stacks::template(self.aws, stack)?).to_string())?;
+                let mut template = retaining(stacks::template(self.aws, stack)?);
+                let held = |resource: StackResource| {
+                    let found = state.resources().find(|it| it.attributes["id"] == *resource.physical_id)?;
+                    Some((resource.logical_id, &found.attributes))
+                };
+                let held: Vec<_> = self.aws.stack_resources(stack)?.into_iter().filter_map(held).collect();
+                keep_sizes(&mut template, &held);
+                self.aws.update_stack(stack, &template.to_string())?;
             }
         }
         order.iter().try_for_each(|stack| self.verify_retained(stack))?;
@@ -179,6 +191,34 @@ fn failed(stack: &Stack, what: &str) -> Diagnostics {
     Diagnostic::error(Code::StackFailed, message.trim_end(), help).into()
 }
 
+fn stuck(Stack { name, status, .. }: &Stack) -> Diagnostic {
+    let message = format!("stack {name} is {status}, in which CloudFormation takes no update");
+    let help = if status == "UPDATE_ROLLBACK_FAILED" {
+        format!("run `aws cloudformation continue-update-rollback --stack-name {name}`")
+    } else {
+        format!(
+            "deleting it as it is would destroy its resources; once it is DELETE_FAILED, `aws cloudformation \
+             delete-stack --stack-name {name} --retain-resources` with every logical id keeps them"
+        )
+    };
+    Diagnostic::error(Code::StackFailed, message, help)
+}
+
+/// A launch template's newer version makes CloudFormation update the Auto Scaling group, which would shrink
+/// to the sizes that it was created with. `held` has the attributes in the state, by logical id.
+fn keep_sizes(template: &mut Value, held: &[(String, &Value)]) {
+    if held.iter().all(|(_, it)| it["latest_version"].as_u64().is_none_or(|version| version == 1)) {
+        return;
+    }
+    for (id, group) in held.iter().filter(|(_, it)| it["max_size"].is_number()) {
+        if let Some(properties) = template["Resources"][id]["Properties"].as_object_mut() {
+            properties.shift_remove("DesiredCapacity");
+            properties.insert("MinSize".to_owned(), group["min_size"].to_string().into());
+            properties.insert("MaxSize".to_owned(), group["max_size"].to_string().into());
+        }
+    }
+}
+
 /// The same template, from which nothing is deleted or rolled.
 fn retaining(mut template: Value) -> Value {
     // CloudFormation has been known to drop an update of policies alone. A new resource that does nothing
@@ -192,4 +232,23 @@ fn retaining(mut template: Value) -> Value {
         resource.shift_remove("UpdatePolicy");
     }
     template
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_group_that_cloudformation_will_update_keeps_its_sizes() {
+        let written = json!({ "DesiredCapacity": "1", "MinSize": "1", "MaxSize": "2" });
+        let after = |version: u32| {
+            let mut template = json!({ "Resources": { "Group": { "Properties": written } } });
+            let (launch, group) =
+                (json!({ "latest_version": version }), json!({ "min_size": 3, "max_size": 9 }));
+            keep_sizes(&mut template, &[("Launch".to_owned(), &launch), ("Group".to_owned(), &group)]);
+            template["Resources"]["Group"]["Properties"].take()
+        };
+        assert_eq!(after(1), written);
+        assert_eq!(after(2), json!({ "MinSize": "3", "MaxSize": "9" }));
+    }
 }
