@@ -1,5 +1,7 @@
 //! What an audit reports.
 
+use std::fmt::Display;
+
 use serde::Serialize;
 
 use super::document::Resource;
@@ -71,8 +73,8 @@ pub enum Remedy {
     Delete,
 }
 
-fn as_text<S: serde::Serializer>(traffic: &Traffic, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_str(traffic)
+fn as_text<S: serde::Serializer>(value: &impl Display, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(value)
 }
 
 /// How a module's HCL can name an attribute of the target.

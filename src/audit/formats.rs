@@ -17,7 +17,9 @@ impl Document {
                 return Err("it is a plan that failed, and so lacks some resources".to_owned());
             }
             let prior = file.prior_state.and_then(|state| state.values).map(|values| values.root_module);
-            prior.into_iter().for_each(|root| root.collect(&mut document.resources, true));
+            if let Some(root) = prior {
+                root.collect(&mut document.resources, true);
+            }
             file.resource_changes.into_iter().for_each(|change| change.collect(&mut document));
             let after = |(name, change): (String, Change)| (name, change.after);
             document.outputs = file.output_changes.into_iter().map(after).collect();
@@ -185,8 +187,8 @@ impl Stored {
                 unknown: Value::Null,
             };
             let index = if resource.key.is_null() { String::new() } else { format!("[{}]", resource.key) };
-            resource.address =
-                format!("{}.{}{index}", resource.module, resource.block()).trim_start_matches('.').to_owned();
+            let dot = if resource.module.is_empty() { "" } else { "." };
+            resource.address = format!("{}{dot}{}{index}", resource.module, resource.block());
             resource
         })
     }

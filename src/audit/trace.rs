@@ -63,7 +63,7 @@ impl<'d> Tracer<'d> {
     /// Whether the attribute's own expression mentions the other resource.
     pub fn refers_to(&self, resource: &Resource, path: &str, other: &Resource) -> bool {
         let (written, _) = expressions(&self.block(resource)["expressions"], path);
-        let mut mentioned = written.into_iter().flat_map(|it| it["references"].as_array()).flatten();
+        let mut mentioned = written.into_iter().filter_map(|it| it["references"].as_array()).flatten();
         resource.module == other.module && mentioned.any(|reference| *reference == other.block())
     }
 
@@ -154,18 +154,17 @@ impl<'d> Tracer<'d> {
     }
 
     fn constant(&self, value: &Value, kind: Kind) -> Link<'d> {
-        let mut link = Link::default();
-        match value {
+        let parts: Vec<&Value> = match value {
             Value::String(text) if !kind.prefix.is_empty() && text.starts_with(kind.prefix) => {
-                link = Link::to(self.by_handle(text, kind))
+                return Link::to(self.by_handle(text, kind));
             }
-            Value::Array(items) => {
-                items.iter().for_each(|item| link.add(self.constant(item, kind), Truth::Yes))
-            }
-            Value::Object(entries) => {
-                entries.values().for_each(|item| link.add(self.constant(item, kind), Truth::Yes))
-            }
-            _ => {}
+            Value::Array(items) => items.iter().collect(),
+            Value::Object(entries) => entries.values().collect(),
+            _ => Vec::new(),
+        };
+        let mut link = Link::default();
+        for part in parts {
+            link.add(self.constant(part, kind), Truth::Yes);
         }
         link
     }
@@ -237,9 +236,12 @@ impl<'d> Tracer<'d> {
         let mut instances: Vec<&Resource> =
             self.document.instances(scope.module, &format!("{kind}.{}", name.name)).collect();
         match name.key {
-            Some(key) => instances.retain(|instance| instance.key.to_string() == key),
+            Some(key) => {
+                let key: Option<Value> = key.parse().ok();
+                instances.retain(|instance| key.as_ref() == Some(&instance.key));
+            }
             None if is_keyed && instances.iter().any(|instance| instance.key == *scope.key) => {
-                instances.retain(|instance| instance.key == *scope.key)
+                instances.retain(|instance| instance.key == *scope.key);
             }
             None => {}
         }

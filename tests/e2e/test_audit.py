@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+from ipaddress import ip_network
 
 import pytest
 
@@ -41,14 +42,27 @@ def is_rule(change):
 
 
 def is_covered(document, rule):
-    """Whether another rule between the same two ends admits all that this one does."""
+    """Whether another rule between the same ends admits all that this one does."""
+    changes = document["resource_changes"]
     blocks = document["configuration"]["root_module"]["resources"]
     written = {block["address"]: block["expressions"] for block in blocks}
 
     def ends(change):
         expressions = written[change["address"].split("[")[0]]
         keys = ("security_group_id", "referenced_security_group_id", "cidr_ipv4", "cidr_ipv6")
-        return change["type"], [expressions.get(key) for key in keys]
+        return [change["type"], *map(expressions.get, keys)]
+
+    def takes_in_the_vpc(other):
+        """Then it admits the cluster's own groups too."""
+        ranges = [
+            each["change"]["after"]["cidr_block"] for each in changes if each["type"] == "aws_vpc"
+        ]
+        source = other["change"]["after"].get("cidr_ipv4")
+        return (
+            ends(other)[:2] == ends(rule)[:2]
+            and "referenced_security_group_id" in written[rule["address"]]
+            and any(source and ip_network(each).subnet_of(ip_network(source)) for each in ranges)
+        )
 
     def holds(wide, narrow):
         return wide["ip_protocol"] == "-1" or (
@@ -57,8 +71,9 @@ def is_covered(document, rule):
         )
 
     return any(
-        ends(other) == ends(rule) and holds(other["change"]["after"], rule["change"]["after"])
-        for other in filter(is_rule, document["resource_changes"])
+        (ends(other) == ends(rule) or takes_in_the_vpc(other))
+        and holds(other["change"]["after"], rule["change"]["after"])
+        for other in filter(is_rule, changes)
     )
 
 

@@ -41,7 +41,9 @@ pub fn audit<'d>(
     let doors = Doors::of(account, cluster);
     doors.verify_nodes(&nodes, report);
     doors.verify_admin(report);
-    nodes.iter().for_each(|nodes| dangers::of_nodes(account, cluster, nodes, report));
+    for nodes in &nodes {
+        dangers::of_nodes(account, cluster, nodes, report);
+    }
     dangers::version(cluster, report);
     cast.members.into_values().flatten().map(|machines| machines.party.groups).collect()
 }

@@ -139,10 +139,12 @@ pub fn route<'d>(account: &Account<'_, 'd>, subnet: &Target<'d>) -> (String, Fix
             |it| reference(in_module, &Target::Here(it), "id"),
         )
     };
-    let to_exit = |route: Block, module: &str| match wants_nat {
-        true => route.set("nat_gateway_id", first("aws_nat_gateway", module)),
-        false => route.set("gateway_id", first("aws_internet_gateway", module)),
+    let (argument, exit) = if wants_nat {
+        ("nat_gateway_id", "aws_nat_gateway")
+    } else {
+        ("gateway_id", "aws_internet_gateway")
     };
+    let to_exit = |route: Block, module: &str| route.set(argument, first(exit, module));
     let name = |resource: &Resource| {
         names::identifier(&format!(
             "{} way out",

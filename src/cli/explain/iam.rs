@@ -65,7 +65,7 @@ fn section(role: &Role, format: Format) -> String {
         let but = |items: &[String]| items.iter().map(|item| format!("all but {item}")).collect::<Vec<_>>();
         let denial = (it.effect == Verdict::Deny.to_string()).then(|| "DENIES".to_owned());
         let what = [
-            Vec::from_iter(denial.into_iter().chain(it.policy.clone())),
+            denial.into_iter().chain(it.policy.clone()).collect(),
             it.actions.clone(),
             but(&it.except_actions),
         ]

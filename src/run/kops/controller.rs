@@ -17,7 +17,7 @@ const NAME: &str = "kops-controller";
 const CONFIG_MAPS: &str = "/api/v1/namespaces/kube-system/configmaps";
 const PODS: &str = "/api/v1/namespaces/kube-system/pods";
 /// The control plane applies add-ons every minute. A new profile of a known role changes nothing at all.
-const PATIENCE: Duration = Duration::from_secs(5 * 60);
+const PATIENCE: Duration = Duration::from_mins(5);
 
 pub fn node_profiles<'a>(groups: impl IntoIterator<Item = &'a Json>) -> BTreeSet<String> {
     let pools = groups.into_iter().filter(|group| !Manifests::is_control_plane(group));

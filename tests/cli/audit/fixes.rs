@@ -1,6 +1,6 @@
 //! Doing what a finding says, as its reader would.
 
-use hcl_edit::structure::{Block, Body, Structure};
+use hcl_edit::structure::{Block, BlockLabel, Body, Structure};
 use serde_json::Value;
 
 use crate::support::Project;
@@ -26,7 +26,7 @@ pub fn apply(project: &Project, fix: &Value) {
 
 fn address_of(block: &Block) -> String {
     let kind = Some(block.ident.as_str()).filter(|kind| *kind != "resource");
-    kind.into_iter().chain(block.labels.iter().map(|label| label.as_str())).collect::<Vec<_>>().join(".")
+    kind.into_iter().chain(block.labels.iter().map(BlockLabel::as_str)).collect::<Vec<_>>().join(".")
 }
 
 fn open_ingress(group: &mut Body) -> &mut Body {

@@ -1,4 +1,4 @@
-//! `terrakeel audit`. tests/e2e/test_audit.py has terrakeel's own output, which needs a rig to be planned.
+//! `terrakeel audit`. `tests/e2e/test_audit.py` has terrakeel's own output, which needs a rig to be planned.
 
 mod fixes;
 mod plans;

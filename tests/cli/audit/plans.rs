@@ -11,7 +11,9 @@ use crate::support::{Project, Rendered, engines, repository, yaml_files};
 fn fixture(name: &str) -> Project {
     let (project, folder) = (Project::empty(), repository("tests/cli/audit/fixtures"));
     for file in ["main.tf", "eks/main.tf", "eks/group/main.tf"] {
-        fs::read(folder.join(name).join(file)).into_iter().for_each(|text| project.write(file, text));
+        if let Ok(text) = fs::read(folder.join(name).join(file)) {
+            project.write(file, text);
+        }
     }
     let provider = if name.starts_with("gce") { "google.tf" } else { "aws.tf" };
     project.write(provider, fs::read(folder.join(provider)).unwrap());

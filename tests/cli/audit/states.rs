@@ -7,7 +7,9 @@ use crate::support::{Project, assert_has};
 
 fn resource(address: &str, values: Value) -> Value {
     let (kind, name) = address.split_once('.').unwrap();
-    json!({ "address": address, "mode": "managed", "type": kind, "name": name, "values": values })
+    let mut resource = json!({ "address": address, "mode": "managed", "type": kind, "name": name });
+    resource["values"] = values;
+    resource
 }
 
 /// A cluster whose nodes are in a group of their own, with these inline rules.
