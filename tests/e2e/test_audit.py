@@ -45,7 +45,7 @@ def is_covered(document, rule):
     """Whether another rule between the same ends admits all that this one does."""
     changes = document["resource_changes"]
     blocks = document["configuration"]["root_module"]["resources"]
-    written = {block["address"]: block["expressions"] for block in blocks}
+    written = {block["address"]: block.get("expressions") for block in blocks}
 
     def ends(change):
         expressions = written[change["address"].split("[")[0]]
