@@ -1,11 +1,11 @@
-//! What a plan leaves out of terraform-aws-eks, versions 18 to 21: the locals that carry its security groups.
+//! What a plan leaves out of terraform-aws-eks, versions 18 to 21: its locals and dynamic blocks.
 //!
 //! The module is known by its variables, so a copy or a fork is known too.
 
 use serde_json::Value;
 
 use super::document::Resource;
-use super::link::{GROUP, Link};
+use super::link::{GROUP, Kind, Link, ROLE, SUBNET, TEMPLATE};
 use super::trace::{Scope, Tracer};
 use super::truth::Truth;
 
@@ -33,6 +33,9 @@ pub(super) fn local<'d>(tracer: &Tracer<'d>, scope: Scope, module: &Value, name:
             .unwrap_or_default()
     };
     Some(match name {
+        "role_arn" if scope.kind == ROLE && is_root(module) => {
+            first_of(&["aws_iam_role.this", "var.iam_role_arn"])
+        }
         _ if scope.kind != GROUP => return None,
         "security_group_id" | "cluster_security_group_id" if is_root(module) => first_of(&[
             "aws_security_group.cluster",
@@ -42,12 +45,29 @@ pub(super) fn local<'d>(tracer: &Tracer<'d>, scope: Scope, module: &Value, name:
         "node_security_group_id" if is_root(module) => {
             first_of(&["aws_security_group.node", "var.node_security_group_id"])
         }
-        "security_group_ids" if is_node_group(module) => tracer.references(
-            scope,
-            &[&format!("var.{PRIMARY_GROUP}"), "var.vpc_security_group_ids", "aws_security_group.this"],
-        ),
+        "security_group_ids" if is_node_group(module) => {
+            let mut groups =
+                tracer.references(scope, &[&format!("var.{PRIMARY_GROUP}"), "var.vpc_security_group_ids"]);
+            // For self-managed nodes, some versions make this group and never attach it.
+            let is_managed =
+                tracer.document.instances(scope.module, "aws_eks_node_group.this").next().is_some();
+            let own = tracer.references(scope, &["aws_security_group.this"]);
+            groups.add(own, if is_managed { Truth::Yes } else { Truth::Maybe });
+            groups
+        }
         _ => return None,
     })
+}
+
+/// A node group's `launch_template` block names the template of its own module, if that makes one.
+pub(super) fn dynamic_block<'d>(tracer: &Tracer<'d>, scope: Scope) -> Option<Link<'d>> {
+    let is_so = scope.kind == TEMPLATE && is_node_group(tracer.module(scope.module));
+    is_so.then(|| tracer.references(scope, &["aws_launch_template.this"])).filter(|own| !own.is_empty())
+}
+
+/// A group's own subnets take the place of the cluster's, so neither is sure.
+pub fn overrides(module: &Value, reference: &str, kind: Kind) -> bool {
+    kind == SUBNET && reference.starts_with("each.") && is_root(module)
 }
 
 /// Nodes are in the group that EKS makes only if their settings ask for that.

@@ -176,7 +176,7 @@ impl Report {
         } else {
             "the cluster itself works, but your pods may not"
         };
-        let (address, fix) = blocked(flow.traffic);
+        let (address, fix) = blocked(vital.copied().unwrap_or(flow.traffic));
         let message = format!(
             "{what} from {from} to {to} is blocked\n{}. Without it, {harm}.",
             flow.reason.trim_end_matches('.')

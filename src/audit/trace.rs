@@ -85,7 +85,11 @@ impl<'d> Tracer<'d> {
         let block = self.block(resource);
         let scope = Scope { module: &resource.module, key: &resource.key, block, kind, steps };
         let (written, is_shared) = expressions(&block["expressions"], path);
-        let mut traced = if written.is_empty() { self.reach(scope) } else { Link::default() };
+        let mut traced = if written.is_empty() {
+            eks_module::dynamic_block(self, scope).unwrap_or_else(|| self.reach(scope))
+        } else {
+            Link::default()
+        };
         for expression in &written {
             let mut references = address::references(expression);
             eks_module::narrow(self.module(scope.module), resource, &mut references);
@@ -148,6 +152,7 @@ impl<'d> Tracer<'d> {
             };
             has_condition |=
                 found.is_empty() && !eks_module::is_one(module) && !self.is_empty_list(scope, &steps);
+            has_condition |= !found.is_empty() && eks_module::overrides(module, reference, scope.kind);
             link.add(found, Truth::Yes);
         }
         part_of(link, has_condition)
