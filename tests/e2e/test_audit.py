@@ -14,7 +14,8 @@ REGION = "ap-northeast-1"
 EXAMPLES = sorted(
     path.stem for kind in ("eks", "kops") for path in REPOSITORY.glob(f"examples/{kind}-*.yaml")
 )
-IN_THE_SHOP = ("eks-production", "eks-staging")
+#: The examples that need an existing VPC, each with its target group.
+IN_THE_SHOP = {"eks-production": "shop", "eks-staging": "shop-staging"}
 
 
 def plan(project, folder):
@@ -35,6 +36,10 @@ def audit(project, document, *options):
     (project.directory / "plan.json").write_text(json.dumps(document))
     process = project.start("audit", "plan.json", "--format", "json", *options)
     return json.loads(process.communicate()[0])
+
+
+def count_open(report):
+    return [flow["status"] for flow in report["flows"]].count("open")
 
 
 def is_rule(change):
@@ -79,7 +84,7 @@ def is_covered(document, rule):
 
 @pytest.mark.parametrize("example", EXAMPLES)
 def test_an_example_is_clean_and_each_of_its_rules_would_be_missed(project, shop, example):
-    project.extend(example, shop.overlay(example) if example in IN_THE_SHOP else {})
+    project.extend(example, shop.overlay(IN_THE_SHOP[example]) if example in IN_THE_SHOP else {})
     project.change({"state": None})
     # The rig has one region.
     file = project.directory / project.spec["extends"]
@@ -87,7 +92,8 @@ def test_an_example_is_clean_and_each_of_its_rules_would_be_missed(project, shop
     file.write_text(re.sub(r"\w+-az", "apne1-az", text).replace(f"{REGION}b", f"{REGION}d"))
     project.run("render", "--out", example)
     document = plan(project, example)
-    assert audit(project, document, "--spec", "cluster.yaml")["diagnostics"] == []
+    whole = audit(project, document, "--spec", "cluster.yaml")
+    assert whole["diagnostics"] == []
     assert audit(project, document)["diagnostics"] == []
 
     changes = document["resource_changes"]
@@ -98,6 +104,8 @@ def test_an_example_is_clean_and_each_of_its_rules_would_be_missed(project, shop
         rest = {**document, "resource_changes": [each for each in changes if each is not rule]}
         report = audit(project, rest, "--spec", "cluster.yaml")
         is_noticed = any(each["code"] == "flow-blocked" for each in report["findings"])
+        # The shop's nodes are also in a group whose rules no plan shows, so a flow turns unknown.
+        is_noticed |= example in IN_THE_SHOP and count_open(report) < count_open(whole)
         if not is_noticed and not is_covered(rest, rule):
             unnoticed.append(rule["address"])
     assert unnoticed == []
