@@ -1,5 +1,6 @@
 //! The audit of a run's own plan, which is what catches a hand edit.
 
+use super::adopt::guard::imports_file;
 use super::review::Planned;
 use super::{Session, Target};
 use crate::audit::{self, Context, Document, Finding};
@@ -21,7 +22,9 @@ const SAID_ELSEWHERE: [Code; 3] = [Code::NoAdmin, Code::VersionAged, Code::Versi
 
 /// Only a plan that changes something can be stopped. For any other, the state is what there is to audit.
 pub fn findings<'a>(session: &Session<'a, impl Target<'a>>, planned: &Planned, state: &State) -> Diagnostics {
-    let has_changes = planned.plan.effective().next().is_some();
+    // The plan that adopts a cluster may change nothing, so it could not take a fix either.
+    let is_adopting = imports_file(&session.folder).exists();
+    let can_stop = planned.plan.effective().next().is_some() && !is_adopting;
     let Ok(document) =
         Document::parse(if planned.plan.json.is_empty() { state.text() } else { &planned.plan.json })
     else {
@@ -35,7 +38,7 @@ pub fn findings<'a>(session: &Session<'a, impl Target<'a>>, planned: &Planned, s
         Sources::of(&session.folder.root(planned.root), report.findings.iter().map(|it| it.address.as_str()));
     let diagnostic = |finding: &Finding| {
         let found = Diagnostic { span: sources.place(&finding.address), ..finding.diagnostic() };
-        if has_changes && finding.severity == Severity::Error && STOPPING.contains(&finding.code) {
+        if can_stop && finding.severity == Severity::Error && STOPPING.contains(&finding.code) {
             let help = format!("{}\nor, to accept it, add it to `audit.waive` in the spec", found.help);
             return Diagnostic { help, ..found };
         }

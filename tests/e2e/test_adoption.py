@@ -119,7 +119,8 @@ def test_adopt_only_reads_and_accounts_for_every_resource(project, rig, eksctl):
         "aws_eks_access_entry",
         "aws_vpc_security_group_ingress_rule",
     ]
-    assert codes(report, "warning") == ["not-adopted", "not-adopted"]
+    # eksctl opens SSH to everyone, over IPv4 and IPv6.
+    assert codes(report, "warning") == ["not-adopted"] * 2 + ["open-to-world"] * 2
     project.spec = yaml.safe_load((project.directory / "cluster.yaml").read_text())
     assert project.spec["network"]["vpc"] == {"terraform": "aws_vpc.eksctl.id"}
 
