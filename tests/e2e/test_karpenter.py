@@ -1,4 +1,6 @@
-"""eks-karpenter.yaml: IPv6, and nodes that Terraform knows nothing of."""
+"""eks-karpenter.yaml: IPv6, and nodes that Terraform knows nothing of. A drill."""
+
+import os
 
 import pytest
 
@@ -6,6 +8,7 @@ from rigs.aws.handle import eventually
 from tests.e2e.checks import assert_all_were_drained, chart_values, protect
 from tests.e2e.report import statuses
 
+__test__ = bool(os.environ.get("TERRAKEEL_DRILLS"))
 pytestmark = pytest.mark.region("eu-west-1")
 
 

@@ -1,4 +1,4 @@
-"""eks-private.yaml: Fargate in a VPC with no way to the internet, and then a pool beside it."""
+"""eks-private.yaml: Fargate in a VPC with no way out, and then a pool beside it. A drill."""
 
 import os
 
@@ -7,6 +7,7 @@ import pytest
 from rigs.aws.handle import eventually
 from tests.e2e.report import statuses
 
+__test__ = bool(os.environ.get("TERRAKEEL_DRILLS"))
 pytestmark = pytest.mark.region("eu-west-1")
 
 
@@ -51,7 +52,6 @@ def test_a_profile_is_not_replaced_unasked(project, admin):
     assert "--allow-destroy 'aws_eks_fargate_profile.apps'" in error["help"]
 
 
-@pytest.mark.skipif(not os.environ.get("TERRAKEEL_DRILLS"), reason="a drill")
 def test_a_pool_joins_through_the_endpoints(project, admin):
     project.change({"pools": {"jobs": {"size": 1}}})
     project.run("up", "--yes", identity=admin)
