@@ -41,6 +41,12 @@ def cp1(hosts):
 def test_up_is_killed_while_it_installs(project, hosts):
     assert project.interrupt_up(lambda _: checks.has_file(hosts[1], "/usr/sbin/runc"))
 
+    def is_idle(host):
+        return host.attempt("pgrep", "--exact", "apt-get|dpkg").returncode == 1
+
+    # apt outlives `up`. If it ended between the next plan and its apply, that run would be refused.
+    wait_until(lambda: all(map(is_idle, hosts)), "apt to end", 300)
+
 
 def test_the_control_plane_loses_power_during_init(project, cp1):
     assert project.interrupt_up(lambda _: checks.has_file(cp1, "/var/lib/etcd/member"))
