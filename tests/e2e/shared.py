@@ -1,4 +1,4 @@
-"""The reference files, which lie beside the repository. Only CI insists on them."""
+"""What a machine may lack, such as the reference files beside the repository. CI insists on it."""
 
 import os
 
@@ -7,8 +7,14 @@ import pytest
 from tests.e2e.project import REPOSITORY
 
 
+def cannot_run(reason):
+    if os.environ.get("CI"):
+        pytest.fail(reason, pytrace=False)
+    pytest.skip(reason)
+
+
 def read_shared(path):
     file = REPOSITORY.parent / "shared" / path
     if not file.exists():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{file} is missing")
+        cannot_run(f"{file} is missing")
     return file.read_text()

@@ -3,8 +3,8 @@ import pytest
 from rigs.gce.handle import Rig
 from rigs.hosts.support import obstacle
 from tests.e2e.project import BINARY
+from tests.e2e.shared import cannot_run
 from tests.gce.project import Project
-from tests.hosts.conftest import cannot_run
 
 
 @pytest.fixture(scope="module")

@@ -6,15 +6,10 @@ import pytest
 from rigs.hosts.commands import REPOSITORY
 from rigs.hosts.handle import Rig
 from rigs.hosts.support import obstacle
+from tests.e2e.shared import cannot_run
 from tests.hosts.project import BINARY, Project
 
 CALICO = "v3.32.1"
-
-
-def cannot_run(reason):
-    if os.environ.get("CI"):
-        pytest.fail(reason, pytrace=False)
-    pytest.skip(reason)
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,7 @@ from rigs.kops.handle import Rig
 from rigs.kops.schema import CRDS
 from tests.e2e.conftest import new_account
 from tests.e2e.project import BINARY
-from tests.hosts.conftest import cannot_run
+from tests.e2e.shared import cannot_run
 from tests.kops.needs import RECORDED
 from tests.kops.project import Project
 
