@@ -6,6 +6,7 @@ import json
 import os
 import re
 import ssl
+from collections.abc import Iterator
 from typing import Any
 
 from ansible.module_utils.node import files, membership
@@ -64,6 +65,20 @@ class Client:
     def delete(self, path: str) -> None:
         self._unless_missing("DELETE", path)
 
+    def stream(self, path: str) -> Iterator[dict[str, Any]]:
+        """The messages of one of etcd's streaming calls, as they arrive."""
+        connection = http.client.HTTPSConnection(*self._address, timeout=60, context=self._context)
+        try:
+            connection.request("POST", path, "{}")
+            for line in connection.getresponse():
+                yield json.loads(line)["result"]
+        except (KeyError, ValueError):
+            raise ApiError(f"{self._name} failed to POST {path}: {line[:200]!r}") from None
+        except (OSError, http.client.HTTPException) as error:
+            raise ApiError(f"{self._name} failed to POST {path}: {error}") from None
+        finally:
+            connection.close()
+
     def _unless_missing(self, method: str, path: str) -> dict[str, Any]:
         try:
             return self.send(method, path)
@@ -108,9 +123,9 @@ def kubernetes(patience: float = 60) -> Client:
     return Client("the API server", 6443, ca, identity, patience)
 
 
-def etcd() -> Client:
+def etcd(patience: float = 60) -> Client:
     ca, certificate, key = (
         (KUBERNETES / "pki/etcd" / name).read_text()
         for name in ("ca.crt", "healthcheck-client.crt", "healthcheck-client.key")
     )
-    return Client("etcd", 2379, ca, certificate + key, patience=60)
+    return Client("etcd", 2379, ca, certificate + key, patience)

@@ -1,0 +1,196 @@
+"""A backup's file: a gzipped tar of a manifest, an etcd snapshot, and files of the pki folder.
+
+Every later release must open what this one writes, so raise FORMAT with any change that an older
+reader would misread. Nothing here holds a whole snapshot in memory.
+"""
+
+import gzip
+import hashlib
+import io
+import json
+import os
+import tarfile
+import time
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from ansible.module_utils.node import files
+from ansible.module_utils.node.commands import StepError
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+SNAPSHOT = "etcd.db"
+CA = "pki/ca.crt"
+#: What all control planes share, and kubeadm cannot make again.
+AUTHORITIES = (
+    CA,
+    "pki/ca.key",
+    "pki/etcd/ca.crt",
+    "pki/etcd/ca.key",
+    "pki/front-proxy-ca.crt",
+    "pki/front-proxy-ca.key",
+    "pki/sa.key",
+    "pki/sa.pub",
+)
+
+_FIELDS = {"cluster": str, "kubernetes": str, "created": str, "fixed": dict, "sha256": dict}
+_BLOCK = 1 << 20
+#: etcd ends a snapshot with the SHA-256 of the database before it.
+_SEAL = 32
+
+
+class ArchiveError(StepError):
+    pass
+
+
+class NewerFormatError(ArchiveError):
+    pass
+
+
+@dataclass(frozen=True)
+class Contents:
+    manifest: dict[str, Any]
+    ca_certificate: str
+
+
+def write(
+    path: Path, facts: dict[str, Any], snapshot: IO[bytes], pki: dict[str, Path]
+) -> dict[str, Any]:
+    """Replaces `path` only with an archive that has been read back. Returns the manifest."""
+    small = {name: source.read_bytes() for name, source in pki.items()}
+    snapshot.seek(0)
+    sums = {name: hashlib.sha256(content).hexdigest() for name, content in small.items()}
+    sums[SNAPSHOT] = checksum(snapshot)
+    manifest = json.dumps({"format": FORMAT, **facts, "sha256": sums}, indent=2).encode()
+    staged = path.with_name(f".{path.name}.partial")
+    staged.unlink(missing_ok=True)
+    try:
+        with create_private(staged) as file:
+            # Higher levels take several times as long, on a machine that also runs etcd.
+            with tarfile.open(fileobj=file, mode="w:gz", compresslevel=1) as tar:
+                _add(tar, MANIFEST, io.BytesIO(manifest), 0o600)
+                for name, content in small.items():
+                    _add(tar, name, io.BytesIO(content), pki[name].stat().st_mode & 0o777)
+                _add(tar, SNAPSHOT, snapshot, 0o600)
+            file.flush()
+            os.fsync(file.fileno())
+        written = verify(staged).manifest
+        staged.replace(path)
+    finally:
+        staged.unlink(missing_ok=True)
+    return written
+
+
+def verify(path: Path) -> Contents:
+    """Reads all of it."""
+    manifest: dict[str, Any] = {}
+    found: dict[str, str] = {}
+    certificate = b""
+    try:
+        for entry, content in _entries(path):
+            if not manifest:
+                manifest = _manifest(entry, content)
+            elif entry.name == SNAPSHOT:
+                found[SNAPSHOT] = _snapshot_checksum(content, entry.size)
+            elif entry.name == CA:
+                certificate = content.read(_BLOCK)
+                found[CA] = hashlib.sha256(certificate).hexdigest()
+            else:
+                found[entry.name] = checksum(content)
+    except EOFError:
+        raise ArchiveError("it is cut short") from None
+    except (gzip.BadGzipFile, tarfile.TarError, zlib.error) as error:
+        state = "damaged" if manifest else "not a backup, or is damaged"
+        raise ArchiveError(f"it is {state} ({error})") from None
+    if not manifest:
+        raise ArchiveError("it is not a backup: it is empty")
+    for name in sorted({SNAPSHOT, *AUTHORITIES, *manifest["sha256"], *found}):
+        if name not in found:
+            raise ArchiveError(f"it lacks {name}")
+        if found[name] != manifest["sha256"].get(name):
+            raise ArchiveError(f"it is damaged: {name} does not match the manifest")
+    return Contents(manifest, certificate.decode(errors="replace"))
+
+
+def unpack(path: Path, folder: Path) -> dict[str, Any]:
+    """Into a new private folder, and only if it is sound. Returns the manifest."""
+    manifest = verify(path).manifest
+    files.remove(folder)
+    folder.mkdir(mode=0o700)
+    for entry, content in _entries(path):
+        target = folder / entry.name
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with create_private(target) as file:
+            file.writelines(_blocks(content))
+        target.chmod(entry.mode & 0o777)
+    return manifest
+
+
+def checksum(content: IO[bytes]) -> str:
+    digest = hashlib.sha256()
+    for block in _blocks(content):
+        digest.update(block)
+    return digest.hexdigest()
+
+
+def create_private(path: Path) -> IO[bytes]:
+    """Fails if the path exists."""
+    return os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb")
+
+
+def _add(tar: tarfile.TarFile, name: str, content: IO[bytes], mode: int) -> None:
+    entry = tarfile.TarInfo(name)
+    entry.size, entry.mode, entry.mtime = content.seek(0, os.SEEK_END), mode, int(time.time())
+    content.seek(0)
+    tar.addfile(entry, content)
+
+
+def _entries(path: Path) -> Iterator[tuple[tarfile.TarInfo, IO[bytes]]]:
+    with gzip.open(path) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
+        for entry in tar:
+            parts = entry.name.split("/")
+            is_in_pki = parts[0] == "pki" and len(parts) > 1 and not {"", ".", ".."} & set(parts)
+            content = tar.extractfile(entry) if entry.isfile() else None
+            if not content or not (is_in_pki or entry.name in (MANIFEST, SNAPSHOT)):
+                raise ArchiveError(f"it is not a backup: it holds {entry.name}")
+            yield entry, content
+        # gzip compares its own checksum only at the end, which tar stops short of.
+        while stream.read(_BLOCK):
+            pass
+
+
+def _manifest(entry: tarfile.TarInfo, content: IO[bytes]) -> dict[str, Any]:
+    try:
+        manifest = json.loads(content.read(_BLOCK)) if entry.name == MANIFEST else None
+    except ValueError:
+        manifest = None
+    if not isinstance(manifest, dict) or not isinstance(manifest.get("format"), int):
+        raise ArchiveError("it is not a backup: it does not start with a manifest")
+    if manifest["format"] > FORMAT:
+        raise NewerFormatError(
+            f"it has format {manifest['format']}, and {FORMAT} is the last known"
+        )
+    for name, kind in _FIELDS.items():
+        if not isinstance(manifest.get(name), kind):
+            raise ArchiveError(f"it is damaged: its manifest lacks `{name}`")
+    return manifest
+
+
+def _snapshot_checksum(content: IO[bytes], size: int) -> str:
+    digest, left = hashlib.sha256(), size - _SEAL
+    while left > 0:
+        block = content.read(min(left, _BLOCK))
+        digest.update(block)
+        left -= len(block)
+    seal = content.read()
+    if size <= _SEAL or seal != digest.digest():
+        raise ArchiveError("it is damaged: the snapshot does not match etcd's own checksum")
+    digest.update(seal)
+    return digest.hexdigest()
+
+
+def _blocks(content: IO[bytes]) -> Iterator[bytes]:
+    return iter(lambda: content.read(_BLOCK), b"")
