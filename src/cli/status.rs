@@ -42,6 +42,7 @@ pub fn run(args: &Args, terminal: &mut Terminal) -> Result<Outcome> {
         run::status(request, &identity, smoke_image)
     })?;
     terminal.result(&text(&health), json!({ "cluster": health }));
+    terminal.report(health.warnings.clone());
 
     let mut problems = health.unverified.clone();
     for problem in &health.problems {

@@ -205,8 +205,14 @@ pub enum Code {
     NotConfirmed,
     /// Running machines keep the settings that they were made with.
     NotRolled,
-    /// Pods could not be evicted in time.
+    /// Pods could not be evicted in time, or a disruption budget would keep them from it.
     DrainBlocked,
+    /// Something calls an API that the new Kubernetes version no longer serves.
+    RemovedApi,
+    /// The caller cannot read what would show whether an upgrade is safe.
+    UpgradeUnchecked,
+    /// The running cluster or the output folder differs from the spec.
+    Drift,
     /// The API, nodes or add-ons are not healthy.
     Unhealthy,
     /// The pods of `status --smoke` did not start, or could not reach each other, a Service or DNS.

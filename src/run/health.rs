@@ -19,6 +19,9 @@ pub struct Health {
     /// Why the nodes cannot be listed, which may be the caller's problem and not the cluster's.
     #[serde(skip)]
     pub unverified: Diagnostics,
+    /// What deserves attention, and leaves the cluster healthy.
+    #[serde(skip)]
+    pub warnings: Diagnostics,
 }
 
 #[derive(Serialize)]

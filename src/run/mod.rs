@@ -21,6 +21,7 @@ pub mod smoke;
 pub mod summary;
 #[cfg(test)]
 mod testing;
+mod upgrade;
 
 use std::thread::sleep;
 use std::time::{Duration, Instant};

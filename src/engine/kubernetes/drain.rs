@@ -78,7 +78,7 @@ impl Kubernetes {
 }
 
 /// DaemonSet and mirror pods belong to the node, and finished ones run nothing.
-fn needs_eviction(pod: &Pod) -> bool {
+pub(super) fn needs_eviction(pod: &Pod) -> bool {
     let phase = pod.status.as_ref().and_then(|status| status.phase.as_deref());
     let is_daemon =
         pod.owner_references().iter().any(|it| it.controller == Some(true) && it.kind == "DaemonSet");

@@ -1,6 +1,8 @@
 //! The Kubernetes API of a running cluster.
 
+mod budgets;
 mod config_map;
+mod deprecated;
 mod drain;
 mod lease;
 mod node;
@@ -11,6 +13,8 @@ use std::cell::RefCell;
 use std::thread::sleep;
 use std::time::Duration;
 
+pub use budgets::Blockage;
+pub use deprecated::DeprecatedApi;
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::authorization::v1::{ResourceAttributes, SelfSubjectAccessReview};
 use k8s_openapi::api::core::v1::Namespace;

@@ -44,8 +44,8 @@ pub fn observe(aws: &Aws, cluster: &Cluster) -> Result<Health> {
     let report = |LiveAddon { name, version, status, issues }| AddonHealth { name, version, status, issues };
     let addons = addons.into_iter().map(report).collect();
     let LiveCluster { status, version, endpoint, .. } = live;
-    let (name, smoke) = (cluster.name.clone(), Vec::new());
-    Ok(Health { name, status, version, endpoint, pools, addons, problems, smoke, unverified })
+    let (name, smoke, warnings) = (cluster.name.clone(), Vec::new(), Diagnostics::default());
+    Ok(Health { name, status, version, endpoint, pools, addons, problems, smoke, unverified, warnings })
 }
 
 fn pools(

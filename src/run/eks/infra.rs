@@ -5,10 +5,10 @@ use crate::cluster::aws::{Member, same_principal};
 use crate::diagnostic::Result;
 use crate::engine::terraform::{Action, Change, State};
 use crate::render::{Root, eks};
-use crate::run::adopt;
 use crate::run::aws::account;
 use crate::run::review::Planned;
 use crate::run::summary::Status;
+use crate::run::{adopt, upgrade};
 
 /// Returns what keeps the next root from being planned.
 pub fn converge(session: &mut Session) -> Result<Option<&'static str>> {
@@ -30,6 +30,10 @@ pub fn converge(session: &mut Session) -> Result<Option<&'static str>> {
         objections = guards::entry::objections(session, &planned.plan)?;
     }
     karpenter::object(session, &planned.plan, &mut objections)?;
+    let target = session.target.cluster.kubernetes;
+    if session.target.live.as_ref().is_some_and(|live| live.version.parse().is_ok_and(|live| target > live)) {
+        upgrade::announce(session.console, &session.target.kubernetes()?, target)?;
+    }
     if session.review(&planned, work.steps(), objections)? {
         apply(session, &planned, &work).inspect_err(|_| session.mark(Root::Infra, Status::Failed))?;
         return adoption::finish(session, &planned.terraform).map(|()| None);

@@ -25,6 +25,7 @@ pub fn observe(session: &Session, kubernetes: &Kubernetes, endpoint: String) -> 
         problems,
         smoke: Vec::new(),
         unverified,
+        warnings: Diagnostics::default(),
     })
 }
 

@@ -33,6 +33,7 @@ pub fn observe(api: &Api, cluster: &Cluster) -> Result<Health> {
         problems,
         smoke: Vec::new(),
         unverified: Diagnostics::default(),
+        warnings: Diagnostics::default(),
     })
 }
 
