@@ -4,6 +4,7 @@
 mod any_input;
 mod audit;
 mod commands;
+mod compat;
 mod cost;
 mod deployer;
 mod diagnostics;

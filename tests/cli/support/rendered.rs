@@ -58,7 +58,8 @@ impl Rendered {
             blocks.extend(body.blocks().map(|block| Block::new(root, block, text)));
         }
         let mut seen = BTreeSet::new();
-        for block in blocks.iter().filter(|block| !block.address.ends_with("/locals")) {
+        let may_repeat = |block: &Block| ["/locals", "/moved"].iter().any(|end| block.address.ends_with(end));
+        for block in blocks.iter().filter(|block| !may_repeat(block)) {
             assert!(seen.insert(&block.address), "{} is declared twice", block.address);
         }
         Self { project, files, blocks }
