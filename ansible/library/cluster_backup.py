@@ -7,39 +7,40 @@ import shutil
 import tempfile
 from datetime import datetime, timezone
 from pathlib import Path
+from typing import IO
 
 from ansible.module_utils.node import api, archive, files, membership
 from ansible.module_utils.node.commands import StepError
 from ansible.module_utils.node.files import KUBERNETES
 from ansible.module_utils.node.module import FLAG, TEXT, Json, serve
 
-#: kubeadm issues these for each host, from the authorities.
-_OF_THIS_HOST = re.compile(
-    r"pki/(apiserver(-etcd-client|-kubelet-client)?|front-proxy-client"
-    r"|etcd/(healthcheck-client|peer|server))\.(crt|key)"
-)
+_DATABASE = Path("/var/lib/etcd/member/snap/db")
 
 
 def back_up(path: str, even_without_quorum: bool) -> Json:
     record, target = membership.record(), Path(path)
     if not membership.is_joined() or record["role"] != "control plane":
         raise StepError("the host is no control plane of a cluster")
-    status = api.etcd().send("POST", "/v3/maintenance/status", {})
+    members = _agreed_members(even_without_quorum)
+    api_server = "manifests/kube-apiserver.yaml"
     facts = {
         "created": f"{datetime.now(timezone.utc):%Y-%m-%dT%H:%M:%SZ}",
         "cluster": json.loads(_setting("kubeadm.yaml", r"(?m)^clusterName: (.+)")),
-        "kubernetes": _setting("manifests/kube-apiserver.yaml", r"image: \S+:v(\d+\.\d+\.\d+)"),
+        "kubernetes": _setting(api_server, r"image: \S+:v(\d+\.\d+\.\d+)"),
         "fixed": record["fixed"],
+        "encrypted": "--encryption-provider-config=" in files.read(KUBERNETES / api_server),
         "node": record["name"],
-        "etcd": status["version"],
-        "quorum": _catch_up(even_without_quorum),
+        "quorum": bool(members),
+        "members": re.findall(
+            r"https://([\d.]+):",
+            members or _setting("manifests/etcd.yaml", r"--initial-cluster=(.+)"),
+        ),
     }
     target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    _check_room(target.parent, int(status["dbSize"]))
+    _check_room(target.parent, _DATABASE.stat().st_size)
     # It has no name, so a run that is killed leaves nothing.
     with tempfile.TemporaryFile(dir=target.parent) as snapshot:
-        for message in api.etcd().stream("/v3/maintenance/snapshot"):
-            snapshot.write(base64.b64decode(message.get("blob", "")))
+        (_stream_snapshot if members else _copy_database)(snapshot)
         try:
             manifest = archive.write(target, facts, snapshot, _shared_files())
         except archive.ArchiveError as error:
@@ -54,15 +55,31 @@ def _setting(name: str, pattern: str) -> str:
     return found[1]
 
 
-def _catch_up(may_fail: bool) -> bool:
-    """A snapshot is one member's own view. This read returns once it has all that was agreed."""
+def _agreed_members(may_fail: bool) -> str:
+    """Their URLs. A snapshot is one member's view, which this call brings up to date."""
     try:
-        api.etcd(patience=15).send("POST", "/v3/kv/range", {"key": "AA=="})
+        listed = api.etcd(15).send("POST", "/v3/cluster/member/list", {"linearizable": True})
     except api.ApiError as error:
         if may_fail:
-            return False
-        raise StepError(f"etcd has no quorum, so a backup might be out of date: {error}") from None
-    return True
+            return ""
+        raise StepError(f"etcd is down or has no quorum, so no backup was made: {error}") from None
+    return " ".join(url for member in listed["members"] for url in member["peerURLs"])
+
+
+def _stream_snapshot(snapshot: IO[bytes]) -> None:
+    for message in api.etcd().stream("/v3/maintenance/snapshot"):
+        snapshot.write(base64.b64decode(message.get("blob", "")))
+
+
+def _copy_database(snapshot: IO[bytes]) -> None:
+    """For an etcd that cannot be asked. The file is whole between two writes."""
+    before = _DATABASE.stat().st_mtime_ns
+    with _DATABASE.open("rb") as database:
+        shutil.copyfileobj(database, snapshot)
+    if _DATABASE.stat().st_mtime_ns != before:
+        raise StepError("etcd does not answer, yet wrote to its file as that was copied; try again")
+    snapshot.seek(0)
+    snapshot.write(bytes.fromhex(archive.checksum(snapshot)))
 
 
 def _check_room(folder: Path, database: int) -> None:
@@ -76,7 +93,7 @@ def _shared_files() -> dict[str, Path]:
     """With the user's own, such as the keys that encrypt Secrets."""
     paths = sorted(path for path in (KUBERNETES / "pki").rglob("*") if path.is_file())
     named = {str(path.relative_to(KUBERNETES)): path for path in paths}
-    return {name: path for name, path in named.items() if not _OF_THIS_HOST.fullmatch(name)}
+    return {name: path for name, path in named.items() if not archive.is_issued(name)}
 
 
 if __name__ == "__main__":

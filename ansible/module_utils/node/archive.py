@@ -9,6 +9,7 @@ import hashlib
 import io
 import json
 import os
+import re
 import tarfile
 import time
 import zlib
@@ -23,12 +24,12 @@ from ansible.module_utils.node.commands import StepError
 FORMAT = 1
 MANIFEST = "manifest.json"
 SNAPSHOT = "etcd.db"
-CA = "pki/ca.crt"
+CA, ETCD_CA = "pki/ca.crt", "pki/etcd/ca.crt"
 #: What all control planes share, and kubeadm cannot make again.
 AUTHORITIES = (
     CA,
     "pki/ca.key",
-    "pki/etcd/ca.crt",
+    ETCD_CA,
     "pki/etcd/ca.key",
     "pki/front-proxy-ca.crt",
     "pki/front-proxy-ca.key",
@@ -36,7 +37,16 @@ AUTHORITIES = (
     "pki/sa.pub",
 )
 
-_FIELDS = {"cluster": str, "kubernetes": str, "created": str, "fixed": dict, "sha256": dict}
+_FIELDS = {
+    **dict.fromkeys(("cluster", "created", "kubernetes", "node"), str),
+    **dict.fromkeys(("encrypted", "quorum"), bool),
+    **dict.fromkeys(("fixed", "sha256"), dict),
+    "members": list,
+}
+_ISSUED = re.compile(
+    r"pki/(apiserver(-etcd-client|-kubelet-client)?|front-proxy-client"
+    r"|etcd/(healthcheck-client|peer|server))\.(crt|key)"
+)
 _BLOCK = 1 << 20
 #: etcd ends a snapshot with the SHA-256 of the database before it.
 _SEAL = 32
@@ -53,7 +63,8 @@ class NewerFormatError(ArchiveError):
 @dataclass(frozen=True)
 class Contents:
     manifest: dict[str, Any]
-    ca_certificate: str
+    #: The certificates of the cluster's CA and of etcd's.
+    authorities: dict[str, str]
 
 
 def write(
@@ -88,16 +99,17 @@ def verify(path: Path) -> Contents:
     """Reads all of it."""
     manifest: dict[str, Any] = {}
     found: dict[str, str] = {}
-    certificate = b""
+    authorities: dict[str, str] = {}
     try:
         for entry, content in _entries(path):
             if not manifest:
                 manifest = _manifest(entry, content)
             elif entry.name == SNAPSHOT:
                 found[SNAPSHOT] = _snapshot_checksum(content, entry.size)
-            elif entry.name == CA:
+            elif entry.name in (CA, ETCD_CA):
                 certificate = content.read(_BLOCK)
-                found[CA] = hashlib.sha256(certificate).hexdigest()
+                found[entry.name] = hashlib.sha256(certificate).hexdigest()
+                authorities[entry.name] = certificate.decode(errors="replace")
             else:
                 found[entry.name] = checksum(content)
     except EOFError:
@@ -112,7 +124,7 @@ def verify(path: Path) -> Contents:
             raise ArchiveError(f"it lacks {name}")
         if found[name] != manifest["sha256"].get(name):
             raise ArchiveError(f"it is damaged: {name} does not match the manifest")
-    return Contents(manifest, certificate.decode(errors="replace"))
+    return Contents(manifest, authorities)
 
 
 def unpack(path: Path, folder: Path) -> dict[str, Any]:
@@ -127,6 +139,11 @@ def unpack(path: Path, folder: Path) -> dict[str, Any]:
             file.writelines(_blocks(content))
         target.chmod(entry.mode & 0o777)
     return manifest
+
+
+def is_issued(name: str) -> bool:
+    """kubeadm issues these for each host, from the authorities, so a backup leaves them out."""
+    return bool(_ISSUED.fullmatch(name))
 
 
 def checksum(content: IO[bytes]) -> str:

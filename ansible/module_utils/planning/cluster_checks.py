@@ -6,6 +6,7 @@ from ansible.module_utils.planning.survey import Host, Json, Survey
 
 _CODE = "impossible-change"
 _START_AGAIN = "take the change back, or run `down` and create the cluster again"
+_IF_LOST = "if the control planes are lost, `restore` a backup, or run `down` to start again"
 
 
 def check_cluster(survey: Survey, plan: Plan, settings: Json) -> None:
@@ -37,11 +38,11 @@ def _check_init(survey: Survey, plan: Plan, skip_unreachable: bool) -> None:
     elif survey.members:
         names = ", ".join(host.name for host in survey.members)
         message = f"the cluster exists, on {names}, but none of these control planes is part of it"
-        help = "check the control planes' addresses; if they are lost, run `down` to start again"
+        help = f"check the control planes' addresses; {_IF_LOST}"
         plan.refuse(None, "unsafe-init", message, help)
     elif survey.ca and survey.lead.facts["pending_ca"] != survey.ca:
         message = "ca.crt says that the cluster exists, but none of these hosts is part of it"
-        help = "check the addresses; if the cluster is gone, run `down` or delete ansible/ca.crt"
+        help = f"check the addresses; {_IF_LOST}"
         plan.refuse(None, "unsafe-init", message, help)
 
 

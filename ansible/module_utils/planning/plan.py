@@ -22,6 +22,8 @@ class Plan:
         self._groups: dict[str, list[str]] = {host.name: [] for host in survey.hosts}
         #: What the roles need besides the groups.
         self.details: Json = {}
+        #: What the report has besides the steps and the problems.
+        self.findings: Json = {}
 
     @property
     def has_problems(self) -> bool:
@@ -58,7 +60,7 @@ class Plan:
         ]
         return {
             **self.details,
-            "report": self._report(),
+            "report": {**self.findings, **self._report()},
             "groups": self._groups,
             "problem_lines": problems,
             "step_lines": [_prefix(name) + s for name, steps in self._steps.items() for s in steps],

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 
+from ansible.module_utils.planning.backup import plan_backup
+from ansible.module_utils.planning.certs import plan_certs
 from ansible.module_utils.planning.cluster_checks import check_cluster
 from ansible.module_utils.planning.host_checks import check_access, check_fitness
 from ansible.module_utils.planning.network_checks import check_network
 from ansible.module_utils.planning.plan import Plan
+from ansible.module_utils.planning.restore import plan_restore
 from ansible.module_utils.planning.survey import Json, Survey
 from ansible.module_utils.planning.up import Up
 
@@ -55,4 +58,7 @@ PURPOSES: dict[str, Callable[[Survey, Plan, Json], None]] = {
     "up": _up,
     "down": _down,
     "kubeconfig": _kubeconfig,
+    "backup": plan_backup,
+    "restore": plan_restore,
+    "certs": plan_certs,
 }

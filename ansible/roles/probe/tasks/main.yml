@@ -45,7 +45,11 @@
 - name: Work out what the host should hold
   ansible.builtin.set_fact:
     probe_wanted: "{{ probe_wanted_here }}"
-  when: probe_purpose == 'up' and inventory_hostname in probe_survey.inspected
+  when: probe_purpose in ['up', 'restore'] and inventory_hostname in probe_survey.inspected
+
+- name: Learn what this purpose needs besides
+  ansible.builtin.include_tasks: "{{ probe_purpose }}.yml"
+  when: probe_purpose in ['backup', 'certs', 'restore']
 
 - name: Plan
   run_once: true

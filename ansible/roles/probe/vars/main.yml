@@ -2,6 +2,7 @@
 # The inputs of the plan: what is wanted of the cluster, and of a host.
 probe_settings:
   purpose: "{{ probe_purpose }}"
+  extra: "{{ probe_extra | default({}) }}"
   approved: "{{ probe_approved }}"
   after_revival: "{{ probe_after_revival }}"
   skip_unreachable: "{{ skip_unreachable | bool }}"

@@ -1,0 +1,34 @@
+---
+# Shows when each certificate expires.
+#   -e renew=true    renews all but the authorities, also if they have expired
+- name: Probe the hosts
+  ansible.builtin.import_playbook: probe.yml
+  vars:
+    probe_purpose: certs
+
+- name: Report
+  hosts: control_plane[0]
+  tasks:
+    - name: Show when the certificates expire
+      ansible.builtin.debug:
+        msg: "{{ probe_plan.expiry_lines }}"
+
+- name: Rescue the control planes that are down
+  hosts: needs_rescue
+  roles: [cluster, renew]
+
+- name: Renew a control plane's certificates
+  hosts: needs_renewal
+  order: sorted
+  serial: 1
+  roles: [cluster, renew]
+
+- name: Fetch the kubeconfig
+  hosts: gives_kubeconfig
+  roles: [cluster, kubeconfig]
+
+- name: Renew the workers' certificates
+  hosts: needs_kubelet_renewal
+  order: sorted
+  serial: [1, 25%]
+  roles: [cluster, renew]

@@ -1,0 +1,24 @@
+"""Puts back the user's own files of a backup's pki folder, which `kubeadm join` does not bring."""
+
+import shutil
+from pathlib import Path
+
+from ansible.module_utils.node import archive, files
+from ansible.module_utils.node.files import KUBERNETES
+from ansible.module_utils.node.module import TEXT, TEXTS, Json, serve
+
+
+def place(path: str, names: list[str]) -> Json:
+    unpacked = Path(path).with_name("unpacked")
+    try:
+        archive.unpack(Path(path), unpacked)
+        for name in names:
+            (KUBERNETES / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(unpacked / name, KUBERNETES / name)
+    finally:
+        files.remove(unpacked)
+    return {"changed": True, "msg": ", ".join(names)}
+
+
+if __name__ == "__main__":
+    serve(place, {"path": TEXT, "names": TEXTS})

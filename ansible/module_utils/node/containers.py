@@ -1,0 +1,36 @@
+"""containerd's own client, which unlike crictl is on every host."""
+
+import secrets
+from pathlib import Path
+
+from ansible.module_utils.node.commands import StepError, attempt, run, tail
+
+_CTR = ("ctr", "--namespace=k8s.io")
+
+
+def running(component: str) -> set[str]:
+    """The ids of the containers of one of the control plane's static pods."""
+    labels = {"container.name": component, "pod.namespace": "kube-system"}
+    selector = ",".join(f'labels."io.kubernetes.{key}"=={value}' for key, value in labels.items())
+    named = run(*_CTR, "containers", "list", "--quiet", selector).split()
+    tasks = [line.split() for line in run(*_CTR, "tasks", "list").splitlines()]
+    return {task[0] for task in tasks if task[0] in named and task[-1] == "RUNNING"}
+
+
+def signal(container: str, name: str) -> None:
+    # It may have ended by itself.
+    attempt(*_CTR, "tasks", "kill", f"--signal={name}", container)
+
+
+def run_once(image: str, folder: Path, *command: str | Path) -> str:
+    """Runs a program of an image that is here, with no network, and `folder` at its own path."""
+    mount = f"--mount=type=bind,src={folder},dst={folder},options=rbind:rw"
+    name = f"terrakeel-{secrets.token_hex(4)}"
+    result = attempt(*_CTR, "run", "--rm", mount, image, name, *command)
+    if result.returncode != 0:
+        raise StepError(f"{command[0]} failed in {image}:\n{tail(result.stderr or result.stdout)}")
+    return result.stdout
+
+
+def has_image(image: str) -> bool:
+    return image in run(*_CTR, "images", "list", "--quiet").split()

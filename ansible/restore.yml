@@ -1,0 +1,105 @@
+---
+# Resets the control planes, and brings the cluster back on the first of them as it was in a backup.
+# Run up.yml afterwards, to join the other hosts. If this is cut short, run it again.
+#   -e backup_path=FILE    the backup
+#   --check                only says what it would do
+- name: Probe the hosts
+  ansible.builtin.import_playbook: probe.yml
+  vars:
+    probe_purpose: restore
+
+- name: Upload the backup
+  hosts: needs_restore:needs_own_files
+  roles: [cluster, transfer]
+  tasks:
+    - name: Upload the backup
+      backup_file:
+        path: "{{ probe_plan.backup.path }}"
+        upload: "{{ transfer_file }}"
+
+    - name: Save its CA certificate as ca.crt
+      local_file:
+        path: "{{ cluster_ca_file }}"
+        content: "{{ probe_plan.backup.authorities['pki/ca.crt'] }}"
+      when: probe_survey.ca == '' and 'needs_restore' in group_names
+
+- name: Keep the present data
+  hosts: keeps_data
+  tasks:
+    # It may be the very thing that is broken, which must not stop the restore.
+    - name: Back up what etcd holds now
+      cluster_backup:
+        path: /var/lib/terrakeel/backups/before-restore-{{ now(true, '%Y%m%dT%H%M%SZ') }}.tar.gz
+        even_without_quorum: true
+      register: kept
+      ignore_errors: true
+
+    - name: Say whether it was kept
+      ansible.builtin.debug:
+        msg: "{{ 'the present data was not kept:' if kept is failed else 'the present data is kept in' }} {{ kept.msg }}"
+      changed_when: true
+
+# All of them before the new etcd starts, so that there are never two.
+- name: Reset the hosts that cannot stay as they are
+  hosts: needs_clearing
+  roles: [cluster]
+  tasks:
+    - name: Reset the host
+      node_reset:
+        ca: "{{ probe_plan.survey.ca }}"
+        api_name: "{{ cluster_api_name }}"
+
+- name: Restore the first control plane
+  hosts: needs_restore
+  vars_files: [roles/transfer/vars/main.yml]
+  pre_tasks:
+    - name: Take the host as blank
+      ansible.builtin.set_fact:
+        probe_survey: "{{ probe_plan.survey }}"
+  roles: [cluster, node]
+  tasks:
+    - name: Restore etcd and the keys, and run kubeadm init
+      cluster_restore:
+        path: "{{ transfer_file }}"
+        config: "{{ lookup('template', 'kubeadm/control-plane.yaml.j2') }}"
+        record: "{{ cluster_record }}"
+        stale_nodes: "{{ probe_plan.stale_nodes }}"
+        timeout: "{{ wait_seconds }}"
+
+    - name: Fetch the kubeconfig
+      ansible.builtin.import_role:
+        name: kubeconfig
+
+- name: Put back the files that other control planes need, and clean up
+  hosts: needs_restore:needs_own_files
+  tasks:
+    - name: Put back the files that the API server's arguments may name
+      restore_own_files:
+        path: "{{ transfer_file }}"
+        names: "{{ probe_plan.own_files }}"
+      when: "'needs_own_files' in group_names"
+
+    - name: Leave no backup on the host
+      ansible.builtin.import_role:
+        name: transfer
+        tasks_from: remove
+
+- name: Bring the workers back
+  hosts: survives
+  roles: [cluster]
+  tasks:
+    - name: Point the API's name at the restored control plane
+      managed_services:
+        services: ["{{ cluster_api_name_service }}"]
+
+    - name: Restart the kubelet
+      ansible.builtin.systemd_service:
+        name: kubelet
+        state: restarted
+
+    - name: Wait until the kubelets report
+      kubelets_report:
+        nodes: "{{ groups.survives }}"
+        timeout: "{{ wait_seconds }}"
+      delegate_to: "{{ probe_plan.survey.lead }}"
+      run_once: true # noqa: run-once[task]

@@ -1,0 +1,3 @@
+---
+transfer_folder: /var/lib/terrakeel/transfer
+transfer_file: "{{ transfer_folder }}/backup.tar.gz"
