@@ -8,6 +8,8 @@ from pathlib import Path
 from .commands import wait_until
 
 ROOT = Path("/sys/fs/cgroup")
+#: Six times the usual, since an etcd that other work starves loses its leader.
+_CPU_SHARES = 6144
 
 
 def own() -> dict[str, Path]:
@@ -30,6 +32,8 @@ def create(group: list[Path]) -> None:
         for name in ("cpuset.cpus", "cpuset.mems"):
             if (folder / name).exists():
                 (folder / name).write_text((folder.parent / name).read_text())
+        if (folder / "cpu.shares").exists():
+            (folder / "cpu.shares").write_text(str(_CPU_SHARES))
 
 
 def join(group: list[Path]) -> None:
