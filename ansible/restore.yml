@@ -1,8 +1,9 @@
 ---
 # Resets the control planes, and brings the cluster back on the first of them as it was in a backup.
 # Run up.yml afterwards, to join the other hosts. If this is cut short, run it again.
-#   -e backup_path=FILE    the backup
-#   --check                only says what it would do
+#   -e backup_path=FILE             the backup
+#   -e discard_present_data=true    does not first keep what the control planes hold now
+#   --check                         only says what it would do
 - name: Probe the hosts
   ansible.builtin.import_playbook: probe.yml
   vars:
@@ -26,18 +27,19 @@
 - name: Keep the present data
   hosts: keeps_data
   tasks:
-    # It may be the very thing that is broken, which must not stop the restore.
     - name: Back up what etcd holds now
-      cluster_backup:
-        path: /var/lib/terrakeel/backups/before-restore-{{ now(true, '%Y%m%dT%H%M%SZ') }}.tar.gz
-        even_without_quorum: true
-      register: kept
-      ignore_errors: true
+      block:
+        - name: Keep a backup on the host
+          cluster_backup:
+            path: /var/lib/terrakeel/backups/before-restore-{{ now(true, '%Y%m%dT%H%M%SZ') }}.tar.gz
+            even_without_quorum: true
 
-    - name: Say whether it was kept
-      ansible.builtin.debug:
-        msg: "{{ 'the present data was not kept:' if kept is failed else 'the present data is kept in' }} {{ kept.msg }}"
-      changed_when: true
+      rescue:
+        - name: Stop before anything is lost
+          ansible.builtin.fail:
+            msg: >-
+              the present data could not be kept, so no host was reset. To do without it, pass
+              --discard-present-data, or to the playbook -e discard_present_data=true
 
 # All of them before the new etcd starts, so that there are never two.
 - name: Reset the hosts that cannot stay as they are

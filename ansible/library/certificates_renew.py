@@ -25,13 +25,14 @@ def renew(config: str, kubelet_identity: str | None, kubelet_port: int, timeout:
         _issue(config)
     if kubelet_identity:
         _install(kubelet_identity)
-    signs_its_own = KUBELET_SERVER.exists()
-    # Without the certificate, it makes a new key too.
-    KUBELET_SERVER.unlink(missing_ok=True)
+    # It makes these anew if both are missing, and does not start if one is.
+    pair = [path for path in (KUBELET_SERVER, KUBELET_SERVER.with_suffix(".key")) if path.exists()]
+    for path in pair:
+        path.unlink()
     # First, since it then forgets how often a container has failed, and starts it at once.
     attempt("systemctl", "reset-failed", "kubelet")
     run("systemctl", "restart", "kubelet")
-    if signs_its_own:
+    if pair:
         _await_served(record["address"], kubelet_port, KUBELET_SERVER, timeout)
     if is_control_plane:
         _restart_components(timeout)

@@ -40,7 +40,7 @@ pub struct Project {
     pub spec: PathBuf,
     /// The output folder [default: beside the spec, named after the cluster]
     #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
+    pub out: Option<PathBuf>,
 }
 
 impl Project {

@@ -3,6 +3,8 @@
 mod adopt;
 mod arguments;
 mod audit;
+mod backup;
+mod certs;
 mod check;
 mod completions;
 mod cost;
@@ -14,6 +16,7 @@ mod init;
 mod kubeconfig;
 mod plan;
 mod render;
+mod restore;
 mod schema;
 mod status;
 mod terminal;
@@ -70,6 +73,12 @@ enum Command {
     Kubeconfig(kubeconfig::Args),
     /// Print a token for kubectl, which runs this itself
     Token(token::Args),
+    /// With kubeadm, save etcd and the cluster's keys in one private archive
+    Backup(backup::Args),
+    /// With kubeadm, take the cluster back to a backup, on the same control planes or on new ones
+    Restore(restore::Args),
+    /// With kubeadm, show when the certificates expire, or renew them
+    Certs(certs::Args),
     /// Delete the cluster. The state bucket stays
     Down(down::Args),
     /// Check tools and credentials
@@ -124,6 +133,9 @@ pub fn main() -> ExitCode {
         Command::Status(args) => status::run(args, terminal),
         Command::Kubeconfig(args) => kubeconfig::run(args, terminal),
         Command::Token(args) => token::run(args, terminal),
+        Command::Backup(args) => backup::run(args, terminal),
+        Command::Restore(args) => restore::run(args, terminal),
+        Command::Certs(args) => certs::run(args, terminal),
         Command::Down(args) => down::run(args, terminal),
         Command::Doctor(args) => doctor::run(args, terminal),
         Command::Schema => Ok(schema::run(terminal)),

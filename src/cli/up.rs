@@ -7,7 +7,7 @@ use serde_json::json;
 use super::arguments::{Changes, Project, operate};
 use super::{Outcome, Terminal, status};
 use crate::diagnostic::Result;
-use crate::run::{self, SavedPlan};
+use crate::run::{self, Proof, SavedPlan};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,10 +30,13 @@ pub fn run(args: &Args, terminal: &mut Terminal) -> Result<Outcome> {
     let (proof, _) =
         operate(&cluster, folder, args.changes.options(), terminal, |request| run::up(request, reviewed))?;
     if let Some(proof) = proof {
-        let path = proof.kubeconfig.display();
-        let text =
-            format!("\n{}\n\nTry it: kubectl --kubeconfig {path} get nodes", status::text(&proof.health));
-        terminal.result(&text, json!({ "cluster": proof.health, "kubeconfig": path.to_string() }));
+        show(&proof, terminal);
     }
     Ok(Outcome::Done)
+}
+
+pub fn show(proof: &Proof, terminal: &mut Terminal) {
+    let path = proof.kubeconfig.display();
+    let text = format!("\n{}\n\nTry it: kubectl --kubeconfig {path} get nodes", status::text(&proof.health));
+    terminal.result(&text, json!({ "cluster": proof.health, "kubeconfig": path.to_string() }));
 }

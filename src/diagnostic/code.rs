@@ -150,6 +150,24 @@ pub enum Code {
     /// The cluster has a node that the spec does not list.
     StrayNode,
 
+    // Backups and certificates.
+    /// The command is not for this platform, where something else does its job.
+    WrongPlatform,
+    /// The file is missing, is no backup, or is damaged or cut short.
+    InvalidBackup,
+    /// The backup was written by a newer terrakeel.
+    NewerBackup,
+    /// The backup is another cluster's, by its name or its CA.
+    ForeignBackup,
+    /// The spec differs from the backup in the Kubernetes version, a range or a file that the API server needs.
+    BackupMismatch,
+    /// A control plane that the restore cannot reset may still run etcd.
+    UnsafeRestore,
+    /// A certificate expires within 30 days, or an authority within a year.
+    CertificateExpiring,
+    /// A certificate has expired, or cannot be read.
+    CertificateExpired,
+
     // Adoption.
     /// eksctl did not make the cluster, it is being changed, or a spec cannot describe it.
     NotAdoptable,

@@ -2,6 +2,7 @@
 
 pub mod ansible;
 pub mod aws;
+pub mod certificate;
 pub mod google;
 mod interrupt;
 pub mod kops;

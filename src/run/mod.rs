@@ -26,6 +26,8 @@ mod upgrade;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+pub use kubeadm::backup::{backup, restore};
+pub use kubeadm::certs;
 pub use operations::{Proof, down, kubeconfig, plan, status, up};
 pub use saved::SavedPlan;
 use session::{Mode, Session, Target};

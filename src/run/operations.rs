@@ -70,6 +70,7 @@ pub fn status(request: Request, identity: &Identity, smoke_image: Option<&str>) 
         Cluster::Kubeadm(cluster) => {
             let mut session = kubeadm::visit(request, cluster);
             let api = kubeadm::Api::reach(&mut session)?;
+            session.console.warn(kubeadm::certs::notices(&api));
             let mut health = kubeadm::observe(&api, cluster)?;
             if let Some(image) = smoke_image {
                 health.smoke = smoke::run(&api.kubernetes, image, timeout, session.console)?;
@@ -104,7 +105,7 @@ impl<'a, T: Target<'a>> Session<'a, T> {
         self.restore_unapplied_pins(planned)
     }
 
-    fn up(mut self, reviewed: Option<SavedPlan>) -> Result<Option<Proof>> {
+    pub(super) fn up(mut self, reviewed: Option<SavedPlan>) -> Result<Option<Proof>> {
         self.mode = reviewed.map_or(Mode::Apply, Mode::Replay);
         let proof = T::converge(&mut self).and_then(|is_complete| {
             if !is_complete {

@@ -3,6 +3,7 @@
 
 mod any_input;
 mod audit;
+mod backup;
 mod commands;
 mod compat;
 mod cost;

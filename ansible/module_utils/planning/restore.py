@@ -87,7 +87,11 @@ def _check_rivals(survey: Survey, plan: Plan, settings: Json) -> None:
             message = "the control plane does not answer, and may still run etcd"
             plan.refuse(host, code, message, "if it is gone for good, take it out of the spec")
     answering = {each for facts in extra["hosts"].values() for each in facts.get("answering", [])}
-    listed = {address for host in survey.inspected for address in host.facts["all_addresses"]}
+    listed = {
+        each.get("address")
+        for host in survey.inspected
+        for each in (host.facts, host.facts["record"])
+    }
     # What answers at the API's address may be a host that is about to be reset.
     if any(_has_etcd(host) for host in survey.inspected):
         listed.add(extra["api"])
@@ -108,8 +112,9 @@ def _add_steps(survey: Survey, plan: Plan, settings: Json) -> None:
         if survey.states[host.name] == "blank":
             continue
         if reason := _why_reset(host, survey, manifest, settings["extra"]["hosts"][host.name]):
-            if _has_etcd(host) and survey.states[host.name] == "member":
-                plan.step(host, "Keep what etcd holds now in /var/lib/terrakeel/backups, if it can")
+            has_data = _has_etcd(host) and survey.states[host.name] == "member"
+            if has_data and not settings["extra"]["discards_data"]:
+                plan.step(host, "Keep what etcd holds now in /var/lib/terrakeel/backups")
                 plan.enlist(host, "keeps_data")
             plan.step(host, f"Reset the host, {reason}")
             plan.enlist(host, "needs_clearing")

@@ -2,6 +2,8 @@
 
 use indexmap::IndexMap;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result};
 
@@ -34,15 +36,18 @@ struct Problem {
 
 impl Report {
     pub fn parse(text: String) -> Result<Self> {
-        let report: Self = serde_json::from_str(&text).map_err(|error| {
-            let help = "if you edited the probe role, undo that";
-            Diagnostic::error(Code::AnsibleFailed, format!("cannot read the probe's report: {error}"), help)
-        })?;
+        let report: Self = serde_json::from_str(&text).map_err(|error| unreadable(&error))?;
         Ok(Self { text, ..report })
     }
 
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// What only one playbook's probe reports.
+    pub fn remark<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
+        let report: Value = serde_json::from_str(&self.text).map_err(|error| unreadable(&error))?;
+        T::deserialize(&report[name]).map_err(|error| unreadable(&error))
     }
 
     pub fn hosts_that_are(&self, state: &str) -> Vec<String> {
@@ -78,6 +83,11 @@ impl Report {
         }
         found
     }
+}
+
+fn unreadable(error: &serde_json::Error) -> Diagnostics {
+    let help = "if you edited the probe role, undo that";
+    Diagnostic::error(Code::AnsibleFailed, format!("cannot read the probe's report: {error}"), help).into()
 }
 
 #[cfg(test)]

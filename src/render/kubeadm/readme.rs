@@ -29,6 +29,7 @@ pub fn readme(cluster: &Cluster, roots: &[Root]) -> String {
         format!("### Create\n\n{}", shell(&create(project, roots))),
         format!("### Connect\n\n{}", shell(&connect(project))),
         format!("### Change\n\n{}", change(project, roots)),
+        format!("### Back up, restore and renew\n\n{}", upkeep()),
         format!("### Remove\n\n{}", shell(&remove(project, roots))),
     ]
     .join("\n")
@@ -67,6 +68,17 @@ fn change(project: Option<Project>, roots: &[Root]) -> String {
 });
     let commands: Vec<String> = roots.iter().flat_map(commands).collect();
     format!("{caveat}`probe.yml` says what `up.yml` would do, and changes nothing.\n\n{}", shell(&commands))
+}
+
+/// Not a block of commands like the others, since nobody runs these in turn.
+fn upkeep() -> &'static str {
+    "Run these in `ansible/`. The top of each playbook lists its options.\n\n\
+     | To | Run |\n|---|---|\n\
+     | Write a backup to `backups/`. It holds the cluster's keys | `ansible-playbook backup.yml` |\n\
+     | See what a restore would do | `ansible-playbook restore.yml -e backup_path=FILE --check` |\n\
+     | Reset the control planes and restore, with no question | `ansible-playbook restore.yml -e backup_path=FILE && ansible-playbook up.yml` |\n\
+     | See when the certificates expire | `ansible-playbook certs.yml` |\n\
+     | Renew them | `ansible-playbook certs.yml -e renew=true` |\n"
 }
 
 fn remove(project: Option<Project>, roots: &[Root]) -> Vec<String> {

@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use jiff::Timestamp;
 
-use super::{Session, gce, playbooks};
+use super::{Session, certs, gce, playbooks};
 use crate::cluster::kubeadm::{CONTROL_PLANE, Cluster, Host, Machines};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::engine::kubeconfig::Kubeconfig;
@@ -38,7 +39,9 @@ fn fetched(session: &mut Session) -> Result<Kubeconfig> {
         let help = "create it with `terrakeel up`; if it exists, restore that file from version control";
         return Err(Diagnostic::error(Code::ClusterNotFound, message, help).into());
     }
-    if !Kubeconfig::read(&path).is_ok_and(|kubeconfig| is_for(&kubeconfig, &session.folder.identity())) {
+    // A teammate may have renewed it.
+    let has_expired = |it: &Kubeconfig| certs::expiry_of_user(it).is_some_and(|end| end <= Timestamp::now());
+    if !Kubeconfig::read(&path).is_ok_and(|it| is_for(&it, &session.folder.identity()) && !has_expired(&it)) {
         session.console.phase("Fetching the kubeconfig");
         gce::ensure_ssh(session)?;
         playbooks::ansible(session)?.fetch_kubeconfig()?;

@@ -1,9 +1,12 @@
 //! Operations on a cluster that kubeadm forms.
 
 mod api;
+pub mod backup;
+pub mod certs;
 mod gce;
 mod health;
 mod playbooks;
+mod upkeep;
 
 pub(super) use api::{Api, kubeconfig};
 pub(super) use health::observe;
@@ -22,6 +25,8 @@ pub struct Kubeadm<'a> {
     cloud: gce::Cloud,
     /// The hosts that did not answer, and that the user said to do without.
     skipped: Vec<String>,
+    /// What the command gives every playbook.
+    variables: serde_json::Value,
 }
 
 /// Checks tools and credentials, so that none is found missing half-way.
@@ -38,7 +43,8 @@ pub(super) fn start<'a>(request: Request<'a>, cluster: &'a Cluster) -> Result<Se
 
 /// For looking only, which with a kubeconfig at hand needs no tool.
 pub(super) fn visit<'a>(request: Request<'a>, cluster: &'a Cluster) -> Session<'a> {
-    Session::new(request, Kubeadm { cluster, cloud: gce::Cloud::default(), skipped: Vec::new() })
+    let variables = serde_json::json!({});
+    Session::new(request, Kubeadm { cluster, cloud: gce::Cloud::default(), skipped: Vec::new(), variables })
 }
 
 impl<'a> Target<'a> for Kubeadm<'a> {

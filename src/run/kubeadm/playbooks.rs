@@ -1,7 +1,5 @@
 //! The `ansible/` root. The playbooks' own probe is its plan, and holds its guards.
 
-use serde_json::json;
-
 use super::{Api, Session};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result};
 use crate::engine::ansible::{Ansible, Event, Report};
@@ -12,8 +10,9 @@ use crate::run::wait;
 
 pub fn ansible(session: &Session) -> Result<Ansible> {
     let seconds = session.options.timeout.as_secs();
-    let mut variables =
-        json!({ "wait_seconds": seconds, "skip_unreachable": session.options.skip_unreachable });
+    let mut variables = session.target.variables.clone();
+    variables["wait_seconds"] = seconds.into();
+    variables["skip_unreachable"] = session.options.skip_unreachable.into();
     if session.target.cloud.has_new_machines {
         variables["ssh_wait_seconds"] = seconds.into();
     }
@@ -56,7 +55,7 @@ pub fn reset(session: &mut Session) -> Result<()> {
     Ok(())
 }
 
-fn probe(session: &mut Session, playbook: &str) -> Result<Report> {
+pub fn probe(session: &mut Session, playbook: &str) -> Result<Report> {
     session.console.phase("Probing the hosts");
     let ansible = ansible(session)?;
     let earlier = wait(session.console, session.options.timeout, || {
@@ -96,7 +95,7 @@ fn with_cloud_help(session: &Session, problem: &Diagnostic) -> Diagnostic {
 }
 
 /// The lease, and the connection that renews it. A cluster that is down has none, and must be mended all the same.
-fn take_turn(session: &mut Session, report: &Report) -> Result<Option<(Lease, Api)>> {
+pub fn take_turn(session: &mut Session, report: &Report) -> Result<Option<(Lease, Api)>> {
     if report.hosts_that_are("member").is_empty() {
         return Ok(None);
     }
@@ -110,7 +109,7 @@ fn take_turn(session: &mut Session, report: &Report) -> Result<Option<(Lease, Ap
     Ok(Some((session.lease(&api.kubeconfig)?, api)))
 }
 
-fn apply(session: &mut Session, playbook: &str, approved: &Report) -> Result<()> {
+pub fn apply(session: &mut Session, playbook: &str, approved: &Report) -> Result<()> {
     session.mark(Root::Ansible, Status::Failed);
     session.console.phase("Applying ansible/");
     ansible(session)?.apply(playbook, approved, &mut |event| match event {

@@ -24,6 +24,7 @@
     probe_extra:
       backup: "{{ probe_backup.backup }}"
       api: "{{ cluster_api_address if probe_survey.complete else '' }}"
+      discards_data: "{{ discard_present_data | default(false) | bool }}"
       api_server_arguments: "{{ api_server_arguments }}"
       hosts: >-
         {{ dict(probe_survey.inspected | zip(probe_survey.inspected | map('extract', hostvars, 'probe_remains'))) }}

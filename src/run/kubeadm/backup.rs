@@ -1,0 +1,81 @@
+//! `backup` and `restore`. Their work and their guards are in the playbooks of the same names.
+
+use std::path::{Path, PathBuf, absolute};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Session, gce, playbooks, upkeep};
+use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::render::Root;
+use crate::run::summary::Summary;
+use crate::run::{Proof, Request};
+
+/// What a restore says of its archive.
+#[derive(Deserialize, Serialize)]
+pub struct Manifest {
+    pub created: String,
+    kubernetes: String,
+    node: String,
+}
+
+/// `from` is a control plane, perhaps followed by `:` and the path of an archive on it. Returns the file.
+pub fn backup(request: Request, file: Option<&Path>, from: Option<&str>) -> Result<PathBuf> {
+    let mut session = upkeep::start(request, "backup")?;
+    if let Some(file) = file.filter(|file| file.symlink_metadata().is_ok()) {
+        let help = "no backup replaces a file; name a new one";
+        return Err(Diagnostic::error(Code::Io, format!("{} exists", file.display()), help).into());
+    }
+    session.open_hosts()?;
+    download(&mut session, file, from)
+}
+
+/// `archive` is a file here or, if there is no such file, `NODE:PATH`.
+pub fn restore(request: Request, archive: &Path, discards_data: bool) -> Result<(Manifest, Option<Proof>)> {
+    let mut session = upkeep::start(request, "restore")?;
+    let on_host = archive.to_str().filter(|text| text.contains(":/") && !archive.exists());
+    if on_host.is_none() {
+        check_is_file(archive)?;
+    }
+    session.prepare()?;
+    if session.target.cluster.gce().is_some() {
+        gce::converge(&mut session)?;
+    }
+    let archive = match on_host {
+        Some(from) => download(&mut session, None, Some(from))?,
+        None => archive.to_owned(),
+    };
+    session.give_playbooks("backup_path", &absolute(archive)?.to_string_lossy());
+    session.give_playbooks("discard_present_data", &discards_data.to_string());
+    let report = playbooks::probe(&mut session, "restore")?;
+    let manifest: Manifest = report.remark("backup")?;
+    session.publish(Summary::of_steps(Root::Ansible, report.steps()));
+    let name = session.cluster.name();
+    let question = format!("This takes cluster {name} back to {}, and undoes all since.", manifest.created);
+    session.console.confirm(&question, name)?;
+    session.commit_to_change()?;
+    let turn = playbooks::take_turn(&mut session, &report)?;
+    playbooks::apply(&mut session, "restore", &report)?;
+    drop(turn);
+    Ok((manifest, session.up(None)?))
+}
+
+fn check_is_file(archive: &Path) -> Result<()> {
+    if archive.is_file() {
+        return Ok(());
+    }
+    let help = "name an archive that `terrakeel backup` wrote, or one on a control plane as NODE:PATH";
+    Err(Diagnostic::error(Code::InvalidBackup, format!("there is no file {}", archive.display()), help)
+        .into())
+}
+
+fn download(session: &mut Session, file: Option<&Path>, from: Option<&str>) -> Result<PathBuf> {
+    let usual = format!("{}-{}.tar.gz", session.cluster.name(), Timestamp::now().strftime("%Y%m%dT%H%M%SZ"));
+    let file = file.map_or_else(|| session.folder.path.join("backups").join(usual), Path::to_owned);
+    session.give_playbooks("backup_path", &absolute(&file)?.to_string_lossy());
+    session.give_playbooks("backup_from", from.unwrap_or_default());
+    let report = playbooks::probe(session, "backup")?;
+    let _turn = playbooks::take_turn(session, &report)?;
+    playbooks::apply(session, "backup", &report)?;
+    Ok(file)
+}

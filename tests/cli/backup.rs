@@ -1,0 +1,27 @@
+//! `backup`, `restore` and `certs`, as far as they get without a host.
+
+use crate::support::{ANY_SPEC, Project, assert_has};
+
+#[test]
+fn on_aws_each_names_what_does_its_job() {
+    let kops =
+        "apiVersion: terrakeel/v1\nname: demo\nplatform: kops\nregion: eu-west-1\nkubernetes: 1.36.4\n";
+    let cases: [(&str, &[&str], &str); 6] = [
+        (ANY_SPEC, &["backup"], "Velero"),
+        (ANY_SPEC, &["restore", "any"], "Velero"),
+        (ANY_SPEC, &["certs", "--renew"], "AWS renews"),
+        (kops, &["backup"], "etcd-manager"),
+        (kops, &["restore", "any"], "restore-backup"),
+        (kops, &["certs"], "rolling-update"),
+    ];
+    for (spec, arguments, successor) in cases {
+        let project = Project::with(spec);
+        assert_has(&project.run(arguments).exits(1).stderr, &["wrong-platform", successor]);
+        assert_eq!(project.files("").len(), 1, "{arguments:?}");
+    }
+}
+
+#[test]
+fn there_is_nothing_to_say_yes_to_without_a_renewal() {
+    assert_eq!(Project::with(ANY_SPEC).run_json(&["certs", "--yes"]).exits(2).findings(), ["usage"]);
+}
