@@ -101,7 +101,7 @@
 
     - name: Wait until the kubelets report
       kubelets_report:
-        nodes: "{{ groups.survives }}"
+        nodes: "{{ probe_plan.surviving_nodes }}"
         timeout: "{{ wait_seconds }}"
       delegate_to: "{{ probe_plan.survey.lead }}"
       run_once: true # noqa: run-once[task]

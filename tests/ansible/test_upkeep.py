@@ -78,6 +78,15 @@ def test_a_worker_that_joined_after_the_backup_joins_anew():
 
 
 @pytest.mark.parametrize(
+    ("kubelet", "group"), [("1.35.9", "survives"), ("1.37.0", "needs_clearing")]
+)
+def test_no_kubelet_is_left_ahead_of_the_api_server(kubelet, group):
+    assert restore(blank("cp1"), ours("w1", versions={"kubelet": kubelet}))["groups"]["w1"] == [
+        group
+    ]
+
+
+@pytest.mark.parametrize(
     ("changes", "code"),
     [
         ({"extra": {"backup": {"path": "b", "fault": "it is cut short"}}}, "invalid-backup"),

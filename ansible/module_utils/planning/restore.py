@@ -105,6 +105,10 @@ def _has_etcd(host: Host) -> bool:
     return any("etcd" in trace for trace in host.facts["traces"])
 
 
+def _node(host: Host) -> str:
+    return str(host.facts["record"].get("name", host.name))
+
+
 def _add_steps(survey: Survey, plan: Plan, settings: Json) -> None:
     backup, first = settings["extra"]["backup"], survey.control_planes[0]
     manifest, survivors = backup["manifest"], []
@@ -142,9 +146,15 @@ def _add_steps(survey: Survey, plan: Plan, settings: Json) -> None:
     plan.details.update(
         backup=backup,
         own_files=own_files,
-        stale_nodes=[host.name for host in survey.inspected if host not in survivors],
+        stale_nodes=[_node(host) for host in survey.inspected if host not in survivors],
+        surviving_nodes=[_node(host) for host in survivors],
         # As the node role expects to find a new host.
-        survey={**after, "lead": first.name, "states": {**survey.states, first.name: "blank"}},
+        survey={
+            **after,
+            "lead": first.name,
+            "states": {**survey.states, first.name: "blank"},
+            "live": {"version": "", "is_settled": True},
+        },
         installing=[first.name],
         reconfiguring=[],
         restart={first.name: []},
@@ -156,7 +166,7 @@ def _why_reset(host: Host, survey: Survey, manifest: Json, facts: Json) -> str:
     if _has_etcd(host):
         return "which deletes its etcd"
     record = host.facts["record"]
-    now = {"name": host.name, "role": "worker", "address": host.facts["address"]}
+    now = {"role": "worker", "address": host.facts["address"]}
     is_same = survey.states[host.name] == "member" and all(record[k] == now[k] for k in now)
     if host.is_control_plane or not is_same:
         return "to join it anew"

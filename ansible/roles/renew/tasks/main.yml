@@ -2,7 +2,7 @@
 - name: Issue a client certificate for the kubelet
   ansible.builtin.command: >-
     kubeadm kubeconfig user --config {{ cluster_kubeadm_file }}
-    --org system:nodes --client-name system:node:{{ inventory_hostname }}
+    --org system:nodes --client-name system:node:{{ ansible_facts.node.record.name }}
   delegate_to: "{{ probe_survey.lead }}"
   throttle: 8
   register: renew_identity
