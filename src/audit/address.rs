@@ -49,6 +49,11 @@ pub fn calls(module: &str) -> impl Iterator<Item = &str> {
     steps(module).into_iter().skip(1).step_by(2).map(|step| step.name)
 }
 
+/// The module itself, and those that it is inside, without the root.
+pub fn enclosing(module: &str) -> impl Iterator<Item = &str> {
+    split(module).into_iter().skip(1).step_by(2).map(|(start, call)| &module[..start + call.len()])
+}
+
 /// The module that calls this one, the call's name, and the instance's key.
 pub fn parent(module: &str) -> Option<(&str, &str, Value)> {
     let [.., (start, _), (_, call)] = split(module)[..] else { return None };
@@ -83,6 +88,7 @@ mod tests {
         assert_eq!(parent(module), Some(("module.eks", "group", json!("a.b\"].c"))));
         assert_eq!(parent("module.eks"), Some(("", "eks", Value::Null)));
         assert_eq!(parent(""), None);
+        assert_eq!(enclosing(module).collect::<Vec<_>>(), ["module.eks", module]);
     }
 
     #[test]

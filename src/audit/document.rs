@@ -4,6 +4,8 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
+use super::address;
+
 /// The attributes by which one resource names another.
 const HANDLES: [&str; 5] = ["id", "arn", "name", "self_link", "email"];
 
@@ -34,6 +36,9 @@ pub struct Document {
     pub(super) outputs: Value,
     by_kind: HashMap<String, Vec<usize>>,
     by_name: HashMap<(String, String), Vec<usize>>,
+    by_key: HashMap<(String, String, Value), usize>,
+    /// By module and type. A resource is also under each module that its own is inside, but for the root.
+    by_module: HashMap<(String, String), Vec<usize>>,
     by_handle: HashMap<String, Vec<usize>>,
 }
 
@@ -127,6 +132,23 @@ impl Document {
         self.indexed(self.by_name.get(&(module.to_owned(), block.to_owned())))
     }
 
+    pub(super) fn instance(&self, module: &str, block: &str, key: &Value) -> Option<&Resource> {
+        let index = self.by_key.get(&(module.to_owned(), block.to_owned(), key.clone()))?;
+        Some(&self.resources[*index])
+    }
+
+    /// Those of a type in a module or in any that it calls, data sources too.
+    pub(super) fn within<'a>(
+        &'a self,
+        module: &str,
+        kind: &str,
+    ) -> impl Iterator<Item = &'a Resource> + use<'a> {
+        self.indexed(match module {
+            "" => self.by_kind.get(kind),
+            _ => self.by_module.get(&(module.to_owned(), kind.to_owned())),
+        })
+    }
+
     /// What has this id, ARN or name. Where a data source reads a managed resource, that is the one.
     pub(super) fn known_as(&self, handle: &str, kinds: &[&str]) -> Option<&Resource> {
         let fitting = self.indexed(self.by_handle.get(handle)).filter(|it| kinds.contains(&it.kind.as_str()));
@@ -146,6 +168,10 @@ impl Document {
         for (index, resource) in self.resources.iter().enumerate() {
             self.by_kind.entry(resource.kind.clone()).or_default().push(index);
             self.by_name.entry((resource.module.clone(), resource.block())).or_default().push(index);
+            self.by_key.insert((resource.module.clone(), resource.block(), resource.key.clone()), index);
+            for module in address::enclosing(&resource.module) {
+                self.by_module.entry((module.to_owned(), resource.kind.clone())).or_default().push(index);
+            }
             let own_group = resource.text("vpc_config.0.cluster_security_group_id");
             for handle in HANDLES.iter().filter_map(|name| resource.text(name)).chain(own_group) {
                 self.by_handle.entry(handle.to_owned()).or_default().push(index);

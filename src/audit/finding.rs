@@ -145,6 +145,19 @@ impl Report {
         }
     }
 
+    /// `setting` goes into the rule at `address`. It is an error only where it exposes the cluster's own machines.
+    pub(super) fn open_to_world(
+        &mut self,
+        address: &str,
+        (port, service): (u16, &str),
+        is_own: bool,
+        setting: &str,
+    ) {
+        let severity = if is_own { Severity::Error } else { Severity::Warning };
+        let message = format!("{service} (TCP {port}) is open to every address");
+        self.find(Code::OpenToWorld, severity, address, message, Fix::within(Remedy::Set, address, setting));
+    }
+
     /// Records a flow's status. `blocked` gives the culprit and the fix for some traffic that does not pass.
     pub(super) fn judge(
         &mut self,

@@ -1,5 +1,7 @@
 //! What an attribute names, whether by an id or by a reference to an id that does not exist yet.
 
+use std::collections::HashMap;
+
 use super::document::Resource;
 use super::truth::Truth;
 
@@ -112,6 +114,11 @@ impl<'d> Link<'d> {
 
     pub fn add(&mut self, other: Self, at_most: Truth) {
         self.is_open_ended |= other.is_open_ended;
+        // No link has a target twice, so the first to be added needs no search.
+        if self.targets.is_empty() {
+            self.targets = other.targets;
+            return self.targets.iter_mut().for_each(|(_, truth)| *truth = at_most.min(*truth));
+        }
         for (target, truth) in other.targets {
             match self.targets.iter_mut().find(|(own, _)| *own == target) {
                 Some((_, own)) => *own = truth.min(at_most).max(*own),
@@ -133,5 +140,31 @@ impl<'d> Link<'d> {
     pub fn every(&self, holds: impl Fn(&Target<'d>) -> Truth) -> Truth {
         let rest = self.is_open_ended.then_some((Truth::Maybe, Truth::Maybe));
         Truth::for_every(self.targets.iter().map(|(target, truth)| (*truth, holds(target))).chain(rest))
+    }
+}
+
+/// All that many links name, for when it is asked about as many targets.
+#[derive(Default)]
+pub struct Named<'d> {
+    targets: HashMap<Target<'d>, Truth>,
+    is_open_ended: bool,
+}
+
+impl<'d> Named<'d> {
+    pub fn names(&self, target: &Target<'d>) -> Truth {
+        Truth::any(self.targets.get(target).copied()).max(Truth::doubt(self.is_open_ended))
+    }
+}
+
+impl<'d> FromIterator<Link<'d>> for Named<'d> {
+    fn from_iter<T: IntoIterator<Item = Link<'d>>>(links: T) -> Self {
+        let mut all = Self::default();
+        for link in links {
+            all.is_open_ended |= link.is_open_ended;
+            for (target, truth) in link.targets {
+                all.targets.entry(target).and_modify(|own| *own = truth.max(*own)).or_insert(truth);
+            }
+        }
+        all
     }
 }

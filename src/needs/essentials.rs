@@ -69,3 +69,7 @@ pub const KOPS_NODE: Essential = Essential {
 #[cfg(test)]
 pub const ALL: [Essential; 7] =
     [CONTROL_PLANE, KUBELET, IMAGES, CNI, IPV6_CNI, KOPS_CONTROL_PLANE, KOPS_NODE];
+
+/// Who a node must be in aws-auth, or it cannot join.
+pub const NODE_USERNAME: &str = "system:node:{{EC2PrivateDNSName}}";
+pub const NODE_GROUPS: [&str; 2] = ["system:bootstrappers", "system:nodes"];

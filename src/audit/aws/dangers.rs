@@ -36,14 +36,11 @@ pub fn open_ports<'d>(account: &Account<'_, 'd>, own_groups: &[Link<'d>], report
         } else {
             "Your own range.".to_owned()
         };
-        let fix = Fix::within(Remedy::Set, &rule.resource.address, &format!("# {place}\n{setting}"));
-        let severity = if is_own { Severity::Error } else { Severity::Warning };
-        report.find(
-            Code::OpenToWorld,
-            severity,
+        report.open_to_world(
             &rule.resource.address,
-            format!("{service} (TCP {port}) is open to every address"),
-            fix,
+            (*port, service),
+            is_own,
+            &format!("# {place}\n{setting}"),
         );
     }
 }

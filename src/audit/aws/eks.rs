@@ -7,7 +7,7 @@ use super::nodes::{self, Nodes};
 use super::{Account, dangers, permissions, routes};
 use crate::audit::document::{Document, Resource};
 use crate::audit::finding::{Found, Report};
-use crate::audit::link::{GROUP, Link, ROLE, SUBNET, Target};
+use crate::audit::link::{GROUP, Link, Named, ROLE, SUBNET, Target};
 use crate::audit::truth::Truth;
 use crate::cluster::eks::Cluster;
 use crate::cluster::{Flow, Peer};
@@ -166,11 +166,11 @@ fn cni_role<'d>(
     let is_absent = addon.is_none() && *cluster.get("bootstrap_self_managed_addons") == false;
     // An annotation, which no plan shows, can give it any role that trusts the cluster's OIDC provider.
     let is_annotated = || {
-        let is_of_nodes = |role: &Link| nodes.iter().any(|nodes| nodes.role.meets(role) != Truth::No);
-        let others = document.all("aws_iam_role").map(|role| Link::to(Target::Here(role)));
-        let mut able = others.filter(|role| account.policies.allow(role, need.actions[0]) == Truth::Yes);
+        let of_nodes: Named = nodes.iter().map(|nodes| nodes.role.clone()).collect();
+        let mut others =
+            document.all("aws_iam_role").map(Target::Here).filter(|role| of_nodes.names(role) == Truth::No);
         document.all("aws_iam_openid_connect_provider").next().is_some()
-            && able.any(|role| !is_of_nodes(&role))
+            && others.any(|role| account.policies.allow(&Link::to(role), need.actions[0]) == Truth::Yes)
     };
     named
         .into_iter()

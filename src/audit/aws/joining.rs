@@ -6,13 +6,13 @@ use super::Account;
 use super::nodes::Nodes;
 use crate::audit::document::Resource;
 use crate::audit::finding::{Fix, Remedy, Report, reference};
-use crate::audit::link::{CLUSTER, Link, ROLE, Target};
+use crate::audit::link::{CLUSTER, Named, ROLE, Target};
 use crate::audit::truth::Truth;
 use crate::cluster::aws::{Arn, MASTERS};
 use crate::cluster::names;
 use crate::diagnostic::{Code, Severity};
 use crate::hcl::{Block, Expr, Object, call, code, list};
-use crate::render::eks::kubernetes::{NODE_GROUPS, NODE_USERNAME};
+use crate::needs::essentials::{NODE_GROUPS, NODE_USERNAME};
 
 const CONFIG_MAPS: [&str; 3] =
     ["kubernetes_config_map", "kubernetes_config_map_v1", "kubernetes_config_map_v1_data"];
@@ -56,15 +56,14 @@ impl<'a, 'd> Doors<'a, 'd> {
 
     pub fn verify_nodes(&self, all: &[Nodes<'d>], report: &mut Report) {
         // EKS maps the roles of its own node groups.
-        let mut mapped = Link::default();
-        all.iter()
-            .filter(|nodes| nodes.resource.kind == "aws_eks_node_group")
-            .for_each(|nodes| mapped.add(nodes.role.clone(), Truth::Yes));
-        for entry in
-            self.entries.iter().filter(|entry| entry.text("type").is_some_and(|kind| kind.starts_with("EC2")))
-        {
-            mapped.add(self.account.tracer.follow(entry, "principal_arn", ROLE), Truth::Yes);
-        }
+        let of_groups = all.iter().filter(|nodes| nodes.resource.kind == "aws_eks_node_group");
+        let for_nodes = |entry: &&&Resource| entry.text("type").is_some_and(|kind| kind.starts_with("EC2"));
+        let of_entries = self
+            .entries
+            .iter()
+            .filter(for_nodes)
+            .map(|it| self.account.tracer.follow(it, "principal_arn", ROLE));
+        let mapped: Named = of_groups.map(|nodes| nodes.role.clone()).chain(of_entries).collect();
         for nodes in all.iter().filter(|nodes| nodes.is_self_managed()) {
             let address = &nodes.resource.address;
             match (nodes.role.every(|role| mapped.names(role).max(self.has_row(role))), nodes.role.sure()) {

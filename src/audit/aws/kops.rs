@@ -12,8 +12,8 @@ use crate::cluster::kops::Cluster;
 use crate::cluster::{Flow, Peer};
 use crate::diagnostic::{Code, Severity};
 use crate::hcl::{Expr, Object};
+use crate::needs::kops::{MANIFESTS, OWNER};
 use crate::needs::{self, essentials};
-use crate::render::kops::{MANIFESTS, OWNER};
 use crate::spec::Cni;
 
 const TAG: &str = "KubernetesCluster";

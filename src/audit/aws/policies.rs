@@ -182,20 +182,26 @@ fn is_about(statement: &Value, action: &str) -> bool {
 /// IAM's patterns: `*` and `?`, whatever the case.
 fn fits(pattern: &str, action: &str) -> bool {
     let (pattern, action) = (pattern.as_bytes(), action.as_bytes());
-    // Which beginnings of the action the pattern so far can match.
-    let mut matched: Vec<bool> = (0..=action.len()).map(|length| length == 0).collect();
-    for symbol in pattern {
-        if *symbol == b'*' {
-            (1..matched.len()).for_each(|length| matched[length] |= matched[length - 1]);
-        } else {
-            for length in (0..matched.len()).rev() {
-                matched[length] = length > 0
-                    && matched[length - 1]
-                    && (*symbol == b'?' || symbol.eq_ignore_ascii_case(&action[length - 1]));
+    let (mut in_pattern, mut in_action) = (0, 0);
+    // Just after the last `*`, and how far that has matched. On a mismatch it takes one more letter.
+    let mut star = None;
+    while in_action < action.len() {
+        match (pattern.get(in_pattern), star) {
+            (Some(b'*'), _) => {
+                in_pattern += 1;
+                star = Some((in_pattern, in_action));
             }
+            (Some(symbol), _) if *symbol == b'?' || symbol.eq_ignore_ascii_case(&action[in_action]) => {
+                (in_pattern, in_action) = (in_pattern + 1, in_action + 1);
+            }
+            (_, Some((after, taken))) => {
+                (in_pattern, in_action) = (after, taken + 1);
+                star = Some((in_pattern, in_action));
+            }
+            (_, None) => return false,
         }
     }
-    matched[action.len()]
+    pattern[in_pattern..].iter().all(|symbol| *symbol == b'*')
 }
 
 #[cfg(test)]
@@ -204,7 +210,9 @@ mod tests {
 
     #[test]
     fn patterns_are_read_as_iam_reads_them() {
-        for pattern in ["*", "ec2:*", "EC2:describe*", "ec2:*Instances", "ec2:Describe?nstances", "e*2:D*s"] {
+        for pattern in
+            ["*", "ec2:*", "EC2:describe*", "ec2:*Instances", "ec2:Describe?nstances", "e*2:D*s", "*s**"]
+        {
             assert!(fits(pattern, "ec2:DescribeInstances"), "{pattern}");
         }
         for pattern in ["", "ec2:Describe", "ecr:*", "ec2:*Instance", "ec2:DescribeInstances?"] {

@@ -3,18 +3,16 @@
 use ipnet::IpNet;
 use serde_json::Value;
 
-use super::End;
 use super::machines::Machines;
+use super::{End, fixes};
 use crate::audit::document::Resource;
-use crate::audit::finding::{Fix, Remedy, Report, reference};
-use crate::audit::link::{ACCOUNT, Link, NETWORK, Target};
+use crate::audit::finding::{Fix, Remedy, Report};
+use crate::audit::link::{ACCOUNT, Link, NETWORK};
 use crate::audit::ports::{self, GUARDED, Span};
 use crate::audit::ranges::Ranges;
 use crate::audit::trace::Tracer;
 use crate::audit::truth::Truth;
 use crate::cluster::{Flow, Peer, Traffic};
-use crate::diagnostic::{Code, Severity};
-use crate::hcl::{self, Block, Expr, code, list};
 
 const USUAL_PRIORITY: u64 = 1000;
 
@@ -84,12 +82,14 @@ impl<'d> Firewall<'d> {
         let admits = |traffic| self.allow(to, true, from, traffic);
         let passes = |traffic| self.allow(from, false, to, traffic).min(admits(traffic)).min(way_out);
         report.judge(flow, [from.label(), to.label()], passes, |traffic| match (from, to) {
-            (End::Machines(from), _) if way_out == Truth::No => (from.resource.address.clone(), nat(from)),
+            (End::Machines(from), _) if way_out == Truth::No => {
+                (from.resource.address.clone(), fixes::nat(from))
+            }
             (_, End::Machines(guarded)) if admits(traffic) == Truth::No => {
-                self.opening(flow, guarded, true, from)
+                fixes::rule(flow, guarded, true, from, self.winning_priority())
             }
             (End::Machines(guarded), _) | (_, End::Machines(guarded)) => {
-                self.opening(flow, guarded, false, to)
+                fixes::rule(flow, guarded, false, to, self.winning_priority())
             }
             _ => (String::new(), Fix::within(Remedy::Add, "", "")),
         });
@@ -129,68 +129,27 @@ impl<'d> Firewall<'d> {
         }
     }
 
-    fn opening(&self, flow: &Flow, guarded: &Machines, is_ingress: bool, other: &End) -> (String, Fix) {
-        let module = &guarded.resource.module;
-        let ranges: Vec<String> = match other {
-            End::Machines(machines) => {
-                vec![machines.range.map_or_else(|| "10.0.0.0/8".to_owned(), |range| range.to_string())]
-            }
-            End::Outside(_, ranges) => ranges.iter().map(ToString::to_string).collect(),
-        };
+    /// `None` if the usual one will do.
+    fn winning_priority(&self) -> Option<u64> {
         let denials = self.rules.iter().filter(|rule| rule.spans.iter().any(|(_, allows)| !allows));
-        let priority = denials
+        denials
             .map(|rule| rule.priority)
             .min()
             .filter(|first| *first <= USUAL_PRIORITY)
-            .map(|first| first.saturating_sub(1));
-        let (protocol, ports) = flow.traffic.as_in_gce();
-        let name = flow.stem();
-        let block = Block::resource("google_compute_firewall", &name)
-            .set("name", name.replace('_', "-").chars().take(63).collect::<String>().trim_end_matches('-'))
-            .set("description", &flow.reason)
-            .set("network", network(guarded))
-            .set_some("direction", (!is_ingress).then_some("EGRESS"))
-            .set_some("priority", priority.map(|number| code(number.to_string())))
-            .set(if is_ingress { "source_ranges" } else { "destination_ranges" }, list(ranges))
-            .nest(
-                Block::new("allow")
-                    .set("protocol", protocol)
-                    .set_some("ports", ports.map(|ports| list([ports.to_string()]))),
-            );
-        (
-            guarded.network.sure().map_or(guarded.resource.address.as_str(), Target::name).to_owned(),
-            Fix::add(module, block),
-        )
+            .map(|first| first.saturating_sub(1))
     }
 
     pub fn find_open_ports(&self, all: &[Machines<'d>], report: &mut Report) {
         for rule in self.rules.iter().filter(|rule| rule.is_ingress && rule.ranges.is_world()) {
             let is_allowed =
                 |port: u16| rule.spans.iter().any(|(span, allows)| *allows && span.has_tcp_port(port));
-            let Some((port, service)) = GUARDED.iter().find(|(port, _)| is_allowed(*port)) else { continue };
-            let sides: Vec<&Peer> = all
-                .iter()
-                .filter(|machines| rule.targets(machines) == Truth::Yes)
-                .map(|it| &it.side)
-                .collect();
-            let severity = if sides.iter().any(|side| **side != Peer::JumpHost) {
-                Severity::Error
-            } else {
-                Severity::Warning
-            };
-            let fix = Fix::within(
-                Remedy::Set,
-                &rule.resource.address,
-                "# Your own range.\nsource_ranges = [\"203.0.113.0/24\"]",
-            );
-            if !sides.is_empty() {
-                report.find(
-                    Code::OpenToWorld,
-                    severity,
-                    &rule.resource.address,
-                    format!("{service} (TCP {port}) is open to every address"),
-                    fix,
-                );
+            let exposed: Vec<_> =
+                all.iter().filter(|machines| rule.targets(machines) == Truth::Yes).collect();
+            if let Some(port) = GUARDED.into_iter().find(|(port, _)| is_allowed(*port) && !exposed.is_empty())
+            {
+                let is_own = exposed.iter().any(|machines| machines.side != Peer::JumpHost);
+                let setting = "# Your own range.\nsource_ranges = [\"203.0.113.0/24\"]";
+                report.open_to_world(&rule.resource.address, port, is_own, setting);
             }
         }
     }
@@ -241,25 +200,4 @@ fn spans(rule: &Resource, name: &str) -> Vec<Span> {
     let mut spans: Vec<Span> = rule.each(name).into_iter().flat_map(of_block).collect();
     spans.extend((spans.is_empty() && rule.is_unknown(name)).then_some(Span::Unknown));
     spans
-}
-
-fn network(machines: &Machines) -> Expr {
-    machines
-        .network
-        .sure()
-        .map_or_else(|| "default".into(), |it| reference(&machines.resource.module, it, "name"))
-}
-
-fn nat(machines: &Machines) -> Fix {
-    let blocks = [
-        Block::resource("google_compute_router", "way_out")
-            .set("name", "way-out")
-            .set("network", network(machines)),
-        Block::resource("google_compute_router_nat", "way_out")
-            .set("name", "way-out")
-            .set("router", code("google_compute_router.way_out.name"))
-            .set("nat_ip_allocate_option", "AUTO_ONLY")
-            .set("source_subnetwork_ip_ranges_to_nat", "ALL_SUBNETWORKS_ALL_IP_RANGES"),
-    ];
-    Fix { action: Remedy::Add, address: machines.resource.module.clone(), hcl: hcl::file(blocks) }
 }

@@ -1,6 +1,7 @@
 //! A cluster on Compute Engine's own machines.
 
 mod firewall;
+mod fixes;
 mod machines;
 mod pod_network;
 

@@ -70,3 +70,8 @@ fn of_every_machine(cluster: &Cluster) -> Vec<Grant> {
     ]
     .concat()
 }
+
+/// The output of `infra/` that holds all manifests, filled in.
+pub const MANIFESTS: &str = "kops_manifests";
+/// The resource in `infra/` whose id marks the Cluster in kops's store as this folder's.
+pub const OWNER: &str = "terraform_data.owner";

@@ -19,14 +19,12 @@ use crate::cluster::Pins;
 use crate::cluster::aws::ACCOUNT;
 use crate::cluster::kops::Cluster;
 use crate::hcl::{Block, Expr, call, code, list};
+pub use crate::needs::kops::{MANIFESTS, OWNER};
 
-/// The output of `infra/` that holds all manifests, filled in.
-pub const MANIFESTS: &str = "kops_manifests";
 /// The file in `kops/` that holds the Cluster.
 pub const CLUSTER_FILE: &str = "cluster.yaml";
-/// The Cluster's annotation that says whose it is, and the resource in `infra/` whose id that is.
+/// The Cluster's annotation that says whose it is: the id of `OWNER`.
 pub const OWNER_ANNOTATION: &str = "terrakeel/owner";
-pub const OWNER: &str = "terraform_data.owner";
 /// The label that names a node's instance group.
 const GROUP_LABEL: &str = "kops.k8s.io/instancegroup";
 /// The state store's address in `state/`.

@@ -6,7 +6,7 @@ use super::{Session, health};
 use crate::cluster::aws::same_principal;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::engine::terraform::State;
-use crate::render::eks::kubernetes::{NODE_GROUPS, NODE_USERNAME};
+use crate::needs::essentials::{NODE_GROUPS, NODE_USERNAME};
 
 pub const NAMESPACE: &str = "kube-system";
 pub const NAME: &str = "aws-auth";

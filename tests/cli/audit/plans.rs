@@ -36,6 +36,23 @@ fn assert_found_and_fixed(engine: &str, name: &str, expected: &[&str]) -> [Value
     [before, after]
 }
 
+/// The fixture is a plan of benches/pools, with two pools in each of its three forms.
+#[test]
+fn each_pool_is_paired_with_its_own_role_by_name_key_or_module() {
+    let text = fs::read_to_string(repository("tests/cli/audit/fixtures/sound-plan.json")).unwrap();
+    let (project, plan) = (Project::empty(), serde_json::from_str::<Value>(&text).unwrap());
+    for role in
+        ["aws_iam_role.pool1", "aws_iam_role.each[\"pool1\"]", "module.group[\"pool1\"].aws_iam_role.this"]
+    {
+        let (policy, mut rest) = (role.replace("aws_iam_role", "aws_iam_role_policy"), plan.clone());
+        rest["resource_changes"].as_array_mut().unwrap().retain(|change| change["address"] != policy);
+        project.write("plan.json", rest.to_string());
+        let mut found = findings(&project.run_json(&["audit", "plan.json"]).exits(1).json());
+        found.dedup();
+        assert_eq!(found, [format!("error permission-missing {role}")]);
+    }
+}
+
 #[test]
 #[ignore = "needs the engines"]
 fn the_old_eks_guide_blocks_webhooks_and_lets_anyone_in() {

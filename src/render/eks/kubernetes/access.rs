@@ -4,14 +4,13 @@ use super::{infra, role_arn};
 use crate::cluster::aws::{Arn, Member};
 use crate::cluster::eks::{Cluster, ROLE_ANNOTATION};
 use crate::hcl::{Block, Expr, Object, call, code, list};
+use crate::needs::essentials::{NODE_GROUPS, NODE_USERNAME};
 use crate::render::aws::iam::without_path;
 use crate::render::eks::tags;
 use crate::render::rbac::{self, namespace};
 use crate::spec::Identity;
 
 pub const AWS_AUTH: &str = "kubernetes_config_map_v1.aws_auth";
-pub const NODE_USERNAME: &str = "system:node:{{EC2PrivateDNSName}}";
-pub const NODE_GROUPS: [&str; 2] = ["system:bootstrappers", "system:nodes"];
 
 pub(super) fn service_accounts(cluster: &Cluster) -> impl Iterator<Item = Block> {
     let made = cluster.namespaces();

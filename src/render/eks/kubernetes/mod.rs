@@ -6,7 +6,7 @@ mod access;
 mod karpenter;
 mod releases;
 
-pub use access::{AWS_AUTH, NODE_GROUPS, NODE_USERNAME};
+pub use access::AWS_AUTH;
 
 use super::addons;
 use crate::catalog::addons::{Delivery, Kind};
