@@ -1,5 +1,8 @@
 //! A month of what a cluster uses, at the prices of a table.
 
+use std::hash::Hash;
+
+use indexmap::IndexSet;
 use jiff::civil::Date;
 use serde::Serialize;
 
@@ -119,12 +122,6 @@ pub fn to_cents(dollars: f64) -> f64 {
 }
 
 /// In the order in which they first come.
-pub fn distinct<T: PartialEq>(all: impl IntoIterator<Item = T>) -> Vec<T> {
-    let mut seen = Vec::new();
-    for one in all {
-        if !seen.contains(&one) {
-            seen.push(one);
-        }
-    }
-    seen
+pub fn distinct<T: Eq + Hash>(all: impl IntoIterator<Item = T>) -> Vec<T> {
+    IndexSet::<T>::from_iter(all).into_iter().collect()
 }

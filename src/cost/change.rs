@@ -1,9 +1,10 @@
 //! What a plan does to the bill. Both sides have the same prices and day, so only the cluster makes a difference.
 
+use indexmap::IndexMap;
 use jiff::civil::Date;
 use serde::Serialize;
 
-use super::bill::{Bill, Item, Total, distinct, to_cents};
+use super::bill::{Bill, Item, Total, to_cents};
 use super::usage::{Line, Usage};
 use crate::catalog::prices::Prices;
 
@@ -46,9 +47,13 @@ impl Change {
                 return Self { before: None, after: after.total(), difference: None, parts: Vec::new() };
             }
         });
-        let names = distinct(after.items.iter().chain(&before.items).map(|item| &item.line.part));
-        let part = |name: &String| {
-            let [old, new] = [&before, &after].map(|bill| items(bill, |item| item.line.part == *name));
+        let mut by_part: IndexMap<&String, [Vec<&Item>; 2]> = IndexMap::new();
+        for (side, bill) in [(1, &after), (0, &before)] {
+            for item in &bill.items {
+                by_part.entry(&item.line.part).or_default()[side].push(item);
+            }
+        }
+        let part = |(name, [old, new]): (&String, [Vec<&Item>; 2])| {
             let difference = difference(&old, &new);
             let is_same = difference.is_some_and(|it| [it.min, it.max] == [Some(0.0); 2]);
             (!is_same).then(|| Part { part: name.clone(), difference })
@@ -56,14 +61,10 @@ impl Change {
         Self {
             before: Some(before.total()),
             after: after.total(),
-            difference: difference(&items(&before, |_| true), &items(&after, |_| true)),
-            parts: names.into_iter().filter_map(part).collect(),
+            difference: difference(&Vec::from_iter(&before.items), &Vec::from_iter(&after.items)),
+            parts: by_part.into_iter().filter_map(part).collect(),
         }
     }
-}
-
-fn items(bill: &Bill, keep: impl Fn(&Item) -> bool) -> Vec<&Item> {
-    bill.items.iter().filter(|item| keep(item)).collect()
 }
 
 /// What has no price cancels out only if it stays as it is.

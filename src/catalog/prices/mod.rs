@@ -23,7 +23,7 @@ const SAVING: &str = ":saving";
 const EVERY_REGION: &str = "*";
 
 /// Where some prices come from.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Origin {
     pub name: String,
     pub date: Option<Date>,
