@@ -14,6 +14,7 @@ mod explain;
 mod import;
 mod init;
 mod kubeconfig;
+mod man;
 mod plan;
 mod render;
 mod restore;
@@ -87,6 +88,8 @@ enum Command {
     Schema,
     /// Print a shell's completion script
     Completions(completions::Args),
+    /// Print the manual page: `terrakeel man | man -l -`
+    Man,
 }
 
 impl Cli {
@@ -140,6 +143,7 @@ pub fn main() -> ExitCode {
         Command::Doctor(args) => doctor::run(args, terminal),
         Command::Schema => Ok(schema::run(terminal)),
         Command::Completions(args) => Ok(completions::run(args, terminal)),
+        Command::Man => man::run(terminal),
     };
     let status = match outcome {
         Ok(Outcome::Done) => 0,

@@ -2,6 +2,7 @@
 #![expect(clippy::unwrap_used, clippy::panic, reason = "the support code fails a test by panicking")]
 
 mod any_input;
+mod architecture;
 mod audit;
 mod backup;
 mod commands;
@@ -18,6 +19,7 @@ mod hand_edits;
 mod import;
 mod kops;
 mod kubeadm;
+mod manual;
 mod output_folder;
 mod reading;
 mod schema;
