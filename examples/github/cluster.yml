@@ -1,0 +1,108 @@
+# For .github/workflows/ in the repository that holds cluster.yaml and its output folder.
+# docs/pull-requests.md says what to set up.
+name: Cluster
+
+on:
+  pull_request:
+  push:
+    branches: [main]
+
+# A run that is cancelled half-way leaves work for the next one, so runs wait for each other.
+concurrency:
+  group: cluster-${{ github.ref }}
+
+permissions:
+  contents: read
+
+defaults:
+  run:
+    # Named, so that a failure on the left of a pipe counts.
+    shell: bash
+
+env:
+  FOLDER: shop # the cluster's name
+  REGION: eu-west-1
+
+jobs:
+  review:
+    if: github.event_name == 'pull_request'
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: read
+      id-token: write
+      security-events: write
+    env:
+      # A fork gets no credentials, so it gets only the offline steps.
+      IS_OURS: ${{ github.event.pull_request.head.repo.full_name == github.repository }}
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - name: Install terrakeel
+        env:
+          ARCHIVE: ${{ vars.TERRAKEEL_ARCHIVE }}
+        run: curl --fail --location --silent --show-error "$ARCHIVE" | sudo tar -xz -C /usr/local bin/terrakeel
+      - run: terrakeel render --check
+      - name: Say what it needs and costs
+        run: |
+          terrakeel explain network --format markdown >> "$GITHUB_STEP_SUMMARY"
+          terrakeel cost | sed 's/^/    /' >> "$GITHUB_STEP_SUMMARY"
+
+      - uses: opentofu/setup-opentofu@v1
+        with:
+          tofu_wrapper: false
+      - if: env.IS_OURS == 'true'
+        uses: aws-actions/configure-aws-credentials@v5
+        with:
+          role-to-assume: ${{ vars.PLAN_ROLE }}
+          aws-region: ${{ env.REGION }}
+      - name: Plan
+        if: env.IS_OURS == 'true'
+        run: terrakeel plan | sed 's/^/    /' | tee -a "$GITHUB_STEP_SUMMARY"
+
+      # Also after a plan that the audit stopped, since that is when there is something to show.
+      - name: Audit
+        id: audit
+        if: env.IS_OURS == 'true' && !cancelled()
+        run: |
+          tofu -chdir="$FOLDER/infra" plan -out "$RUNNER_TEMP/plan" > /dev/null
+          tofu -chdir="$FOLDER/infra" show -json "$RUNNER_TEMP/plan" |
+            terrakeel audit - --spec cluster.yaml --source "$FOLDER/infra" --format sarif > audit.sarif
+      - if: steps.audit.outcome != 'skipped' && !cancelled()
+        uses: github/codeql-action/upload-sarif@v4
+        with:
+          sarif_file: audit.sarif
+
+  apply:
+    if: github.event_name == 'push'
+    runs-on: ubuntu-24.04
+    environment: production
+    permissions:
+      contents: read
+      id-token: write
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - name: Install terrakeel
+        env:
+          ARCHIVE: ${{ vars.TERRAKEEL_ARCHIVE }}
+        run: curl --fail --location --silent --show-error "$ARCHIVE" | sudo tar -xz -C /usr/local bin/terrakeel
+      - uses: opentofu/setup-opentofu@v1
+        with:
+          tofu_wrapper: false
+      - uses: aws-actions/configure-aws-credentials@v5
+        with:
+          role-to-assume: ${{ vars.APPLY_ROLE }}
+          aws-region: ${{ env.REGION }}
+          # An upgrade outlasts the default hour. The role's maximum must allow this.
+          role-duration-seconds: 14400
+      - run: terrakeel up --yes
+      - name: Keep what `up` recorded, for you to commit
+        if: always()
+        run: git diff > recorded.patch
+      - if: always()
+        uses: actions/upload-artifact@v4
+        with:
+          name: recorded
+          path: recorded.patch
