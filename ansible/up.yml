@@ -22,9 +22,29 @@
   hosts: clears_etcd
   tasks:
     # Before anything is wiped: a half-joined member may already count towards the quorum.
-    - name: Remove the old etcd members of the control planes that will join
+    - name: Remove the etcd members of control planes that will join, or are gone
       etcd_members_absent:
-        addresses: "{{ probe_plan.new_etcd_members }}"
+        addresses: "{{ probe_plan.stale_etcd_members }}"
+
+- name: Lift cordons
+  hosts: lifts_cordons
+  roles: [cluster]
+  tasks:
+    - name: Lift the cordon
+      node_drain:
+        node: "{{ item }}"
+        state: uncordoned
+        timeout: "{{ wait_seconds }}"
+      loop: "{{ probe_plan.cordoned }}"
+
+# Before others join: a dead member counts towards etcd's quorum.
+- name: Remove control planes and dead nodes
+  hosts: retires_first
+  roles:
+    - role: cluster
+    - role: retire
+      vars:
+        retire_nodes: "{{ probe_plan.retiring_first }}"
 
 - name: Undo unfinished work
   hosts: needs_undo
@@ -35,6 +55,9 @@
         ca: "{{ probe_survey.ca }}"
         api_name: "{{ cluster_api_name }}"
         only_unfinished: true
+
+- name: Upgrade
+  ansible.builtin.import_playbook: upgrade.yml
 
 - name: Prepare new hosts
   hosts: needs_init:needs_join
@@ -53,8 +76,7 @@
 - name: Update workers
   hosts: needs_update:&workers
   order: sorted
-  # A bad setting stops at the first host.
-  serial: [1, 25%]
+  serial: 1
   roles: [cluster, node]
 
 - name: Apply cluster-wide settings
@@ -84,6 +106,32 @@
   hosts: gives_kubeconfig
   roles: [cluster, kubeconfig]
 
+- name: Check the cluster
+  hosts: leads_run
+  roles: [cluster]
+  tasks:
+    - name: Wait until the nodes are Ready and CoreDNS is available
+      cluster_ready:
+        nodes: "{{ probe_survey.inspected | map('extract', probe_survey.node_names) }}"
+        timeout: "{{ wait_seconds }}"
+      when: wait_for_ready | bool and pod_network != 'none'
+
+- name: Remove workers
+  hosts: retires_last
+  roles:
+    - role: cluster
+    - role: retire
+      vars:
+        retire_nodes: "{{ probe_plan.retiring_last }}"
+
+- name: Drop the routes to them
+  hosts: needs_fewer_routes
+  roles:
+    - role: cluster
+    - role: pod_network
+      vars:
+        pod_network_gone: "{{ probe_plan.retiring_last | map(attribute='name') }}"
+
 - name: Finish
   hosts: leads_run
   roles: [cluster]
@@ -91,9 +139,9 @@
     - name: Record what was applied
       applied_record:
         digests: "{{ cluster_digests }}"
+        roster: "{{ probe_plan.roster }}"
 
-    - name: Wait until the nodes are Ready and CoreDNS is available
-      cluster_ready:
-        nodes: "{{ probe_survey.inspected }}"
-        timeout: "{{ wait_seconds }}"
-      when: wait_for_ready | bool and pod_network != 'none'
+    - name: Say what is left
+      ansible.builtin.debug:
+        msg: The cluster is at {{ cluster_version }}. Run up.yml again for {{ cluster_path[1] }}.
+      when: cluster_path | length > 1

@@ -13,6 +13,7 @@ import ansible.module_utils
 ansible.module_utils.__path__.append(str(Path(__file__).parents[1] / "module_utils"))
 
 from ansible.module_utils.node import files, services
+from ansible.module_utils.planning import departures, versions
 from ansible.module_utils.planning.containerd import containerd_files
 from ansible.module_utils.planning.kubeconfig import kubeconfig_for, kubeconfig_summary
 from ansible.module_utils.planning.plan import Plan
@@ -20,10 +21,13 @@ from ansible.module_utils.planning.purposes import PURPOSES
 from ansible.module_utils.planning.survey import Host, Json, Survey
 
 _PLAYBOOK_FILES = ("up.yml", "roles/*/tasks/*.yml", "roles/*/handlers/*.yml", "roles/*/files/*")
+_LOGIN = {"address": "ansible_host", "port": "ansible_port", "user": "ansible_user"}
 
 
 def survey(hostvars: Mapping[str, Any], names: list[str], ca_file: str) -> Json:
-    return _survey(hostvars, names, ca_file).for_templates()
+    surveyed = _survey(hostvars, names, ca_file)
+    findings = {"live": versions.live_version(surveyed), "visits": departures.visits(surveyed)}
+    return {**surveyed.for_templates(), **findings}
 
 
 def plan(hostvars: Mapping[str, Any], names: list[str], ca_file: str, settings: Json) -> Json:
@@ -42,12 +46,14 @@ def _survey(hostvars: Mapping[str, Any], names: list[str], ca_file: str) -> Surv
         variables = hostvars[name]
         if "probe_answer" not in variables:
             raise ValueError(f"{name} was not probed: leave out --limit, as all hosts are compared")
+        login = {key: variables[each] for key, each in _LOGIN.items() if each in variables}
         return Host(
             name,
             "control_plane" in variables["group_names"],
             _plain(variables["probe_answer"]),
             _plain(variables["probe_os_release"].get("stdout", "")),
             _plain(variables.get("probe_wanted", {})),
+            _plain({"address": name, **login}),
         )
 
     return Survey([host(name) for name in _plain(names)], files.fingerprint(files.read(ca_file)))
@@ -99,6 +105,9 @@ class FilterModule:
             kubeconfig_summary,
             playbooks_digest,
             service_digests,
+            versions.minors_ahead,
+            versions.package_repository,
+            versions.upgrade_path,
         )
         wrapped = {each.__name__: _with_plain_arguments(each) for each in simple}
         return {**wrapped, "survey": survey, "plan": plan}

@@ -1,19 +1,22 @@
-"""Records in the cluster which cluster-wide settings it has, for the next probe from anywhere."""
+"""Records in the cluster which settings and hosts it has, for the next probe from anywhere."""
+
+import json
 
 from ansible.module_utils.node import api
-from ansible.module_utils.node.cluster import APPLIED
+from ansible.module_utils.node.cluster import APPLIED, ROSTER
 from ansible.module_utils.node.module import MAP, Json, serve
 
 
-def record(digests: dict[str, str]) -> Json:
+def record(digests: dict[str, str], roster: Json) -> Json:
     client, folder = api.kubernetes(), f"{api.SYSTEM}/configmaps"
     present = client.find(f"{folder}/{APPLIED}")
-    if present.get("data") == digests:
+    data = {**digests, ROSTER: json.dumps(roster, sort_keys=True)}
+    if present.get("data") == data:
         return {"changed": False}
     method, path = ("PUT", f"{folder}/{APPLIED}") if present else ("POST", folder)
-    client.send(method, path, {"metadata": {"name": APPLIED}, "data": digests})
+    client.send(method, path, {"metadata": {"name": APPLIED}, "data": data})
     return {"changed": True}
 
 
 if __name__ == "__main__":
-    serve(record, {"digests": MAP})
+    serve(record, {"digests": MAP, "roster": MAP})

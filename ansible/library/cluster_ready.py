@@ -5,12 +5,12 @@ from collections.abc import Callable
 
 from ansible.module_utils.node import api, cluster
 from ansible.module_utils.node.commands import StepError, comes_true
-from ansible.module_utils.node.module import NUMBER, TEXTS, Json, serve
+from ansible.module_utils.node.module import FLAG, NUMBER, TEXTS, Json, serve
 
 _PODS = f"{api.SYSTEM}/pods"
 
 
-def wait(nodes: list[str], timeout: int) -> Json:
+def wait(nodes: list[str], with_rollouts: bool, timeout: int) -> Json:
     client, deadline = api.kubernetes(), time.monotonic() + timeout
 
     def until_none(troubles: Callable[[], list[str]]) -> None:
@@ -18,7 +18,9 @@ def wait(nodes: list[str], timeout: int) -> Json:
             raise StepError("\n".join([f"the cluster is not ready after {timeout} s", *troubles()]))
 
     until_none(lambda: _node_troubles(client, nodes))
-    has_moved = len(nodes) > 1 and _spread_dns(client)
+    if with_rollouts:
+        until_none(lambda: _rollout_troubles(client))
+    has_moved = _has_room_for_dns(client) and _spread_dns(client)
     until_none(lambda: _dns_troubles(client))
     return {"changed": has_moved}
 
@@ -30,6 +32,27 @@ def _node_troubles(client: api.Client, names: list[str]) -> list[str]:
         for name in names
         if not nodes.get(name, {}).get("ready")
     ]
+
+
+def _rollout_troubles(client: api.Client) -> list[str]:
+    found = {name: client.find(f"{api.SYSTEM_APPS}/{p}") for name, p in cluster.WORKLOADS.items()}
+    return [
+        f"{name} has not rolled out: see `kubectl -n kube-system get pods -o wide`"
+        for name, workload in found.items()
+        if workload and not _has_rolled_out(workload)
+    ]
+
+
+def _has_rolled_out(workload: Json) -> bool:
+    status = workload["status"]
+    if workload["kind"] == "DaemonSet":
+        wanted = status["desiredNumberScheduled"]
+        counts = ["updatedNumberScheduled", "numberAvailable"]
+    else:
+        wanted = workload["spec"]["replicas"]
+        counts = ["replicas", "updatedReplicas", "availableReplicas"]
+    is_current = status.get("observedGeneration") == workload["metadata"]["generation"]
+    return is_current and all(status.get(each, 0) == wanted for each in counts)
 
 
 def _dns_pods(client: api.Client) -> list[Json]:
@@ -46,6 +69,11 @@ def _dns_troubles(client: api.Client) -> list[str]:
     ]
 
 
+def _has_room_for_dns(client: api.Client) -> bool:
+    nodes = cluster.nodes(client).values()
+    return sum(node["ready"] and not node["has_own_cordon"] for node in nodes) > 1
+
+
 def _spread_dns(client: api.Client) -> bool:
     """All replicas land on the first node that is Ready, whose loss would then stop DNS."""
     pods = _dns_pods(client)
@@ -57,4 +85,4 @@ def _spread_dns(client: api.Client) -> bool:
 
 
 if __name__ == "__main__":
-    serve(wait, {"nodes": TEXTS, "timeout": NUMBER}, locks_host=False)
+    serve(wait, {"nodes": TEXTS, "with_rollouts": FLAG, "timeout": NUMBER}, locks_host=False)

@@ -1,6 +1,8 @@
 """Gathers all that the plan needs from a host, in one call. Changes nothing."""
 
-from ansible.module_utils.node import api, cluster, membership, network, services, system
+from contextlib import suppress
+
+from ansible.module_utils.node import api, cluster, etcd, membership, network, services, system
 from ansible.module_utils.node.commands import StepError, attempt
 from ansible.module_utils.node.module import (
     NUMBER,
@@ -41,6 +43,8 @@ def gather(
             answer["cluster"] = cluster.view(api.kubernetes(patience))
         except StepError as error:
             answer["api_trouble"] = str(error)
+        with suppress(StepError, OSError):
+            answer["etcd"] = etcd.members()
     return answer
 
 

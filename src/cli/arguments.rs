@@ -56,8 +56,9 @@ impl Project {
         self.out.clone().unwrap_or_else(|| self.spec.with_file_name(cluster))
     }
 
-    fn with_folder(&self, cluster: Cluster) -> Result<(Cluster, Folder)> {
-        let folder = Folder::open(self.folder(cluster.name()), &cluster)?;
+    fn with_folder(&self, mut cluster: Cluster) -> Result<(Cluster, Folder)> {
+        let mut folder = Folder::open(self.folder(cluster.name()), &cluster)?;
+        folder.name_workers(&mut cluster);
         Ok((cluster, folder))
     }
 }

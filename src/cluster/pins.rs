@@ -37,6 +37,9 @@ pub struct Pins {
     /// The zone of each control plane on Compute Engine or kops, so that a new zone replaces none.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub machine_zones: BTreeMap<String, String>,
+    /// A digest of the machines that each pool on Compute Engine began with. Others get other names.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub first_shapes: BTreeMap<String, String>,
     /// On kops, the ARN of whoever created a cluster whose spec names no admin.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub creator: Option<String>,

@@ -149,6 +149,10 @@ pub enum Code {
     UnsafeInit,
     /// The cluster has a node that the spec does not list.
     StrayNode,
+    /// The spec has another name for a host than its Node, which cannot be renamed.
+    RenamedHost,
+    /// etcd has lost its quorum, or would with this change.
+    QuorumAtRisk,
 
     // Backups and certificates.
     /// The command is not for this platform, where something else does its job.

@@ -99,7 +99,18 @@ impl Folder {
                 }
             }
         }
+        self.name_workers(&mut cluster);
         Ok(cluster)
+    }
+
+    /// Their names depend on what the folder has made before.
+    pub fn name_workers(&mut self, cluster: &mut Cluster) {
+        if let Cluster::Kubeadm(cluster) = cluster {
+            if !self.may_have_resources(Root::Infra) {
+                self.lock.pins.first_shapes.clear();
+            }
+            cluster.name_workers(&mut self.lock.pins.first_shapes);
+        }
     }
 
     /// Applied by terrakeel, or at least initialised by hand.

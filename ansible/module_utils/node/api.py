@@ -1,6 +1,7 @@
 """Clients for this control plane's own API server and etcd. They start much faster than kubectl."""
 
 import base64
+import copy
 import http.client
 import json
 import os
@@ -18,6 +19,7 @@ SYSTEM = "/api/v1/namespaces/kube-system"
 SYSTEM_APPS = "/apis/apps/v1/namespaces/kube-system"
 
 _TIMEOUT_SECONDS = 10
+_PEER_TIMEOUT_SECONDS = 4
 
 
 class ApiError(StepError):
@@ -32,6 +34,7 @@ class Client:
         """`patience` is how many seconds a request is repeated while the server is unwell."""
         self._name = name
         self._address = (membership.record()["address"], port)
+        self._timeout = _TIMEOUT_SECONDS
         self._patience = patience
         self._context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         self._context.load_verify_locations(cadata=ca)
@@ -40,6 +43,12 @@ class Client:
             file.write(identity)
             file.flush()
             self._context.load_cert_chain(f"/proc/self/fd/{file.fileno()}")
+
+    def of_peer(self, address: str) -> "Client":
+        """For the same server on another control plane, which may well be off."""
+        peer = copy.copy(self)
+        peer._address, peer._timeout = (address, self._address[1]), _PEER_TIMEOUT_SECONDS
+        return peer
 
     def send(self, method: str, path: str, body: object = None) -> dict[str, Any]:
         status, text = 0, ""
@@ -90,7 +99,7 @@ class Client:
     def _exchange(self, method: str, path: str, body: object) -> tuple[int, str]:
         kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
         connection = http.client.HTTPSConnection(
-            *self._address, timeout=_TIMEOUT_SECONDS, context=self._context
+            *self._address, timeout=self._timeout, context=self._context
         )
         try:
             payload = None if body is None else json.dumps(body)

@@ -7,9 +7,13 @@ from ansible.module_utils.node import api, files, marks
 
 #: Holds the digests of the cluster-wide settings that were last applied.
 APPLIED = "terrakeel-applied"
+#: Its entry that says, for each Node, which host that is and how SSH reaches it.
+ROSTER = "hosts"
 JOIN_LABEL = "terrakeel/join"
+#: Tells our cordons, which we lift, from those of others.
+OWN_CORDON = "terrakeel/cordoned"
 
-_WORKLOADS = {
+WORKLOADS = {
     "calico": "daemonsets/calico-node",
     "coredns": "deployments/coredns",
     "kube-proxy": "daemonsets/kube-proxy",
@@ -18,13 +22,13 @@ _WORKLOADS = {
 
 def view(client: api.Client) -> dict[str, Any]:
     client.send("GET", "/readyz")
+    applied = client.find(f"{api.SYSTEM}/configmaps/{APPLIED}").get("data", {})
     return {
         "nodes": nodes(client),
-        "applied": client.find(f"{api.SYSTEM}/configmaps/{APPLIED}").get("data", {}),
+        "roster": json.loads(applied.pop(ROSTER, "{}")),
+        "applied": applied,
         "missing": [
-            name
-            for name, path in _WORKLOADS.items()
-            if not client.find(f"{api.SYSTEM_APPS}/{path}")
+            name for name, path in WORKLOADS.items() if not client.find(f"{api.SYSTEM_APPS}/{path}")
         ],
         "has_join_tokens": bool(join_tokens(client)),
         "admin": files.fingerprint(api.admin_credential("client-certificate")),
@@ -38,7 +42,7 @@ def nodes(client: api.Client) -> dict[str, dict[str, Any]]:
 def summary(node: dict[str, Any]) -> dict[str, Any]:
     status, metadata = node.get("status", {}), node["metadata"]
     addresses = {each["type"]: each["address"] for each in status.get("addresses", [])}
-    ready = condition(node, "Ready")
+    ready, annotations = condition(node, "Ready"), metadata.get("annotations", {})
     return {
         "address": addresses.get("InternalIP", ""),
         "pod_range": node["spec"].get("podCIDR", ""),
@@ -46,9 +50,11 @@ def summary(node: dict[str, Any]) -> dict[str, Any]:
         # The kubelet reports, whether or not it is ready.
         "alive": ready.get("status") in ("True", "False"),
         "trouble": ready.get("message", ""),
+        "version": status.get("nodeInfo", {}).get("kubeletVersion", "").removeprefix("v"),
+        "has_own_cordon": OWN_CORDON in annotations,
         "labels": metadata.get("labels", {}),
         "taints": node["spec"].get("taints", []),
-        "marks": json.loads(metadata.get("annotations", {}).get(marks.ANNOTATION, "{}")),
+        "marks": json.loads(annotations.get(marks.ANNOTATION, "{}")),
     }
 
 

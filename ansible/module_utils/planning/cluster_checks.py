@@ -7,6 +7,7 @@ from ansible.module_utils.planning.survey import Host, Json, Survey
 _CODE = "impossible-change"
 _START_AGAIN = "take the change back, or run `down` and create the cluster again"
 _IF_LOST = "if the control planes are lost, `restore` a backup, or run `down` to start again"
+_JOIN_ANEW = "remove the host from the spec, run `up`, and add it again"
 
 
 def check_cluster(survey: Survey, plan: Plan, settings: Json) -> None:
@@ -18,15 +19,13 @@ def check_cluster(survey: Survey, plan: Plan, settings: Json) -> None:
             if host.is_control_plane and not survey.address(host):
                 refuse_unreachable(host, plan)
     for host in survey.members:
-        _check_identity(host, plan)
-        _check_version(host, plan, settings["version"])
+        _check_identity(host, survey, plan)
     _check_fixed(survey.members, plan, settings["fixed"])
     for host in survey.having("unmanaged"):
         message = "the host was joined to the cluster by other means"
         plan.refuse(host, _CODE, message, "drain it and run `kubeadm reset` on it, to join it anew")
     for host in survey.having("blank", "unfinished"):
-        if host.name in survey.nodes:
-            _check_namesake(host, survey.nodes[host.name], plan)
+        _check_namesake(host, survey, plan)
 
 
 def _check_init(survey: Survey, plan: Plan, skip_unreachable: bool) -> None:
@@ -46,20 +45,14 @@ def _check_init(survey: Survey, plan: Plan, skip_unreachable: bool) -> None:
         plan.refuse(None, "unsafe-init", message, help)
 
 
-def _check_identity(host: Host, plan: Plan) -> None:
-    now = {"name": host.name, "role": host.role, "address": host.facts["address"]}
-    for key, value in now.items():
+def _check_identity(host: Host, survey: Survey, plan: Plan) -> None:
+    for key, value in {"role": host.role, "address": host.facts["address"]}.items():
         if (then := host.facts["record"][key]) != value:
             message = f"a node's {key} cannot change, here from {then} to {value or 'none'}"
-            plan.refuse(host, _CODE, message, _START_AGAIN)
-
-
-def _check_version(host: Host, plan: Plan, version: str) -> None:
-    running = {host.facts["versions"]["kubelet"], host.facts["api_server_version"]}
-    if others := sorted(running - {version, ""}):
-        message = f"the host runs Kubernetes {others[0]}, and cannot be changed to {version}"
-        help = f"set the version to {others[0]}, or upgrade the cluster with kubeadm first"
-        plan.refuse(host, _CODE, message, help)
+            plan.refuse(host, _CODE, message, f"take the change back; or {_JOIN_ANEW}")
+    if (node := survey.node_names[host.name]) != host.name:
+        message = f"{host.name} stays in the cluster as node {node}, since a Node cannot be renamed"
+        plan.warn("renamed-host", message, f"for a Node of the new name, {_JOIN_ANEW}")
 
 
 def _check_fixed(members: list[Host], plan: Plan, fixed: dict[str, str]) -> None:
@@ -69,12 +62,18 @@ def _check_fixed(members: list[Host], plan: Plan, fixed: dict[str, str]) -> None
             plan.refuse(None, _CODE, message, _START_AGAIN)
 
 
-def _check_namesake(host: Host, node: Json, plan: Plan) -> None:
+def _check_namesake(host: Host, survey: Survey, plan: Plan) -> None:
     """The old Node is deleted before the host joins, so it must not be another live machine."""
-    if node["address"] == host.facts["address"]:
+    node, help = survey.node(host), "give the new host another name"
+    for other in survey.hosts:
+        if other is not host and survey.node_names[other.name] == host.name:
+            plan.refuse(host, _CODE, f"{other.name} is in the cluster under this name", help)
+            return
+    if not node or node["address"] == host.facts["address"]:
         return
     instance = host.wanted["marks"]["instance"]
     was_recreated = instance and instance != node["marks"].get("instance")
-    if host.is_control_plane or (node["alive"] and not was_recreated):
+    has_member = any(m["healthy"] and m["address"] == node["address"] for m in survey.etcd)
+    if has_member or (node["alive"] and not was_recreated):
         message = f"the cluster has a node of this name on another machine, at {node['address']}"
-        plan.refuse(host, _CODE, message, "give the new host another name")
+        plan.refuse(host, _CODE, message, f"{help}; or switch the old one off, and wait a minute")

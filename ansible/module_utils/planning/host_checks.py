@@ -4,6 +4,7 @@ import re
 
 from ansible.module_utils.planning.plan import Plan
 from ansible.module_utils.planning.survey import Host, Json, Survey
+from ansible.module_utils.planning.versions import numbers
 
 _SUPPORTED = "use Debian 12 or 13, Ubuntu 22.04 or later, or Raspberry Pi OS, on amd64 or arm64"
 _NO_SUDO = re.compile(
@@ -71,7 +72,7 @@ def check_fitness(survey: Survey, plan: Plan, settings: Json) -> None:
         if _check_system(host, host.facts["os_release"], plan):
             _check_platform(host, plan)
         _check_size(host, plan)
-        _check_cgroups(host, plan, settings["version"])
+        _check_cgroups(host, plan, settings["path"][-1])
         _check_modules(host, plan, settings["encapsulation"])
         _check_twins(host, survey.inspected[:index], survey, plan)
 
@@ -80,7 +81,7 @@ def _check_system(host: Host, os_release: str, plan: Plan) -> bool:
     pairs = re.findall(r"(?m)^(\w+)=(.*)$", os_release)
     release = {key: value.strip().strip("\"'") for key, value in pairs}
     system, version = release.get("ID", "Linux"), release.get("VERSION_ID", "")
-    number = _numbers(version)
+    number = numbers(version)
     is_debian = system in ("debian", "raspbian") and number[:1] in ([12], [13])
     if is_debian or (system == "ubuntu" and number >= [22, 4]):
         return True
@@ -115,7 +116,7 @@ def _check_cgroups(host: Host, plan: Plan, version: str) -> None:
         )
         plan.refuse(host, "cgroup-unsupported", "the memory cgroup is off", help)
     settings: Json = host.wanted.get("kubelet_settings", {})
-    refuses_v1 = settings.get("failCgroupV1", _numbers(version) >= [1, 35])
+    refuses_v1 = settings.get("failCgroupV1", numbers(version) >= [1, 35])
     if host.facts["cgroup_version"] == 1 and refuses_v1:
         message = f"the host uses cgroup v1, which the kubelet of Kubernetes {version} refuses"
         help = (
@@ -151,7 +152,3 @@ def _check_twins(host: Host, earlier: list[Host], survey: Survey, plan: Plan) ->
             continue
         plan.refuse(host, "duplicate-host", message, help)
         return
-
-
-def _numbers(version: str) -> list[int]:
-    return [int(each) for each in re.findall(r"\d+", version)]

@@ -18,12 +18,16 @@ class Plan:
         self._survey = survey
         # By a host's name. The whole cluster's are under "".
         self._steps: dict[str, list[str]] = defaultdict(list)
+        self._sequence: list[tuple[str, str]] = []
         self._problems: dict[str, list[Problem]] = defaultdict(list)
         self._groups: dict[str, list[str]] = {host.name: [] for host in survey.hosts}
         #: What the roles need besides the groups.
         self.details: Json = {}
         #: What the report has besides the steps and the problems.
         self.findings: Json = {}
+        #: What terrakeel needs besides the problems and the steps.
+        self.remarks: Json = {}
+        self._warnings: list[Problem] = []
 
     @property
     def has_problems(self) -> bool:
@@ -36,8 +40,12 @@ class Plan:
     def refuse(self, host: Host | None, code: str, message: str, help: str) -> None:
         self._problems[host.name if host else ""].append(Problem(code, message, help))
 
+    def warn(self, code: str, message: str, help: str) -> None:
+        self._warnings.append(Problem(code, message, help))
+
     def step(self, host: Host | None, sentence: str) -> None:
         self._steps[host.name if host else ""].append(sentence)
+        self._sequence.append((host.name if host else "", sentence))
 
     def enlist(self, host: Host, group: str) -> None:
         if group not in self._groups[host.name]:
@@ -50,7 +58,7 @@ class Plan:
             if extra := [step for step in steps if step not in allowed]:
                 message = f"the approved plan did not include: {'; '.join(extra)}"
                 help = "the hosts have changed since; run the command again for a new plan"
-                self._problems[name].append(Problem("plan-changed", message, help))
+                self._problems[name].append(Problem("stale-plan", message, help))
 
     def for_templates(self) -> Json:
         problems = [
@@ -63,7 +71,8 @@ class Plan:
             "report": {**self.findings, **self._report()},
             "groups": self._groups,
             "problem_lines": problems,
-            "step_lines": [_prefix(name) + s for name, steps in self._steps.items() for s in steps],
+            "warning_lines": [f"Warning: {each.message} ({each.help})" for each in self._warnings],
+            "step_lines": [_prefix(name) + step for name, step in self._sequence],
         }
 
     def _report(self) -> Json:
@@ -79,7 +88,16 @@ class Plan:
             }
             for host in self._survey.hosts
         }
-        return {"hosts": hosts, **findings(""), "strays": sorted(self._survey.nodes - hosts.keys())}
+        warnings = [asdict(each) for each in self._warnings]
+        strays = self._survey.strays
+        return {
+            "hosts": hosts,
+            **findings(""),
+            "warnings": warnings,
+            "strays": strays,
+            "sequence": self._sequence,
+            **self.remarks,
+        }
 
 
 def _prefix(name: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from ansible.module_utils.planning.backup import plan_backup
 from ansible.module_utils.planning.certs import plan_certs
+from ansible.module_utils.planning import departures
 from ansible.module_utils.planning.cluster_checks import check_cluster
 from ansible.module_utils.planning.host_checks import check_access, check_fitness
 from ansible.module_utils.planning.network_checks import check_network
@@ -11,6 +12,7 @@ from ansible.module_utils.planning.plan import Plan
 from ansible.module_utils.planning.restore import plan_restore
 from ansible.module_utils.planning.survey import Json, Survey
 from ansible.module_utils.planning.up import Up
+from ansible.module_utils.planning.upgrade import check_upgrade
 
 
 def _up(survey: Survey, plan: Plan, settings: Json) -> None:
@@ -18,6 +20,9 @@ def _up(survey: Survey, plan: Plan, settings: Json) -> None:
     check_fitness(survey, plan, settings)
     check_network(survey, plan, settings)
     check_cluster(survey, plan, settings)
+    check_upgrade(survey, plan, settings)
+    leaving = departures.find(survey, plan, settings)
+    departures.check_quorum(survey, plan, leaving)
     if settings["after_revival"] and not survey.cluster:
         plan.refuse(
             survey.lead,
@@ -26,7 +31,7 @@ def _up(survey: Survey, plan: Plan, settings: Json) -> None:
             "most control planes must be on; read `journalctl -u kubelet` and /var/log/pods there",
         )
     if not plan.has_problems:
-        Up(survey, plan, settings).add_steps()
+        Up(survey, plan, settings).add_steps(leaving)
 
 
 def _down(survey: Survey, plan: Plan, settings: Json) -> None:
@@ -43,6 +48,21 @@ def _down(survey: Survey, plan: Plan, settings: Json) -> None:
         plan.enlist(survey.lead, "forgets_cluster")
 
 
+def _retire(survey: Survey, plan: Plan, settings: Json) -> None:
+    """Their machines are about to be deleted, so one that does not answer needs no reset."""
+    if not survey.cluster:
+        message = "no API server answers, so no node can be drained"
+        plan.refuse(None, "host-unreachable", message, "mend the control planes first")
+    hosts = {survey.node_names[host.name]: host.name for host in survey.members}
+    leaving = [departures.describe(survey, n) for n in settings["retiring"] if n in survey.nodes]
+    for each in leaving:
+        each.host = hosts.get(each.name, "")
+        if each.is_control_plane:
+            help = "remove it from the inventory, and run up.yml"
+            plan.refuse(None, "impossible-change", f"{each.name} is a control plane", help)
+    departures.add_departures(survey, plan, leaving, "last")
+
+
 def _kubeconfig(survey: Survey, plan: Plan, _: Json) -> None:
     if survey.is_founded:
         plan.step(None, "Save the kubeconfig")
@@ -57,6 +77,7 @@ def _kubeconfig(survey: Survey, plan: Plan, _: Json) -> None:
 PURPOSES: dict[str, Callable[[Survey, Plan, Json], None]] = {
     "up": _up,
     "down": _down,
+    "retire": _retire,
     "kubeconfig": _kubeconfig,
     "backup": plan_backup,
     "restore": plan_restore,

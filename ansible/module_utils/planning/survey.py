@@ -16,6 +16,8 @@ class Host:
     os_release: str = ""
     #: `probe_wanted_here` of the probe role.
     wanted: Json = field(default_factory=dict)
+    #: The `address`, `port` and `user` that the inventory gives for SSH.
+    login: Json = field(default_factory=dict)
 
     @property
     def facts(self) -> Json:
@@ -45,12 +47,38 @@ class Survey:
         #: Empty if no API server of this cluster answers.
         self.cluster: Json = self.lead.answer["cluster"] if self.live_control_planes else {}
         self.nodes: dict[str, Json] = self.cluster.get("nodes", {})
+        self.roster: dict[str, Json] = self.cluster.get("roster", {})
+        views = (host.answer["etcd"] for host in [self.lead, *founded] if "etcd" in host.answer)
+        self.etcd: list[Json] = next(views, [])
+        #: By the host's name. They differ for a renamed host, since a Node cannot be renamed.
+        self.node_names = {host.name: self._node_name(host) for host in hosts}
+        unlisted = self.nodes.keys() - self.node_names.values()
+        #: Nodes that these playbooks joined, and that the inventory no longer lists.
+        self.departed = sorted(name for name in unlisted if self.nodes[name]["marks"])
+        self.strays = sorted(unlisted.difference(self.departed))
 
     def having(self, *states: str) -> list[Host]:
         return [host for host in self.hosts if self.states[host.name] in states]
 
+    def node(self, host: Host) -> Json:
+        """Empty if it has none."""
+        return self.nodes.get(self.node_names[host.name], {})
+
     def address(self, host: Host) -> str:
-        return str((host.facts or self.nodes.get(host.name, {})).get("address", ""))
+        return str((host.facts or self.node(host)).get("address", ""))
+
+    def login(self, node: str) -> Json:
+        return self.roster.get(node, {}).get("login") or {"address": self.nodes[node]["address"]}
+
+    def _node_name(self, host: Host) -> str:
+        if self.states[host.name] == "member":
+            return str(host.facts["record"]["name"])
+        if host.facts:
+            return host.name
+        at_its_address = (
+            name for name in self.nodes if is_same_place(self.login(name), host.login)
+        )
+        return next(at_its_address, host.name)
 
     def for_templates(self) -> Json:
         addresses = {host.name: self.address(host) for host in self.hosts if self.address(host)}
@@ -59,8 +87,10 @@ class Survey:
             "ca": self.ca,
             "states": self.states,
             "inspected": [host.name for host in self.inspected],
+            "node_names": self.node_names,
             "lead": self.lead.name,
             "addresses": addresses,
+            "node_addresses": {self.node_names[name]: each for name, each in addresses.items()},
             "complete": bool(mtus) and all(host.name in addresses for host in self.control_planes),
             "mtu": min(mtus, default=0),
             "nodes": {
@@ -68,6 +98,10 @@ class Survey:
                 for name, node in self.nodes.items()
             },
         }
+
+
+def is_same_place(one: Json, other: Json) -> bool:
+    return all(one.get(key) == other.get(key) for key in ("address", "port"))
 
 
 def _state(host: Host, ca: str) -> str:

@@ -1,8 +1,11 @@
 """The steps of up.yml. A host is put in a group only if that group's play has work for it."""
 
 from ansible.module_utils.node import marks
+from ansible.module_utils.planning import versions
+from ansible.module_utils.planning.departures import Departure, add_departures, stale_members
 from ansible.module_utils.planning.plan import Plan
 from ansible.module_utils.planning.survey import Host, Json, Survey
+from ansible.module_utils.planning.upgrade import add_later_upgrades, add_upgrade
 
 _ADDON_STEPS = {
     "credentials": "Delete the join token that an interrupted run left",
@@ -16,34 +19,65 @@ _ADDON_STEPS = {
 class Up:
     def __init__(self, survey: Survey, plan: Plan, settings: Json) -> None:
         self._survey, self._plan, self._settings = survey, plan, settings
+        self._version: str = settings["path"][0]
         self._new = survey.having("blank", "unfinished")
         self._applied: dict[str, str] = survey.cluster.get("applied", {})
         # Someone may have added a task, whose effect the probe cannot know.
         playbooks = settings["digests"]["playbooks"]
         self._has_new_playbooks = self._applied.get("playbooks", playbooks) != playbooks
-        lists = ("installing", "reconfiguring", "stale_nodes", "new_etcd_members", "outdated")
+        lists = (
+            "installing",
+            "reconfiguring",
+            "stale_nodes",
+            "new_etcd_members",
+            "outdated",
+            "cordoned",
+        )
         plan.details.update({name: [] for name in lists})
         plan.details["restart"] = {host.name: [] for host in survey.inspected}
-        plan.details["marks"] = {host.name: host.wanted["marks"] for host in survey.inspected}
+        plan.details["marks"] = {
+            survey.node_names[host.name]: host.wanted["marks"] for host in survey.inspected
+        }
 
-    def add_steps(self) -> None:
+    def add_steps(self, leaving: list[Departure]) -> None:
         survey, plan = self._survey, self._plan
         if survey.is_founded and not survey.cluster:
             self._revive()
             return
+        self._clear_etcd()
+        add_departures(survey, plan, [each for each in leaving if not each.goes_last], "first")
+        add_upgrade(survey, plan, self._version)
         for host in survey.members:
-            self._update(host, "needs_update")
+            if versions.needs_new_kubelet(survey, host, self._version):
+                self._update_when_drained(host)
+            else:
+                self._update(host, "needs_update")
+                self._uncordon(host)
             self._tend_node(host)
         for host in self._new:
             self._admit(host)
-        if self._settings["pod_network"] == "bridge":
-            self._route()
         self._addons()
-        if plan.has_steps:
+        add_departures(survey, plan, [each for each in leaving if each.goes_last], "last")
+        if self._settings["pod_network"] == "bridge":
+            self._route(leaving)
+        self._enrol()
+        if plan.has_steps or len(self._settings["path"]) > 1:
             plan.enlist(survey.lead, "leads_run")
-        if not self._has_kubeconfig():
+        # An upgrade renews the admin's certificate.
+        is_renewed = any(versions.needs_new_control_plane(h, self._version) for h in survey.members)
+        if is_renewed or not self._has_kubeconfig():
             plan.step(None, "Save the kubeconfig")
             plan.enlist(survey.lead, "gives_kubeconfig")
+        add_later_upgrades(plan, self._settings["path"])
+
+    def _clear_etcd(self) -> None:
+        survey, plan = self._survey, self._plan
+        stale = plan.details["stale_etcd_members"] = stale_members(survey)
+        if stale and survey.is_founded:
+            plan.enlist(survey.lead, "clears_etcd")
+        for member in survey.etcd:
+            if member["address"] in stale:
+                plan.step(None, f"Remove the old etcd member at {member['address']}")
 
     def _revive(self) -> None:
         """Without the API there is no more to learn, so the hosts are probed again afterwards."""
@@ -55,12 +89,14 @@ class Up:
             self._plan.enlist(host, "needs_second_probe")
 
     def _update(self, host: Host, group: str) -> None:
-        steps = self._installation(host)
+        # In the middle of an upgrade, the versions are the upgrade's to change.
+        keeps_versions = versions.is_behind(self._survey, host, self._version)
+        steps = [] if keeps_versions else self._installation(host)
         steps += [f"Configure {name}" for name in _differing(host, "services")]
-        if self._is_reconfigured(host):
+        if self._is_reconfigured(host) and (self._survey.cluster or not keeps_versions):
             self._plan.details["reconfiguring"].append(host.name)
             steps.append("Reconfigure the API server")
-        if self._survey.cluster and host.name not in self._survey.nodes:
+        if self._survey.cluster and not self._survey.node(host):
             self._plan.details["restart"][host.name].append("the kubelet")
             steps.append("Restart the kubelet, to register its Node again")
         if self._has_new_playbooks:
@@ -69,29 +105,49 @@ class Up:
             self._plan.step(host, step)
             self._plan.enlist(host, group)
 
+    def _update_when_drained(self, host: Host) -> None:
+        """Its settings change together with its kubelet, which may be the first to know them."""
+        details = self._plan.details
+        details["installing"].append(host.name)
+        details["restart"][host.name].append("the kubelet")
+        if self._is_reconfigured(host):
+            details["reconfiguring"].append(host.name)
+        for name in _differing(host, "services"):
+            # That file names the version.
+            if name != "kubeadm":
+                self._plan.step(host, f"Configure {name}")
+
+    def _uncordon(self, host: Host) -> None:
+        if self._survey.node(host).get("has_own_cordon"):
+            self._plan.step(host, "Lift the cordon that an interrupted run left")
+            self._plan.details["cordoned"].append(self._survey.node_names[host.name])
+            self._plan.enlist(self._survey.lead, "lifts_cordons")
+
     def _is_reconfigured(self, host: Host) -> bool:
         digest: str = host.facts["record"]["digest"]
         return host.is_control_plane and digest != self._settings["digests"]["kubeadm"]
 
     def _installation(self, host: Host) -> list[str]:
-        facts, wanted, version = host.facts, host.wanted, self._settings["version"]
+        facts, wanted, version = host.facts, host.wanted, self._version
         missing = sorted(set(wanted["other_packages"]) - set(facts["packages"].split()))
         held = wanted["held_packages"]
+        is_held = set(held) <= set(facts["held"]) and not _differing(host, "package_source")
+        lacks_programs = set(facts["versions"].values()) != {version}
+        # The apt of a killed run goes on, so what a new host lacks may be less by the next probe.
+        is_begun = host in self._new and (bool(missing) or not is_held)
         steps = []
-        if facts["containerd"]["package"] in missing or set(facts["versions"].values()) != {
-            version
-        }:
+        if is_begun or lacks_programs or facts["containerd"]["package"] in missing:
             steps.append(f"Install Kubernetes {version} and containerd")
         elif missing:
             steps.append(f"Install {', '.join(missing)}")
-        elif not set(held) <= set(facts["held"]) or _differing(host, "package_source"):
+        elif not is_held:
             steps.append(f"Hold the Kubernetes packages at {version}, and set their source")
         if steps:
             self._plan.details["installing"].append(host.name)
         return steps
 
     def _tend_node(self, host: Host) -> None:
-        node = self._survey.nodes.get(host.name)
+        node = self._survey.node(host)
         if not node or marks.changes(node, host.wanted["marks"]):
             self._plan.step(host, "Set the labels and taints")
 
@@ -109,27 +165,39 @@ class Up:
             plan.step(host, "Create the cluster")
             plan.enlist(host, "needs_init")
             return
-        if host.name in survey.nodes:
+        if survey.node(host):
             plan.step(host, "Delete the old Node")
             plan.details["stale_nodes"].append(host.name)
         if host.is_control_plane:
             plan.details["new_etcd_members"].append(host.facts["address"])
-            if survey.is_founded:
-                plan.enlist(survey.lead, "clears_etcd")
         plan.step(host, f"Join as a {host.role}")
         plan.enlist(host, "needs_join")
 
-    def _route(self) -> None:
-        nodes = self._survey.nodes
-        ranges_change = bool(self._new) or not all(
-            nodes.get(host.name, {}).get("pod_range") for host in self._survey.members
+    def _route(self, leaving: list[Departure]) -> None:
+        survey, plan = self._survey, self._plan
+        ranges_change = (
+            bool(self._new or leaving)
+            or not all(survey.node(host).get("pod_range") for host in survey.members)
+            or self._has_new_playbooks
         )
-        for host in self._new:
-            self._plan.enlist(host, "needs_routes")
-        for host in self._survey.members:
-            if ranges_change or self._has_new_playbooks or _differing(host, "bridge_services"):
-                self._plan.step(host, "Update the pod routes")
-                self._plan.enlist(host, "needs_routes")
+        routed = [h for h in survey.members if ranges_change or _differing(h, "bridge_services")]
+        for host in routed:
+            plan.step(host, "Update the pod routes")
+        for host in routed + self._new:
+            plan.enlist(host, "needs_routes")
+            if plan.details["retiring_last"]:
+                plan.enlist(host, "needs_fewer_routes")
+
+    def _enrol(self) -> None:
+        """With the roster, a host can be reached once the inventory no longer says how."""
+        survey = self._survey
+        roster = self._plan.details["roster"] = {
+            survey.node_names[host.name]: {"host": host.name, "login": host.login}
+            for host in survey.hosts
+        }
+        nodes = [survey.node_names[host.name] for host in survey.members]
+        if any(survey.roster.get(node) != roster[node] for node in nodes):
+            self._plan.step(None, "Record the hosts' names and SSH addresses in the cluster")
 
     def _addons(self) -> None:
         cluster, digests = self._survey.cluster, self._settings["digests"]

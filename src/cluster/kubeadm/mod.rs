@@ -6,6 +6,8 @@ mod network;
 mod settings;
 mod ssh;
 
+use std::collections::BTreeMap;
+
 use gce::Gce;
 pub use hosts::{Endpoint, Host, Hosts};
 pub use network::{Network, PodNetwork};
@@ -114,6 +116,18 @@ impl Machines {
 impl Cluster {
     pub fn gce(&self) -> Option<&Gce> {
         if let Machines::Gce(gce) = &self.machines { Some(gce) } else { None }
+    }
+
+    /// Pins each new pool's shape, and names the workers of a pool whose shape has changed since.
+    pub fn name_workers(&mut self, first_shapes: &mut BTreeMap<String, String>) {
+        let Machines::Gce(gce) = &mut self.machines else { return };
+        let mut pinned = std::mem::take(first_shapes);
+        for (fleet, pool) in gce.pools.iter_mut().zip(&mut self.pools) {
+            let first = pinned.remove(&fleet.name).unwrap_or_else(|| fleet.shape());
+            fleet.name_after_shape(&self.name, &first);
+            first_shapes.insert(fleet.name.clone(), first);
+            pool.nodes = fleet.machines.iter().map(|machine| machine.name.clone()).collect();
+        }
     }
 
     /// The control planes first.

@@ -104,6 +104,11 @@ impl Ansible {
         self.run(playbook, &json!({ "probe_approved": file.path() }), on_event)
     }
 
+    /// Drains and resets workers, and deletes their Nodes.
+    pub fn retire(&self, nodes: &[String], on_event: &mut dyn FnMut(Event)) -> Result<()> {
+        self.run("retire", &json!({ "nodes": nodes.join(",") }), on_event)
+    }
+
     pub fn fetch_kubeconfig(&self) -> Result<()> {
         self.run("kubeconfig", &json!({}), &mut drop)
     }

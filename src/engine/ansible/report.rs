@@ -12,8 +12,18 @@ pub struct Report {
     hosts: IndexMap<String, Findings>,
     #[serde(flatten)]
     cluster: Findings,
-    /// Nodes that the inventory does not list.
+    #[serde(default)]
+    warnings: Vec<Problem>,
+    /// Nodes that the inventory does not list, and that the playbooks leave alone.
     pub strays: Vec<String>,
+    /// The version that this run works toward, and those of the runs after it.
+    #[serde(default)]
+    pub path: Vec<String>,
+    /// Whether this run changes a version.
+    #[serde(default)]
+    pub upgrades: bool,
+    /// Every step with its host, in the order in which they are taken.
+    sequence: Vec<(String, String)>,
     #[serde(skip)]
     text: String,
 }
@@ -23,7 +33,6 @@ struct Findings {
     /// Of a host: `blank`, `member`, `unreachable` and so on.
     #[serde(default)]
     state: String,
-    steps: Vec<String>,
     problems: Vec<Problem>,
 }
 
@@ -32,6 +41,12 @@ struct Problem {
     code: String,
     message: String,
     help: String,
+}
+
+impl Problem {
+    fn code(&self) -> Code {
+        serde_json::from_value(self.code.as_str().into()).unwrap_or(Code::AnsibleFailed)
+    }
 }
 
 impl Report {
@@ -58,27 +73,30 @@ impl Report {
             .collect()
     }
 
-    /// Each once, after the hosts that take it.
+    /// Each once, with the hosts that take it.
     pub fn steps(&self) -> Vec<String> {
         let mut takers: IndexMap<&str, Vec<&str>> = IndexMap::new();
-        for (host, findings) in &self.hosts {
-            for step in &findings.steps {
-                takers.entry(step).or_default().push(host);
-            }
+        for (host, step) in &self.sequence {
+            takers.entry(step).or_default().extend((!host.is_empty()).then_some(host.as_str()));
         }
-        let on_hosts = takers.iter().map(|(step, hosts)| format!("{step} ({})", hosts.join(", ")));
-        on_hosts.chain(self.cluster.steps.iter().cloned()).collect()
+        let line = |(step, hosts): (&str, Vec<&str>)| {
+            if hosts.is_empty() { step.to_owned() } else { format!("{step} ({})", hosts.join(", ")) }
+        };
+        takers.into_iter().map(line).collect()
+    }
+
+    pub fn warnings(&self) -> Diagnostics {
+        self.warnings.iter().map(|it| Diagnostic::warning(it.code(), &it.message, &it.help)).collect()
     }
 
     pub fn problems(&self) -> Diagnostics {
         let mut found = Diagnostics::default();
         let of_hosts = self.hosts.iter().map(|(host, findings)| (Some(host), findings));
         for (host, findings) in of_hosts.chain([(None, &self.cluster)]) {
-            for Problem { code, message, help } in &findings.problems {
-                let code = serde_json::from_value(code.as_str().into()).unwrap_or(Code::AnsibleFailed);
+            for problem @ Problem { message, help, .. } in &findings.problems {
                 let unnamed = host.filter(|host| !message.starts_with(*host));
                 let message = unnamed.map_or_else(|| message.clone(), |host| format!("{host}: {message}"));
-                found.push(Diagnostic::error(code, message, help));
+                found.push(Diagnostic::error(problem.code(), message, help));
             }
         }
         found
@@ -101,13 +119,14 @@ mod tests {
         let problem = |code: &str| json!([{ "code": code, "message": "it is so", "help": "mend it" }]);
         let report = json!({
             "hosts": {
-                "cp1": { "steps": ["Install", "Create"], "problems": [] },
-                "w1": { "steps": ["Install", "Join"], "problems": problem("no-sudo") },
+                "cp1": { "problems": [] },
+                "w1": { "problems": problem("no-sudo") },
             },
-            "steps": ["Fetch"], "problems": problem("of-a-hand-edit"), "strays": [],
+            "sequence": [["cp1", "Install"], ["cp1", "Create"], ["w1", "Install"], ["", "Fetch"], ["w1", "Join"]],
+            "problems": problem("of-a-hand-edit"), "strays": [],
         });
         let report = Report::parse(report.to_string()).unwrap();
-        assert_eq!(report.steps(), ["Install (cp1, w1)", "Create (cp1)", "Join (w1)", "Fetch"]);
+        assert_eq!(report.steps(), ["Install (cp1, w1)", "Create (cp1)", "Fetch", "Join (w1)"]);
         let problems: Vec<_> = report.problems().iter().map(|it| (it.code, it.message.clone())).collect();
         assert_eq!(
             problems,

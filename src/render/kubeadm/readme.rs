@@ -63,11 +63,15 @@ fn change(project: Option<Project>, roots: &[Root]) -> String {
     };
     let caveat =
         project.map_or("", |_| {
-"Drain a worker before you remove it, and delete its Node afterwards. One that its group re-creates has a new\n\
-         host key: forget the old with `ssh-keygen -f ansible/known_hosts -R ADDRESS`.\n"
+"Before Terraform deletes a worker, run `ansible-playbook retire.yml -e nodes=NAME`. One that its group re-creates\n\
+         has a new host key: forget the old with `ssh-keygen -f ansible/known_hosts -R ADDRESS`.\n"
 });
     let commands: Vec<String> = roots.iter().flat_map(commands).collect();
-    format!("{caveat}`probe.yml` says what `up.yml` would do, and changes nothing.\n\n{}", shell(&commands))
+    format!(
+        "{caveat}`probe.yml` says what `up.yml` would do, and changes nothing. After a new `kubernetes_version` in\n\
+         `ansible/group_vars/all.yml`, each run of `up.yml` upgrades by one minor version.\n\n{}",
+        shell(&commands)
+    )
 }
 
 /// Not a block of commands like the others, since nobody runs these in turn.

@@ -26,6 +26,7 @@ pub fn of_cluster(cluster: &Cluster) -> String {
             "kubelet_settings": programs.kubelet,
             "kube_proxy_settings": programs.kube_proxy,
             "api_server_arguments": programs.api_server,
+            "machines_are_deleted": cluster.gce().map(|_| true),
             "ansible_ssh_common_args": "-F ssh_config",
             // Two clusters behind two jump hosts may use the same addresses, and must not share connections.
             "ansible_control_path_dir": format!("~/.ansible/cp/{}", &names::digest(name.as_bytes())[..8]),

@@ -1,5 +1,7 @@
 //! Whether the control plane, the nodes and what kubeadm and the playbooks install all work.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
 use super::{Api, Session};
@@ -15,7 +17,7 @@ const COMPONENTS: [&str; 4] = ["etcd", "kube-apiserver", "kube-controller-manage
 
 pub fn observe(api: &Api, cluster: &Cluster) -> Result<Health> {
     let kubernetes = &api.kubernetes;
-    let nodes = kubernetes.nodes()?;
+    let (nodes, cluster) = (kubernetes.nodes()?, &with_node_names(kubernetes, cluster)?);
     let mut problems = Vec::new();
     let pools = cluster.groups().map(|group| pool(group, &nodes, &mut problems)).collect();
     problems.extend(ailing_components(kubernetes, cluster)?);
@@ -35,6 +37,23 @@ pub fn observe(api: &Api, cluster: &Cluster) -> Result<Health> {
         unverified: Diagnostics::default(),
         warnings: Diagnostics::default(),
     })
+}
+
+/// A renamed host keeps its Node's name, which the playbooks record in the cluster.
+pub fn with_node_names(kubernetes: &Kubernetes, cluster: &Cluster) -> Result<Cluster> {
+    let applied = kubernetes.config_map("kube-system", "terrakeel-applied")?.unwrap_or_default();
+    let roster: BTreeMap<String, Value> =
+        applied.get("hosts").and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
+    let nodes: BTreeMap<&str, &String> =
+        roster.iter().filter_map(|(node, entry)| Some((entry["host"].as_str()?, node))).collect();
+    let mut cluster = cluster.clone();
+    let groups = std::iter::once(&mut cluster.control_plane).chain(&mut cluster.pools);
+    for name in groups.flat_map(|group| &mut group.nodes) {
+        if let Some(node) = nodes.get(name.as_str()) {
+            name.clone_from(node);
+        }
+    }
+    Ok(cluster)
 }
 
 fn pool(group: &Group, nodes: &[Node], problems: &mut Vec<String>) -> PoolHealth {
@@ -133,22 +152,9 @@ pub(super) fn wait_until_healthy(session: &mut Session) -> Result<Health> {
         })
     })?;
     let health = health?;
-    finish_drains(&api.kubernetes, cluster)?;
     obstacle.map_or(Ok(health), |problems| {
         let help = "`kubectl get pods --all-namespaces`, and `journalctl -u kubelet` on a node, show why; fix that, \
                     and run `terrakeel up` again";
         Err(Diagnostic::error(Code::Unhealthy, problems, help).into())
     })
-}
-
-/// After a run that stopped while it drained: the node was either deleted since, or is wanted again.
-fn finish_drains(kubernetes: &Kubernetes, cluster: &Cluster) -> Result<()> {
-    for node in kubernetes.nodes()?.iter().filter(|node| node.cordoned_by_terrakeel) {
-        if cluster.groups().any(|group| group.nodes.contains(&node.name)) {
-            kubernetes.uncordon(&node.name)?;
-        } else {
-            kubernetes.delete_node(&node.name)?;
-        }
-    }
-    Ok(())
 }

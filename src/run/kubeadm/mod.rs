@@ -61,7 +61,7 @@ impl<'a> Target<'a> for Kubeadm<'a> {
         let obstacle = if session.target.cluster.gce().is_some() { gce::converge(session)? } else { None };
         let hosts_are_pending = session.is_pending(Root::Ansible, obstacle);
         let obstacle =
-            if hosts_are_pending { Some("ansible/ comes first") } else { playbooks::converge(session, &[])? };
+            if hosts_are_pending { Some("ansible/ comes first") } else { playbooks::converge(session)? };
         if !session.folder.lock.roots.contains(&Root::Kubernetes) {
             return Ok(!hosts_are_pending);
         }

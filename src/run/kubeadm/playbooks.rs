@@ -6,7 +6,7 @@ use crate::engine::ansible::{Ansible, Event, Report};
 use crate::engine::kubernetes::Lease;
 use crate::render::Root;
 use crate::run::summary::{Status, Summary};
-use crate::run::wait;
+use crate::run::{Console, upgrade, wait};
 
 pub fn ansible(session: &Session) -> Result<Ansible> {
     let seconds = session.options.timeout.as_secs();
@@ -19,23 +19,60 @@ pub fn ansible(session: &Session) -> Result<Ansible> {
     Ansible::new(&session.folder.root(Root::Ansible), &session.log, variables)
 }
 
-/// Returns what keeps the next root from being planned. `leaving` are nodes that this run will remove.
-pub fn converge(session: &mut Session, leaving: &[String]) -> Result<Option<&'static str>> {
-    let report = probe(session, "up")?;
-    let mut strays = Diagnostics::default();
-    for node in report.strays.iter().filter(|node| !leaving.contains(node)) {
-        let help = format!(
-            "list it again; or drain and reset it if it still exists, and run `kubectl delete node {node}`"
-        );
-        strays.push(Diagnostic::warning(Code::StrayNode, format!("node {node} is not in the spec"), help));
-    }
-    session.console.warn(strays);
-    if session.review_steps(Root::Ansible, report.steps())? {
+/// Returns what keeps the next root from being planned.
+pub fn converge(session: &mut Session) -> Result<Option<&'static str>> {
+    let report = review(session, &[])?;
+    if let Some(report) = report {
         let _turn = take_turn(session, &report)?;
         apply(session, "up", &report)?;
+        report.path.iter().skip(1).try_for_each(|version| walk_on(session, version))?;
     }
     let has_cluster = session.folder.identity().exists();
     Ok((!has_cluster).then_some("its cluster is made by ansible/"))
+}
+
+/// Joins the successors of workers that are `leaving`. An upgrade can wait until those have gone.
+pub fn join(session: &mut Session, leaving: &[String]) -> Result<()> {
+    let Some(report) = review(session, leaving)? else { return Ok(()) };
+    let _turn = take_turn(session, &report)?;
+    apply(session, "up", &report)
+}
+
+/// For workers whose machines Terraform is about to delete.
+pub fn retire(session: &mut Session, nodes: &[String]) -> Result<()> {
+    session.console.phase(&format!("Draining {}", nodes.join(", ")));
+    ansible(session)?.retire(nodes, &mut |event| tell(session.console, event))
+}
+
+/// Returns the plan if it is to be applied.
+fn review(session: &mut Session, leaving: &[String]) -> Result<Option<Report>> {
+    let report = probe(session, "up")?;
+    let mut warnings = report.warnings();
+    for node in report.strays.iter().filter(|node| !leaving.contains(node)) {
+        let help = format!(
+            "list it; or drain and reset it if it still exists, and run `kubectl delete node {node}`"
+        );
+        warnings.push(Diagnostic::warning(Code::StrayNode, format!("node {node} is not in the spec"), help));
+    }
+    session.console.warn(warnings);
+    if (report.upgrades || report.path.len() > 1)
+        && let Some(api) = Api::if_serving(session)?
+    {
+        upgrade::announce(session.console, &api.kubernetes, session.target.cluster.kubernetes.minor)?;
+    }
+    Ok(session.review_steps(Root::Ansible, report.steps())?.then_some(report))
+}
+
+/// The next upgrade on the path that was approved. Anything else that is due would come before it.
+fn walk_on(session: &mut Session, version: &str) -> Result<()> {
+    let report = probe(session, "up")?;
+    if report.path.first().is_none_or(|next| next != version) {
+        let message = format!("the cluster changed on its way to Kubernetes {version}");
+        let help = "run the command again for a new plan; finished work is kept";
+        return Err(Diagnostic::error(Code::StalePlan, message, help).into());
+    }
+    session.console.note(&format!("Going on to Kubernetes {version}"));
+    apply(session, "up", &report)
 }
 
 pub fn reset(session: &mut Session) -> Result<()> {
@@ -112,11 +149,15 @@ pub fn take_turn(session: &mut Session, report: &Report) -> Result<Option<(Lease
 pub fn apply(session: &mut Session, playbook: &str, approved: &Report) -> Result<()> {
     session.mark(Root::Ansible, Status::Failed);
     session.console.phase("Applying ansible/");
-    ansible(session)?.apply(playbook, approved, &mut |event| match event {
-        Event::Play { name } => session.console.note(&name),
-        Event::Task { name } => session.console.doing(&name),
-        Event::Result { .. } => {}
-    })?;
+    ansible(session)?.apply(playbook, approved, &mut |event| tell(session.console, event))?;
     session.mark(Root::Ansible, Status::Applied);
     Ok(())
+}
+
+fn tell(console: &mut dyn Console, event: Event) {
+    match event {
+        Event::Play { name } => console.note(&name),
+        Event::Task { name } => console.doing(&name),
+        Event::Result { .. } => {}
+    }
 }

@@ -40,6 +40,9 @@ node_taints: >-
 node_kubelet_settings: {} # on top of kubelet_settings
 node_instance_id: "" # changes when the machine is re-created, which makes its old Node stale
 
+# True if something else deletes the machines. Then only retire.yml removes a node that still runs.
+machines_are_deleted: false
+
 ssh_wait_seconds: 0 # for SSH and cloud-init on new machines
 wait_seconds: 600
 wait_for_ready: true

@@ -8,6 +8,12 @@ cluster_kubeadm_file: /etc/kubernetes/kubeadm.yaml
 cluster_is_control_plane: "{{ 'control_plane' in group_names }}"
 cluster_is_joining: "{{ 'needs_join' in group_names }}"
 cluster_nodes: "{{ probe_survey.nodes }}"
+cluster_node_name: "{{ probe_survey.node_names[inventory_hostname] }}"
+
+# A run moves the cluster by one minor version at most.
+cluster_published: "{{ probe_published.versions | default([]) }}"
+cluster_path: "{{ probe_survey.live | upgrade_path(kubernetes_version, cluster_published) }}"
+cluster_version: "{{ cluster_path[0] }}"
 
 # Nodes know the API by this name, so what stands behind it can change.
 cluster_api_name: api.terrakeel.internal
@@ -28,6 +34,11 @@ cluster_calico_mtu: "{{ calico_mtu | int or cluster_pod_mtu }}"
 # kubeadm would give every node the resolvConf of the first, whatever their systems.
 cluster_kubelet_settings: >-
   {{ {'resolvConf': ansible_facts.node.resolv_conf} | combine(kubelet_settings, node_kubelet_settings, recursive=true) }}
+# An API server that waited for its watches would be killed after 30 s, and serve nothing meanwhile.
+cluster_api_server_arguments: >-
+  {{ {'shutdown-watch-termination-grace-period': '10s'} | combine(api_server_arguments) }}
+cluster_keeps_cgroup_v1: >-
+  {{ ansible_facts.node.cgroup_version == 1 and cluster_kubelet_settings.failCgroupV1 | default(true) is false }}
 
 # What a host records when it joins. None of it can change afterwards.
 cluster_fixed:
@@ -37,7 +48,7 @@ cluster_fixed:
   API endpoint: "{{ cluster_api_name }}:{{ cluster_api_port }}"
 
 cluster_record:
-  name: "{{ inventory_hostname }}"
+  name: "{{ cluster_node_name }}"
   role: "{{ 'control plane' if cluster_is_control_plane else 'worker' }}"
   address: "{{ ansible_facts.node.address }}"
   endpoint: "{{ cluster_fixed['API endpoint'] }}"
@@ -45,7 +56,8 @@ cluster_record:
   digest: "{{ cluster_digests.kubeadm }}"
 
 cluster_digests:
-  kubeadm: "{{ lookup('template', 'kubeadm/cluster.yaml.j2') | digest }}"
+  # Without our own flags, for which alone no API server is restarted.
+  kubeadm: "{{ lookup('template', 'kubeadm/cluster.yaml.j2', template_vars={'is_for_digest': true}) | digest }}"
   kube-proxy: "{{ lookup('template', 'kubeadm/kube-proxy.yaml.j2') | digest }}"
   calico: >-
     {{ (calico_manifest_sha256 ~ lookup('template', 'calico-kustomization.yaml.j2')) | digest
@@ -66,8 +78,7 @@ cluster_package_source:
     - path: /etc/apt/sources.list.d/kubernetes.list
       content: |
         deb [signed-by=/etc/apt/keyrings/kubernetes.asc] {{ cluster_repository }}/ /
-cluster_repository: >-
-  {{ kubernetes_package_mirror.rstrip('/') }}/core:/stable:/v{{ kubernetes_version.rsplit('.', 1)[0] }}/deb
+cluster_repository: "{{ cluster_version | package_repository(kubernetes_package_mirror) }}"
 
 cluster_services:
   - name: the kernel
@@ -108,7 +119,7 @@ cluster_services:
       - path: /etc/default/kubelet
         content: >
           KUBELET_EXTRA_ARGS=--config-dir=/etc/kubernetes/kubelet.conf.d
-          --hostname-override={{ inventory_hostname }} --node-ip={{ ansible_facts.node.address }}
+          --hostname-override={{ cluster_node_name }} --node-ip={{ ansible_facts.node.address }}
 
   - name: kubeadm
     wanted: "{{ cluster_is_control_plane }}"

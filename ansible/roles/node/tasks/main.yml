@@ -3,15 +3,8 @@
   ansible.builtin.include_tasks: packages.yml
   when: inventory_hostname in probe_plan.installing
 
-# Also on workers: the kubelet itself would ignore a misspelt setting.
-- name: Validate the kubeadm, kubelet and kube-proxy configuration
-  ansible.builtin.command:
-    cmd: kubeadm config validate --config /dev/stdin
-    stdin: |
-      {{ lookup('template', 'kubeadm/control-plane.yaml.j2') }}
-      ---
-      {{ lookup('template', 'kubeadm/kubelet.yaml.j2') }}
-  changed_when: false
+- name: Validate the settings
+  ansible.builtin.import_tasks: validate.yml
 
 - name: Configure the services
   managed_services:

@@ -42,6 +42,19 @@
     probe_survey: "{{ hostvars | survey(ansible_play_hosts_all, cluster_ca_file) }}"
   run_once: true
 
+- name: Look up the versions on the way
+  published_versions:
+    repositories: "{{ probe_minors | map('package_repository', kubernetes_package_mirror) }}"
+  delegate_to: "{{ probe_survey.lead }}"
+  run_once: true
+  register: probe_published
+  when: probe_minors | length > 0
+
+- name: Look at the hosts that have left the inventory
+  ansible.builtin.include_tasks: departed.yml
+  run_once: true
+  when: probe_visits_departed
+
 - name: Work out what the host should hold
   ansible.builtin.set_fact:
     probe_wanted: "{{ probe_wanted_here }}"
@@ -73,7 +86,7 @@
 
     - name: Show the steps
       ansible.builtin.debug:
-        msg: "{{ probe_plan.step_lines or 'Nothing to do.' }}"
+        msg: "{{ probe_plan.warning_lines + (probe_plan.step_lines or ['Nothing to do.']) }}"
 
 # With --check the groups stay empty, so the run ends here.
 - name: Sort the hosts by what they need

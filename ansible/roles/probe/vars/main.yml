@@ -8,6 +8,11 @@ probe_settings:
   skip_unreachable: "{{ skip_unreachable | bool }}"
   cluster_name: "{{ cluster_name }}"
   version: "{{ kubernetes_version }}"
+  path: "{{ cluster_path }}"
+  published: "{{ cluster_published }}"
+  visits: "{{ probe_visits.results | default([]) if probe_visits_departed else [] }}"
+  machines_are_deleted: "{{ machines_are_deleted | bool }}"
+  retiring: "{{ (nodes | default('')).split(',') }}"
   pod_network: "{{ pod_network }}"
   encapsulation: "{{ cluster_encapsulation }}"
   calico_mtu: "{{ calico_mtu | int if pod_network == 'calico' else 0 }}"
@@ -34,8 +39,12 @@ probe_wanted_here:
   services: "{{ cluster_services | service_digests if probe_compares_files else {} }}"
   bridge_services: >-
     {{ cluster_bridge_services | service_digests
-    if probe_compares_files and pod_network == 'bridge' and inventory_hostname in cluster_nodes else {} }}
+    if probe_compares_files and pod_network == 'bridge' and cluster_node_name in cluster_nodes else {} }}
 
 # Files name the control planes, so they can be worked out only when all their addresses are known.
 probe_can_compare: "{{ probe_purpose == 'up' and probe_survey.complete }}"
 probe_compares_files: "{{ probe_can_compare and probe_survey.states[inventory_hostname] == 'member' }}"
+
+probe_minors: "{{ probe_survey.live | minors_ahead(kubernetes_version) if probe_purpose == 'up' else [] }}"
+probe_visits_departed: >-
+  {{ probe_purpose == 'up' and probe_survey.visits | length > 0 and not machines_are_deleted | bool }}

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::json;
+
 use crate::catalog::gce::MachineType;
 use crate::cluster::check::{Check, is_dns_label};
 use crate::cluster::kubeadm::{CONTROL_PLANE, verify_quorum};
@@ -10,6 +12,7 @@ use crate::diagnostic::Code;
 use crate::spec::{self, Field, Form, List, Located, Reference};
 
 const DEFAULT_TYPE: &str = "e2-standard-2";
+const SHAPE_LENGTH: usize = 6;
 /// What a zonal managed group can hold.
 const LARGEST_POOL: u32 = 1000;
 /// What one value of an instance's metadata can hold.
@@ -37,6 +40,8 @@ pub struct Machine {
     /// Its name in Terraform.
     pub stem: String,
     pub zone: String,
+    /// Its name without the cluster's, and its stem, in the pool's first shape.
+    slot: (String, String),
 }
 
 /// The fields that `controlPlane` and a pool share.
@@ -66,7 +71,7 @@ pub fn control_plane(cluster: &str, spec: &spec::ControlPlane, zones: &[String],
     }
     let machine = |(number, zone): (u32, &String)| {
         let stem = format!("control_plane_{number}");
-        Machine { name: super::name(cluster, &stem), stem, zone: zone.clone() }
+        Machine::new(cluster, stem.clone(), stem, zone)
     };
     Fleet {
         machines: (1..=spec.count.or(1).min(5)).zip(zones.iter().cycle()).map(machine).collect(),
@@ -94,17 +99,49 @@ pub fn pool(
     }
     // A name holds the zone, so that no change of size or zones moves a machine that stays.
     let slots = (1..).flat_map(|number: u32| zones.iter().map(move |zone| (number, zone)));
-    let machine = |(number, zone): (u32, &String)| Machine {
-        name: super::name(cluster, &format!("{name}-{}-{number}", letter(zone))),
-        stem: format!("{}_{}_{number}", fleet.stem, letter(zone)),
-        zone: zone.clone(),
+    let machine = |(number, zone): (u32, &String)| {
+        let letter = letter(zone);
+        Machine::new(
+            cluster,
+            format!("{name}-{letter}-{number}"),
+            format!("{}_{letter}_{number}", fleet.stem),
+            zone,
+        )
     };
     let machines = slots.take(size.min(LARGEST_POOL) as usize).map(machine).collect();
     let spot = spec.spot.value().is_some_and(|spot| !matches!(spot, Form::Short(false)));
     Fleet { spot, machines, ..fleet }
 }
 
+impl Machine {
+    fn new(cluster: &str, name: String, stem: String, zone: &str) -> Self {
+        Self {
+            name: super::name(cluster, &name),
+            stem: stem.clone(),
+            zone: zone.to_owned(),
+            slot: (name, stem),
+        }
+    }
+}
+
 impl Fleet {
+    /// What a running machine cannot take on. Changing how this is worked out replaces users' workers.
+    pub fn shape(&self) -> String {
+        let image = self.image.as_ref().map(ToString::to_string);
+        let parts = json!([self.machine_type.0, image, self.disk_gib, self.cloud_init, self.spot]);
+        names::digest(parts.to_string().as_bytes())[..SHAPE_LENGTH].to_owned()
+    }
+
+    /// Workers of a later shape have it in their names, so they can join while the earlier ones still run.
+    pub fn name_after_shape(&mut self, cluster: &str, first_shape: &str) {
+        let shape = self.shape();
+        for machine in self.machines.iter_mut().filter(|_| shape != first_shape) {
+            let (name, stem) = &machine.slot;
+            machine.name = super::name(cluster, &format!("{name}-{shape}"));
+            machine.stem = format!("{stem}_{shape}");
+        }
+    }
+
     /// Leaves each machine in its pinned zone for as long as that is listed, and pins the others.
     pub fn keep_zones(&mut self, pins: &mut BTreeMap<String, String>) {
         for machine in &mut self.machines {

@@ -1,6 +1,6 @@
 //! What `infra/` must not do, whatever its plan says.
 
-use super::INSTANCE;
+use super::{INSTANCE, WORKER};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result};
 use crate::engine::terraform::{Action, Change, Plan, State};
 use crate::render::Root;
@@ -50,6 +50,16 @@ fn loses_quorum(plan: &Plan) -> Option<Diagnostic> {
     ))
 }
 
+/// A worker's name in Terraform is its pool's, a zone's letter and a number.
+fn keeps_workers(plan: &Plan, pool: &str) -> bool {
+    let kept = plan
+        .changes
+        .iter()
+        .filter(|it| it.kind == WORKER && matches!(it.action, Action::Keep | Action::Update));
+    let mut numbers = kept.filter_map(|it| it.name.strip_prefix(pool)?.strip_prefix('_')?.split('_').nth(1));
+    numbers.any(|number| number.parse::<u32>().is_ok())
+}
+
 pub fn objections(plan: &Plan) -> Diagnostics {
     let mut found = Diagnostics::from_iter(loses_quorum(plan));
     for change in plan.effective() {
@@ -63,7 +73,10 @@ pub fn objections(plan: &Plan) -> Diagnostics {
             let message = format!("{} would have to stop for another machine type", change.address);
             found.push(Diagnostic::error(Code::ImpossibleChange, message, help));
         }
-        if change.kind == "google_compute_instance_template" && change.action == Action::Replace {
+        if change.kind == "google_compute_instance_template"
+            && change.action == Action::Replace
+            && keeps_workers(plan, &change.name)
+        {
             let help =
                 "to replace them, rename the pool: the new workers then join before the old ones are drained";
             let message =
@@ -98,6 +111,18 @@ mod tests {
         for actions in [&[Create][..], &[Keep, Keep, Replace], &[Keep, Create, Create]] {
             assert!(!is_refused(actions), "{actions:?}");
         }
+    }
+
+    #[test]
+    fn a_new_template_is_a_warning_only_if_workers_keep_the_old_one() {
+        let warns = |worker: &str, action| {
+            let template =
+                change("google_compute_instance_template.pool_a", Action::Replace, json!({}), json!({}));
+            let worker = change(&format!("{WORKER}.{worker}"), action, json!({}), json!({}));
+            objections(&plan([template, worker])).iter().any(|it| it.code == Code::NotRolled)
+        };
+        assert!(warns("pool_a_b_1", Action::Keep));
+        assert!(!warns("pool_a_b_1", Action::Delete) && !warns("pool_a_x_b_1", Action::Keep));
     }
 
     #[test]

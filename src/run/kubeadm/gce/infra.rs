@@ -1,8 +1,8 @@
 //! The `infra/` root, and the order in which its changes are safe for running pods.
 
-use super::INSTANCE;
 use super::guards::{objections, verify_ownership};
 use super::ssh::{self, Key};
+use super::{INSTANCE, WORKER};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::engine::ansible::Ansible;
 use crate::engine::terraform::{Action, Change, Plan, PlanOptions, State};
@@ -13,8 +13,6 @@ use crate::run::review::Planned;
 use crate::run::summary::{Status, Summary};
 use crate::run::{bucket, migrate};
 use crate::workspace::Temporary;
-
-const WORKER: &str = "google_compute_per_instance_config";
 
 /// Takes `state/` and `infra/` in turn. Returns what keeps `ansible/` from being planned.
 pub fn converge(session: &mut Session) -> Result<Option<&'static str>> {
@@ -30,10 +28,11 @@ pub fn converge(session: &mut Session) -> Result<Option<&'static str>> {
     let leaving = if session.folder.identity().exists() { leaving(&planned.plan) } else { Vec::new() };
     let steps = leaving
         .iter()
-        .map(|node| format!("Drain {node} before it is deleted, and then remove its Node"))
+        .map(|node| format!("Drain and reset {node}, and remove its Node, before it is deleted"))
         .collect();
     if session.review(&planned, steps, objections(&planned.plan))? {
-        apply(session, &planned, &leaving).inspect_err(|_| session.mark(Root::Infra, Status::Failed))?;
+        apply(session, &planned, &state, &leaving)
+            .inspect_err(|_| session.mark(Root::Infra, Status::Failed))?;
         state = planned.terraform.state()?;
     } else if planned.plan.outputs_change || planned.plan.effective().any(makes_machine) {
         return Ok(Some("its machines are made by infra/"));
@@ -42,7 +41,7 @@ pub fn converge(session: &mut Session) -> Result<Option<&'static str>> {
     Ok((!is_ready).then_some("there is no SSH key until `up` makes one"))
 }
 
-fn apply(session: &mut Session, planned: &Planned, leaving: &[String]) -> Result<()> {
+fn apply(session: &mut Session, planned: &Planned, before: &State, leaving: &[String]) -> Result<()> {
     // Otherwise an old one would show only after the machines are made.
     Ansible::version()?;
     let has_successors =
@@ -64,18 +63,15 @@ fn apply(session: &mut Session, planned: &Planned, leaving: &[String]) -> Result
             );
         }
         ssh::prepare(session, &planned.terraform.state()?, key_for(session, &planned.plan))?;
-        playbooks::converge(session, leaving)?;
+        playbooks::join(session, leaving)?;
     }
-    session.console.phase(&format!("Draining {}", leaving.join(", ")));
+    // From the outputs that still list the old workers.
+    ssh::prepare_those_that_run(session, before)?;
     let api = Api::reach(session)?;
     let _lease = session.lease(&api.kubeconfig)?;
-    // All at once, so that no pod moves to a node that is about to go.
-    leaving.iter().try_for_each(|node| api.kubernetes.cordon(node))?;
-    for node in leaving {
-        api.kubernetes
-            .drain(node, session.options.timeout, &mut |obstacle| session.console.waiting(obstacle))?;
-    }
+    playbooks::retire(session, leaving)?;
     if has_successors { session.apply_part(planned, |_| true) } else { session.apply(planned) }?;
+    // One that could not be reset may have registered again.
     leaving.iter().try_for_each(|node| api.kubernetes.delete_node(node))
 }
 

@@ -15,6 +15,7 @@ use crate::spec::SshRoute;
 use crate::workspace::Temporary;
 
 const INSTANCE: &str = "google_compute_instance";
+const WORKER: &str = "google_compute_per_instance_config";
 
 /// What a run has learnt of the cloud. On hosts it stays as it starts.
 #[derive(Default)]

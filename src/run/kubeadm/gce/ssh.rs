@@ -43,6 +43,11 @@ pub fn prepare(session: &mut Session, infra: &State, key: Key) -> Result<bool> {
     write_files(session, infra, key, waits)
 }
 
+/// Waits for no machine.
+pub fn prepare_those_that_run(session: &mut Session, infra: &State) -> Result<()> {
+    write_files(session, infra, Key::Fetch, false).map(drop)
+}
+
 /// `waits` says whether every machine is needed. A preempted one may be away for long.
 fn write_files(session: &mut Session, infra: &State, key: Key, waits: bool) -> Result<bool> {
     let text = |output| infra.output(output).as_str();

@@ -1,0 +1,101 @@
+"""Runs `kubeadm upgrade` on a control plane, between checks that the others can spare it."""
+
+import re
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.request import HTTPSHandler, ProxyHandler, build_opener
+
+from ansible.module_utils.node import api, api_server, etcd, files, membership
+from ansible.module_utils.node.commands import StepError, comes_true, run
+from ansible.module_utils.node.files import KUBERNETES, secret_file
+from ansible.module_utils.node.module import FLAG, NUMBER, TEXT, TEXTS, Json, serve
+
+_CONTROLLERS = {"kube-controller-manager": 10257, "kube-scheduler": 10259}
+_KUBELET = KUBERNETES / "kubelet.conf"
+
+
+def upgrade(version: str, is_first: bool, config: str, options: list[str], timeout: int) -> Json:
+    etcd.wait_until_whole(timeout)
+    # The manifests change before kubeadm has finished, so they cannot tell whether it has.
+    membership.note(upgrading_to=version)
+    paths = [api_server.MANIFEST, *(KUBERNETES / f"manifests/{each}.yaml" for each in _CONTROLLERS)]
+    before, earlier_logs = {path: files.read(path) for path in paths}, api_server.logs()
+    with _through_a_peer() as admin, secret_file("upload.yaml", config) as settings:
+        # kubeadm writes the manifests from these, so a flag can come or go with the version.
+        upload = ("init", "phase", "upload-config", "kubeadm", "--config", settings)
+        run("kubeadm", *upload, "--kubeconfig", admin)
+        action = ["apply", "--yes", f"v{version}"] if is_first else ["node"]
+        run("kubeadm", "upgrade", *action, *options, "--kubeconfig", admin)
+        has_changed = files.read(api_server.MANIFEST) != before[api_server.MANIFEST]
+        if has_changed and (failure := api_server.await_restart(earlier_logs, timeout)):
+            failed_logs = api_server.logs()
+            for path, text in before.items():
+                files.write(path, text, 0o600)
+            api_server.await_restart(failed_logs, timeout)
+            raise StepError(f"the new API server did not start, so the old one is back:\n{failure}")
+        api.kubernetes(patience=timeout).send("GET", "/readyz")
+    for name, port in _CONTROLLERS.items():
+        _await_controller(name, port, timeout)
+    membership.note(upgrading_to="")
+    return {"changed": True}
+
+
+@contextmanager
+def _through_a_peer() -> Iterator[Path]:
+    """Gives an admin's kubeconfig for another API server, and has the kubelet use that one too.
+
+    The kubelet starts a static pod only after a call to the API, and this host's own server hangs
+    while its etcd is away. That would cost a minute for each, and the node its heartbeat.
+    """
+    own = membership.record()["address"]
+    peers = [each["address"] for each in etcd.members(patience=60) if each["address"] != own]
+    peer = next(filter(_serves, peers), own)
+    try:
+        if peer != own:
+            _point_kubelet(peer)
+        with secret_file("admin.conf", _aimed_at(KUBERNETES / "admin.conf", peer)) as admin:
+            yield admin
+    finally:
+        _point_kubelet(own)
+
+
+def _serves(address: str) -> bool:
+    try:
+        api.kubernetes(patience=0).of_peer(address).send("GET", "/readyz")
+    except api.ApiError:
+        return False
+    return True
+
+
+def _point_kubelet(address: str) -> None:
+    if (text := _aimed_at(_KUBELET, address)) != files.read(_KUBELET):
+        files.write(_KUBELET, text, 0o600)
+        run("systemctl", "restart", "kubelet")
+
+
+def _aimed_at(kubeconfig: Path, address: str) -> str:
+    return re.sub(r"(?m)^( +server:) \S+$", rf"\1 https://{address}:6443", files.read(kubeconfig))
+
+
+def _await_controller(name: str, port: int, timeout: int) -> None:
+    # It signs its own certificate, and listens on loopback alone.
+    context = ssl.create_default_context()
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    opener = build_opener(ProxyHandler({}), HTTPSHandler(context=context))
+
+    def is_healthy() -> bool:
+        try:
+            opener.open(f"https://127.0.0.1:{port}/healthz", timeout=5).close()
+        except OSError:
+            return False
+        return True
+
+    if not comes_true(is_healthy, timeout):
+        raise StepError(f"{name} is not healthy after {timeout} s; read its log in /var/log/pods")
+
+
+if __name__ == "__main__":
+    texts = {"version": TEXT, "config": TEXT, "options": TEXTS}
+    serve(upgrade, {**texts, "is_first": FLAG, "timeout": NUMBER})

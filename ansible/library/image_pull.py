@@ -1,0 +1,30 @@
+"""Fetches the images that this host will run at a version of Kubernetes."""
+
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+from ansible.module_utils.node.commands import attempt, run
+from ansible.module_utils.node.module import FLAG, TEXT, Json, serve
+
+_ON_EVERY_NODE = re.compile(r"/(coredns|kube-proxy|pause):")
+
+
+def pull(version: str, is_control_plane: bool) -> Json:
+    images = ("kubeadm", "config", "images")
+    if is_control_plane:
+        socket = ("--cri-socket", "unix:///run/containerd/containerd.sock")
+        run(*images, "pull", "--kubernetes-version", version, *socket)
+    else:
+        listed = run(*images, "list", "--kubernetes-version", version).split()
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(_try_to_pull, filter(_ON_EVERY_NODE.search, listed)))
+    return {"changed": True}
+
+
+def _try_to_pull(image: str) -> None:
+    """kubeadm pulls all or none. ctr lacks the kubelet's credentials, which then has to pull."""
+    attempt("ctr", "-n", "k8s.io", "images", "pull", "--hosts-dir=/etc/containerd/certs.d", image)
+
+
+if __name__ == "__main__":
+    serve(pull, {"version": TEXT, "is_control_plane": FLAG})

@@ -1,0 +1,8 @@
+---
+- name: Run kubeadm upgrade on {{ inventory_hostname }}
+  control_plane_upgrade:
+    version: "{{ cluster_version }}"
+    is_first: "{{ 'upgrades_first' in group_names }}"
+    config: "{{ lookup('template', 'kubeadm/control-plane.yaml.j2') }}"
+    options: "{{ upgrade_options }}"
+    timeout: "{{ wait_seconds }}"

@@ -1,0 +1,32 @@
+---
+- name: Drain the node
+  node_drain:
+    node: "{{ cluster_node_name }}"
+    state: drained
+    timeout: "{{ wait_seconds }}"
+  delegate_to: "{{ probe_survey.lead }}"
+
+- name: Upgrade the kubelet's configuration
+  ansible.builtin.command:
+    argv: "{{ ['kubeadm', 'upgrade', 'node'] + upgrade_options }}"
+  changed_when: true
+  when: not cluster_is_control_plane
+
+- name: Install and restart the kubelet
+  ansible.builtin.import_role:
+    name: node
+
+- name: Lift the cordon once the new kubelet is Ready
+  node_drain:
+    node: "{{ cluster_node_name }}"
+    state: uncordoned
+    version: "{{ cluster_version }}"
+    timeout: "{{ wait_seconds }}"
+  delegate_to: "{{ probe_survey.lead }}"
+
+- name: Check the cluster
+  cluster_ready:
+    nodes: "{{ ansible_play_batch | map('extract', probe_survey.node_names) }}"
+    timeout: "{{ wait_seconds }}"
+  delegate_to: "{{ probe_survey.lead }}"
+  run_once: true

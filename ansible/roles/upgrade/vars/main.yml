@@ -1,0 +1,2 @@
+---
+upgrade_options: "{{ ['--ignore-preflight-errors=SystemVerification'] if cluster_keeps_cgroup_v1 else [] }}"

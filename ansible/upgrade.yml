@@ -1,0 +1,69 @@
+---
+# The part of up.yml that takes the cluster to the next version. Run up.yml, not this.
+- name: Fetch packages and images
+  hosts: needs_fetch
+  roles: [cluster]
+  tasks:
+    - name: Fetch
+      ansible.builtin.import_role:
+        name: node
+        tasks_from: fetch
+
+- name: Back up the cluster
+  hosts: needs_backup
+  roles: [cluster]
+  tasks:
+    - name: Check that it is healthy
+      cluster_ready:
+        nodes: "{{ probe_survey.node_names.values() | list }}"
+        timeout: "{{ wait_seconds }}"
+
+    - name: Save etcd and the certificate authorities
+      cluster_backup:
+        path: "{{ probe_plan.backup }}"
+
+- name: Upgrade the first control plane
+  hosts: upgrades_first
+  roles: [cluster]
+  tasks: &control_plane
+    - name: Upgrade
+      ansible.builtin.import_role:
+        name: upgrade
+        tasks_from: control_plane
+
+# After the last of them, kubeadm upgrades CoreDNS and kube-proxy.
+- name: Upgrade the next control plane
+  hosts: upgrades_next
+  order: sorted
+  serial: 1
+  roles: [cluster]
+  tasks: *control_plane
+
+- name: Wait for the add-ons
+  hosts: awaits_addons
+  roles: [cluster]
+  tasks:
+    # A node whose kube-proxy is restarting would still send traffic to pods that were evicted.
+    - name: Wait until they have rolled out
+      cluster_ready:
+        with_rollouts: true
+        timeout: "{{ wait_seconds }}"
+
+- name: Upgrade a control plane's kubelet
+  hosts: needs_kubelet:&control_plane
+  order: sorted
+  serial: 1
+  roles: [cluster]
+  tasks: &kubelet
+    - name: Upgrade
+      ansible.builtin.import_role:
+        name: upgrade
+        tasks_from: kubelet
+
+- name: Upgrade a batch of workers
+  hosts: needs_kubelet:&workers
+  order: sorted
+  # A bad version stops at the first host.
+  serial: [1, 25%]
+  roles: [cluster]
+  tasks: *kubelet
