@@ -1,6 +1,6 @@
-"""Times `terrakeel up` against the prototype's cluster.sh, each on three bare hosts of the rig.
+"""Times `terrakeel up` against the prototype's scripts, each on bare hosts of the rig.
 
-Run it from the repository, as root:  python -m benches.kubeadm [--runs N]
+Run it from the repository, as root:  python -m benches.kubeadm [create] [upgrade]
 """
 
 import argparse
@@ -12,53 +12,93 @@ import statistics
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from rigs.hosts.commands import REPOSITORY, RigError
-from rigs.hosts.handle import KUBERNETES, USER, Rig
+from rigs.hosts.handle import KUBERNETES, PREVIOUS_KUBERNETES, USER, Rig
 from rigs.hosts.settings import spec_overlay
 
-CONTROL_PLANES = {"cp1": "192.168.10.11"}
 WORKERS = {"w1": "192.168.10.21", "w2": "192.168.10.22"}
+#: terrakeel's virtual IP, and the host on which the prototype runs a load balancer.
+API = "192.168.10.10"
 
-PROTOTYPE, FIRST_UP, IDLE_UP = "cluster.sh", "first up", "up with nothing to do"
-#: The most that one may take, as a share of another.
-TARGETS = [(FIRST_UP, PROTOTYPE, 1.2), (IDLE_UP, FIRST_UP, 0.2)]
+
+@dataclass(frozen=True)
+class Part:
+    """A cluster is made at the first version, and then `up` runs at the second."""
+
+    control_planes: dict[str, str]
+    versions: tuple[str, str]
+    #: Each row's name, what it is compared with, and the most that it may take as a share of that.
+    rows: tuple[tuple[str, str, float], ...]
+
+    @property
+    def upgrades(self) -> bool:
+        return self.versions[0] != self.versions[1]
+
+
+PARTS = {
+    "create": Part(
+        {"cp1": "192.168.10.11"},
+        (KUBERNETES, KUBERNETES),
+        (("cluster.sh", "", 0), ("first up", "cluster.sh", 1.2), ("second up", "first up", 0.2)),
+    ),
+    "upgrade": Part(
+        {f"cp{number}": f"192.168.10.1{number}" for number in (1, 2, 3)},
+        (PREVIOUS_KUBERNETES, KUBERNETES),
+        (("upgrade.sh", "", 0), ("second up", "upgrade.sh", 0.7)),
+    ),
+}
 
 
 def main() -> None:
     target = REPOSITORY / os.environ.get("CARGO_TARGET_DIR", "target")
     binary = os.environ.get("TERRAKEEL_BIN", target / "debug/terrakeel")
     parser = argparse.ArgumentParser(prog="python -m benches.kubeadm", description=__doc__)
-    parser.add_argument("--runs", type=int, default=3, help="of each, in turn; default: 3")
+    parser.add_argument("parts", nargs="*", metavar="PART", help="create or upgrade; default: both")
+    parser.add_argument("--runs", type=int, default=1, help="of each, in turn; default: 1")
     parser.add_argument("--binary", type=Path, default=binary)
     parser.add_argument("--prototype", type=Path, default=REPOSITORY.parent / "shared/rigs/hosts")
     arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - PARTS.keys():
+        parser.error(f"there is no part {min(unknown)}: choose from {', '.join(PARTS)}")
     if arguments.runs < 1:
         parser.error("--runs must be at least 1")
     if not arguments.binary.is_file():
         parser.error(f"there is no {arguments.binary}: run `cargo build`, or pass --binary")
     if not (arguments.prototype / "cluster.sh").is_file():
         parser.error(f"{arguments.prototype} has no cluster.sh: pass its folder as --prototype")
-
-    seconds: dict[str, list[float]] = {PROTOTYPE: [], FIRST_UP: [], IDLE_UP: []}
     try:
-        for _ in range(arguments.runs):
-            times = time_prototype(arguments.prototype) | time_terrakeel(arguments.binary.resolve())
-            for name, each in times.items():
-                seconds[name].append(each)
+        for name in arguments.parts or PARTS:
+            print(measure(name, arguments.binary.resolve(), arguments.prototype, arguments.runs))
     except RigError as error:
         sys.exit(f"error: {error}")
-    report(seconds)
+
+
+def measure(name: str, binary: Path, prototype: Path, runs: int) -> str:
+    """Returns a table in Markdown."""
+    part, seconds = PARTS[name], defaultdict(list)
+    for _ in range(runs):
+        for row, each in (time_prototype(part, prototype) | time_terrakeel(part, binary)).items():
+            seconds[row].append(each)
+    medians = {row: statistics.median(times) for row, times in seconds.items()}
+    lines = [f"| {name.capitalize()} | Time | Ratio | Target |", "|---|---|---|---|"]
+    for row, base, most in part.rows:
+        ratio = f"{medians[row] / medians[base]:.2f} of {base} | {most}" if base else "|"
+        lines.append(f"| {row} | {medians[row]:.1f} s | {ratio} |")
+    return "\n".join([*lines, ""])
 
 
 @contextmanager
-def bare_hosts() -> Iterator[tuple[Rig, Path]]:
+def bare_hosts(part: Part, others: dict[str, str]) -> Iterator[tuple[Rig, Path]]:
     """Gives the rig and an empty folder."""
-    with tempfile.TemporaryDirectory() as name, Rig(Path(name, "rig")) as rig:
-        rig.boot_all(CONTROL_PLANES | WORKERS)
+    versions = sorted(set(part.versions))
+    with tempfile.TemporaryDirectory() as name, Rig(Path(name, "rig"), versions) as rig:
+        rig.boot_all(part.control_planes | WORKERS | others)
         Path(name, "work").mkdir()
         yield rig, Path(name, "work")
 
@@ -69,25 +109,30 @@ def timed(rig: Rig, folder: Path, *command: str | Path) -> float:
     return time.monotonic() - start
 
 
-def time_terrakeel(binary: Path) -> dict[str, float]:
-    with bare_hosts() as (rig, folder):
-        spec = {
-            "apiVersion": "terrakeel/v1",
-            "name": "bench",
-            "platform": "hosts",
-            "ssh": {"user": USER},
-            "network": {"cni": "bridge"},
-            "controlPlane": {"hosts": CONTROL_PLANES},
-            "pools": {"workers": {"hosts": WORKERS}},
-            **spec_overlay(KUBERNETES),
-        }
-        (folder / "cluster.yaml").write_text(json.dumps(spec, indent=2))
-        return {name: timed(rig, folder, binary, "up", "--yes") for name in (FIRST_UP, IDLE_UP)}
+def time_terrakeel(part: Part, binary: Path) -> dict[str, float]:
+    spec = {
+        "apiVersion": "terrakeel/v1",
+        "name": "bench",
+        "platform": "hosts",
+        "ssh": {"user": USER},
+        "network": {"cni": "bridge"},
+        "controlPlane": {"hosts": part.control_planes},
+        "pools": {"workers": {"hosts": WORKERS}},
+        **({"api": {"virtualIP": API}} if len(part.control_planes) > 1 else {}),
+    }
+    seconds = {}
+    with bare_hosts(part, {}) as (rig, folder):
+        for row, version in zip(("first up", "second up"), part.versions, strict=True):
+            (folder / "cluster.yaml").write_text(json.dumps(spec | spec_overlay(version), indent=2))
+            seconds[row] = timed(rig, folder, binary, "up", "--yes")
+    return seconds
 
 
-def time_prototype(source: Path) -> dict[str, float]:
-    """Its own script and playbooks, with this rig's hosts and tools where it looks for its own."""
-    with bare_hosts() as (rig, folder):
+def time_prototype(part: Part, source: Path) -> dict[str, float]:
+    """Its own scripts and playbooks, with this rig's hosts and tools where it looks for its own."""
+    balancers = {"lb1": API} if len(part.control_planes) > 1 else {}
+    first, second = part.versions
+    with bare_hosts(part, balancers) as (rig, folder):
         shutil.copytree(source, folder, dirs_exist_ok=True)
         tools = {"ansible": "venv", "ansible-playbook": "venv", "kubectl": f"conda-{KUBERNETES}"}
         for tool, place in tools.items():
@@ -99,26 +144,20 @@ def time_prototype(source: Path) -> dict[str, float]:
             # The script is started inside the rig's network already.
             settings.write(f'inlab() {{ "$@"; }}\nVERSIONS={shlex.quote(KUBERNETES)}\n')
         (folder / "run").mkdir()
-        (folder / "run/inventory").write_text(prototype_inventory(rig))
-        return {PROTOTYPE: timed(rig, folder, "bash", "cluster.sh", "-e", f"k8s={KUBERNETES}")}
+        groups = {"cp": part.control_planes, "w": WORKERS, "lb": balancers}
+        (folder / "run/inventory").write_text(prototype_inventory(rig, groups))
+        seconds = {"cluster.sh": timed(rig, folder, "bash", "cluster.sh", "-e", f"k8s={first}")}
+        if part.upgrades:
+            seconds["upgrade.sh"] = timed(rig, folder, "bash", "upgrade.sh", second)
+    return seconds
 
 
-def prototype_inventory(rig: Rig) -> str:
+def prototype_inventory(rig: Rig, groups: dict[str, dict[str, str]]) -> str:
     lines = []
-    for group, hosts in (("cp", CONTROL_PLANES), ("w", WORKERS), ("lb", {})):
+    for group, hosts in groups.items():
         lines += [f"[{group}]", *(f"{name} ansible_host={at}" for name, at in hosts.items())]
     lines += ["[all:vars]", f"ansible_user={USER}", "ansible_python_interpreter=/usr/bin/python3"]
     return "\n".join([*lines, f"mirror={rig.packages_url}", ""])
-
-
-def report(seconds: dict[str, list[float]]) -> None:
-    medians = {name: statistics.median(times) for name, times in seconds.items()}
-    for name, times in seconds.items():
-        print(f"{name:<24}{medians[name]:6.1f} s   ({', '.join(f'{t:.1f}' for t in times)})")
-    for name, base, most in TARGETS:
-        ratio = medians[name] / medians[base]
-        verdict = "met" if ratio <= most else "missed"
-        print(f"{name} / {base}: {ratio:.2f} (target {most}, {verdict})")
 
 
 if __name__ == "__main__":

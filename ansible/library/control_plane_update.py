@@ -1,8 +1,8 @@
 """Gives the API server new names and arguments, and takes the arguments back if it fails."""
 
 from ansible.module_utils.node import api, files, membership
-from ansible.module_utils.node.api_server import MANIFEST, await_restart, logs
 from ansible.module_utils.node.commands import StepError, run
+from ansible.module_utils.node.control_plane import MANIFEST, await_restart, logs
 from ansible.module_utils.node.files import KUBERNETES
 from ansible.module_utils.node.module import NUMBER, TEXT, Json, serve
 

@@ -1,18 +1,15 @@
 """Runs `kubeadm upgrade` on a control plane, between checks that the others can spare it."""
 
 import re
-import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from urllib.request import HTTPSHandler, ProxyHandler, build_opener
 
-from ansible.module_utils.node import api, api_server, etcd, files, membership
-from ansible.module_utils.node.commands import StepError, comes_true, run
+from ansible.module_utils.node import api, control_plane, etcd, files, membership
+from ansible.module_utils.node.commands import StepError, run
 from ansible.module_utils.node.files import KUBERNETES, secret_file
 from ansible.module_utils.node.module import FLAG, NUMBER, TEXT, TEXTS, Json, serve
 
-_CONTROLLERS = {"kube-controller-manager": 10257, "kube-scheduler": 10259}
 _KUBELET = KUBERNETES / "kubelet.conf"
 
 
@@ -20,24 +17,25 @@ def upgrade(version: str, is_first: bool, config: str, options: list[str], timeo
     etcd.wait_until_whole(timeout)
     # The manifests change before kubeadm has finished, so they cannot tell whether it has.
     membership.note(upgrading_to=version)
-    paths = [api_server.MANIFEST, *(KUBERNETES / f"manifests/{each}.yaml" for each in _CONTROLLERS)]
-    before, earlier_logs = {path: files.read(path) for path in paths}, api_server.logs()
+    paths = [
+        control_plane.MANIFEST,
+        *(KUBERNETES / f"manifests/{each}.yaml" for each in control_plane.CONTROLLERS),
+    ]
+    before, earlier_logs = {path: files.read(path) for path in paths}, control_plane.logs()
     with _through_a_peer() as admin, secret_file("upload.yaml", config) as settings:
         # kubeadm writes the manifests from these, so a flag can come or go with the version.
         upload = ("init", "phase", "upload-config", "kubeadm", "--config", settings)
         run("kubeadm", *upload, "--kubeconfig", admin)
         action = ["apply", "--yes", f"v{version}"] if is_first else ["node"]
         run("kubeadm", "upgrade", *action, *options, "--kubeconfig", admin)
-        has_changed = files.read(api_server.MANIFEST) != before[api_server.MANIFEST]
-        if has_changed and (failure := api_server.await_restart(earlier_logs, timeout)):
-            failed_logs = api_server.logs()
+        has_changed = files.read(control_plane.MANIFEST) != before[control_plane.MANIFEST]
+        if has_changed and (failure := control_plane.await_restart(earlier_logs, timeout)):
+            failed_logs = control_plane.logs()
             for path, text in before.items():
                 files.write(path, text, 0o600)
-            api_server.await_restart(failed_logs, timeout)
+            control_plane.await_restart(failed_logs, timeout)
             raise StepError(f"the new API server did not start, so the old one is back:\n{failure}")
-        api.kubernetes(patience=timeout).send("GET", "/readyz")
-    for name, port in _CONTROLLERS.items():
-        _await_controller(name, port, timeout)
+        control_plane.await_health(timeout)
     membership.note(upgrading_to="")
     return {"changed": True}
 
@@ -77,23 +75,6 @@ def _point_kubelet(address: str) -> None:
 
 def _aimed_at(kubeconfig: Path, address: str) -> str:
     return re.sub(r"(?m)^( +server:) \S+$", rf"\1 https://{address}:6443", files.read(kubeconfig))
-
-
-def _await_controller(name: str, port: int, timeout: int) -> None:
-    # It signs its own certificate, and listens on loopback alone.
-    context = ssl.create_default_context()
-    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-    opener = build_opener(ProxyHandler({}), HTTPSHandler(context=context))
-
-    def is_healthy() -> bool:
-        try:
-            opener.open(f"https://127.0.0.1:{port}/healthz", timeout=5).close()
-        except OSError:
-            return False
-        return True
-
-    if not comes_true(is_healthy, timeout):
-        raise StepError(f"{name} is not healthy after {timeout} s; read its log in /var/log/pods")
 
 
 if __name__ == "__main__":

@@ -3,110 +3,8 @@
 import pytest
 
 from ansible.module_utils.node import marks
-from ansible.module_utils.planning.plan import Plan
-from ansible.module_utils.planning.purposes import PURPOSES
-from ansible.module_utils.planning.survey import Host, Survey
-
-VERSION = "1.36.4"
-PACKAGES = ["kubeadm", "kubectl", "kubelet"]
-FIXED = {"pod range": "10.244.0.0/16", "service range": "10.96.0.0/12"}
-DIGESTS = {"kubeadm": "k", "kube-proxy": "p", "calico": "", "playbooks": "b"}
-NO_MARKS = {"labels": {}, "taints": [], "instance": ""}
-SETTINGS = {
-    "after_revival": False,
-    "skip_unreachable": False,
-    "cluster_name": "shelf",
-    "version": VERSION,
-    "pod_network": "none",
-    "encapsulation": "none",
-    "calico_mtu": 0,
-    "pod_mtu": 1450,
-    "needs_one_link": False,
-    "virtual_ip": "",
-    "load_balancer": "api.example.com",
-    "fixed": FIXED,
-    "digests": DIGESTS,
-    "api_url": "url",
-    "kubeconfig": {
-        "names": ["shelf"] * 3,
-        "server": "url",
-        "ca": "ours",
-        "admin": "admin",
-        "is_private": True,
-    },
-}
-
-
-def blank(name, **facts):
-    """Named cpN or wN."""
-    is_control_plane = name.startswith("cp")
-    address = f"10.0.0.{1 if is_control_plane else 2}{name[-1]}"
-    node = {
-        "os_release": 'ID=debian\nVERSION_ID="13"\n',
-        "architecture": "arm64",
-        "has_systemd": True,
-        "hostname": name,
-        "boot_id": name,
-        "cpus": 4,
-        "memory_mib": 3800,
-        "cgroup_version": 2,
-        "has_memory_cgroup": True,
-        "packages": "containerd",
-        "held": PACKAGES,
-        "versions": dict.fromkeys(PACKAGES, VERSION),
-        "api_server_version": "",
-        "containerd": {"package": "containerd", "has_custom_config": False},
-        "missing_modules": [],
-        "address": address,
-        "subnet": f"{address}/24",
-        "mtu": 1500,
-        "record": {},
-        "traces": [],
-        "ca": "",
-        "pending_ca": "",
-        "is_joined": False,
-        "services": {},
-        "has_cluster_services": False,
-        "virtual_ip_taken": False,
-    }
-    wanted = {"held_packages": PACKAGES, "other_packages": ["containerd"], "marks": NO_MARKS}
-    wanted |= {"services": {}, "package_source": {}}
-    return Host(name, is_control_plane, {"ansible_facts": {"node": node | facts}}, wanted=wanted)
-
-
-def member(name, **facts):
-    host = blank(name, **{"traces": ["kubelet.conf"], "ca": "ours", "is_joined": True, **facts})
-    identity = {"name": name, "role": host.role, "address": host.facts["address"]}
-    host.facts["record"] = {**identity, "fixed": FIXED, "digest": "k"}
-    return host
-
-
-def node_of(host, **changes):
-    applied = {"labels": [], "taints": [], "instance": ""}
-    node = {"address": host.facts["address"], "pod_range": "range", "alive": True}
-    return {**node, "labels": {}, "taints": [], "marks": applied, **changes}
-
-
-def serving(host, **nodes):
-    view = {"applied": DIGESTS, "missing": [], "has_join_tokens": False, "admin": "admin"}
-    host.answer["cluster"] = {"nodes": {host.name: node_of(host), **nodes}, **view}
-    return host
-
-
-def silent(name):
-    return Host(name, name.startswith("cp"), {"unreachable": True, "msg": "No route to host"})
-
-
-def probe(*hosts, ca="ours", purpose="up", **settings):
-    survey = Survey(list(hosts), ca)
-    plan = Plan(survey)
-    PURPOSES[purpose](survey, plan, SETTINGS | settings)
-    return plan.for_templates()
-
-
-def codes(plan):
-    parts = [*plan["report"]["hosts"].values(), plan["report"]]
-    return [problem["code"] for part in parts for problem in part["problems"]]
+from ansible.module_utils.planning.survey import Host
+from tests.ansible.probing import NO_MARKS, blank, codes, member, node_of, probe, serving, silent
 
 
 @pytest.mark.parametrize(
@@ -170,7 +68,7 @@ def test_a_live_node_is_replaced_only_by_a_new_instance_of_itself():
 
 
 def test_a_skipped_worker_is_no_stray_and_no_work():
-    cp1 = serving(member("cp1"), w1=node_of(blank("w1")), w2=node_of(blank("w2")))
+    cp1 = serving(member("cp1"), w1=node_of(blank("w1")), w2=node_of(blank("w2"), marks={}))
     plan = probe(cp1, silent("w1"), skip_unreachable=True)
     assert (codes(plan), plan["step_lines"], plan["report"]["strays"]) == ([], [], ["w2"])
 

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 PRIVATE_KEY = re.compile("PRIVATE KEY|" + base64.b64encode(b"-----BEGIN RSA PRIVAT").decode())
 TOKEN = re.compile(r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b")
 
+_ADMIN = "--kubeconfig=/etc/kubernetes/admin.conf"
 _SNAPSHOT = r"""
 find /etc /opt /usr/bin /usr/local /var/lib/dpkg /var/lib/terrakeel ! -type d -printf '%p %T@\n'
 for unit in containerd kubelet terrakeel-api-name terrakeel-pod-routes terrakeel-virtual-ip; do
@@ -18,13 +19,44 @@ done
 """
 
 
-def kubectl(control_plane, *arguments):
+def kubectl(control_plane, *arguments, stdin=""):
     """On the host, so that it needs neither a route to the API nor the product's kubeconfig."""
-    return control_plane.run("kubectl", "--kubeconfig=/etc/kubernetes/admin.conf", *arguments)
+    return control_plane.run("kubectl", _ADMIN, *arguments, stdin=stdin)
+
+
+def attempt(control_plane, *arguments):
+    """Whether kubectl succeeds."""
+    return control_plane.attempt("kubectl", _ADMIN, *arguments).returncode == 0
 
 
 def get(control_plane, *arguments):
     return json.loads(kubectl(control_plane, "get", *arguments, "--output=json"))
+
+
+def kubelets(control_plane):
+    """By node, its kubelet's version. A node that is cordoned or not Ready fails."""
+    nodes = get(control_plane, "nodes")["items"]
+    for node in nodes:
+        ready = [each["status"] for each in node["status"]["conditions"] if each["type"] == "Ready"]
+        assert (ready, node["spec"].get("unschedulable")) == (["True"], None), node["metadata"]
+    return {n["metadata"]["name"]: n["status"]["nodeInfo"]["kubeletVersion"][1:] for n in nodes}
+
+
+def etcd_members(control_plane):
+    """Their addresses."""
+    pki = "/etc/kubernetes/pki/etcd"
+    identity = (f"--cacert={pki}/ca.crt", f"--cert={pki}/peer.crt", f"--key={pki}/peer.key")
+    pod = ("exec", "--namespace=kube-system", f"etcd-{control_plane.name}", "--")
+    listed = kubectl(control_plane, *pod, "etcdctl", *identity, "member", "list")
+    return set(re.findall(r"https://([\d.]+):2380", listed))
+
+
+def assert_is_blank(host):
+    left = host.run("ps", "-e", "-o", "comm=").split()
+    assert [name for name in left if name.startswith(("kube", "etcd", "containerd-"))] == []
+    assert "KUBE-" not in host.run("iptables-save")
+    assert "10.244." not in host.run("ip", "route")
+    assert host.run("find", "/etc/kubernetes", "/etc/cni", "-type", "f") == ""
 
 
 def steps(report):

@@ -41,12 +41,6 @@ def cp1(hosts):
 def test_up_is_killed_while_it_installs(project, hosts):
     assert project.interrupt_up(lambda _: checks.has_file(hosts[1], "/usr/sbin/runc"))
 
-    def is_idle(host):
-        return host.attempt("pgrep", "--exact", "apt-get|dpkg").returncode == 1
-
-    # apt outlives `up`. If it ended between the next plan and its apply, that run would be refused.
-    wait_until(lambda: all(map(is_idle, hosts)), "apt to end", 300)
-
 
 def test_the_control_plane_loses_power_during_init(project, cp1):
     assert project.interrupt_up(lambda _: checks.has_file(cp1, "/var/lib/etcd/member"))
@@ -140,9 +134,21 @@ def test_that_change_was_applied_and_mended_drift(hosts, cp1):
     wait_until(lambda: cp1.attempt("kubectl", *named, "version").returncode == 0, "the new name")
 
 
-def test_a_host_that_left_the_spec_is_reported(project):
-    with project.changed({"pools": {"workers": {"hosts": {"w2": None}}}}):
-        assert "stray-node" in codes(project.run("plan"), "warning")
+def test_a_renamed_host_is_left_as_it_is_and_a_removed_one_is_reset(project, hosts, cp1):
+    late = project.rig.host("late")
+    pod_range = checks.get(cp1, "node", "late")["spec"]["podCIDR"]
+    renamed = {"hosts": {"w1": None, "web": hosts[1].address}}
+    project.change({"pools": {"batch": None, "workers": renamed}})
+    before = checks.snapshot(hosts[1])
+
+    report = project.up()
+
+    assert "Drain late, reset its host, and delete its Node" in checks.steps(report)
+    assert "renamed-host" in codes(report, "warning")
+    assert checks.kubelets(cp1).keys() == {"cp1", "w1", "w2"}
+    checks.assert_is_blank(late)
+    assert pod_range not in cp1.run("ip", "route")
+    assert all("pod-routes" in e or "services.json" in e for e in checks.touched(hosts[1], before))
 
 
 def test_a_live_cluster_keeps_its_version_and_ranges(project):
@@ -151,9 +157,7 @@ def test_a_live_cluster_keeps_its_version_and_ranges(project):
     ):
         errors = project.refusal(*UP)
     assert {each["code"] for each in errors} == {"impossible-change"}
-    assert any(
-        each["message"].startswith(f"cp1: the host runs Kubernetes {KUBERNETES}") for each in errors
-    )
+    assert sum(f"runs Kubernetes {KUBERNETES}, and cannot" in e["message"] for e in errors) == 1
     assert sum("pod range cannot change" in each["message"] for each in errors) == 1
 
 
@@ -206,10 +210,6 @@ def test_down_leaves_blank_hosts(project, hosts):
     project.run("down", "--yes")
 
     for host in hosts:
-        left = host.run("ps", "-e", "-o", "comm=").split()
-        assert [name for name in left if name.startswith(("kube", "etcd", "containerd-"))] == []
-        assert "KUBE-" not in host.run("iptables-save")
-        assert "10.244." not in host.run("ip", "route")
-        assert host.run("find", "/etc/kubernetes", "/etc/cni", "-type", "f") == ""
+        checks.assert_is_blank(host)
     assert not (project.folder / "kubeconfig").exists()
     assert "Create the cluster (cp1)" in checks.steps(project.run("plan"))

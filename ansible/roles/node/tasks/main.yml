@@ -5,6 +5,7 @@
 
 - name: Validate the settings
   ansible.builtin.import_tasks: validate.yml
+  when: "'needs_fetch' not in group_names"
 
 - name: Configure the services
   managed_services:

@@ -1,4 +1,9 @@
 ---
+- name: Check that etcd can spare this member
+  control_plane_ready:
+    timeout: "{{ wait_seconds }}"
+  when: cluster_is_control_plane and not probe_survey.nodes[cluster_node_name].has_own_cordon | default(false)
+
 - name: Drain the node
   node_drain:
     node: "{{ cluster_node_name }}"
@@ -16,6 +21,12 @@
   ansible.builtin.import_role:
     name: node
 
+# A new kubelet restarts etcd once more, and only one member may be away.
+- name: Wait for the control plane
+  control_plane_ready:
+    timeout: "{{ wait_seconds }}"
+  when: cluster_is_control_plane
+
 - name: Lift the cordon once the new kubelet is Ready
   node_drain:
     node: "{{ cluster_node_name }}"
@@ -27,6 +38,7 @@
 - name: Check the cluster
   cluster_ready:
     nodes: "{{ ansible_play_batch | map('extract', probe_survey.node_names) }}"
+    with_rollouts: true
     timeout: "{{ wait_seconds }}"
   delegate_to: "{{ probe_survey.lead }}"
   run_once: true

@@ -1,0 +1,112 @@
+"""Hosts that leave, come under another name or die, and etcd's quorum through it all."""
+
+import pytest
+
+from ansible.module_utils.planning import departures
+from ansible.module_utils.planning.survey import Survey
+from tests.ansible.probing import blank, cluster, codes, member, probe, silent
+
+
+def members(*names):
+    return [member(name) for name in names]
+
+
+def visited(hosts, *found, **settings):
+    """The plan, if these are the machines that answer at the departed hosts' addresses."""
+    answers = {host.facts["address"]: host.answer for host in found}
+    visits = departures.visits(Survey(list(hosts), "ours"))
+    results = [
+        {**answers.get(each["address"], {"unreachable": True}), "item": each} for each in visits
+    ]
+    return probe(*hosts, visits=results, **settings)
+
+
+def renamed(old, new):
+    host = member(old)
+    host.name = new
+    return host
+
+
+def test_a_worker_goes_after_its_successor_has_joined():
+    [w1] = members("w1")
+    plan = visited([*cluster(member("cp1"), unlisted=[w1]), blank("w2")], w1)
+    assert plan["step_lines"] == [
+        "w2: Join as a worker",
+        "Drain w1, reset its host, and delete its Node",
+    ]
+
+
+@pytest.mark.parametrize("found", [[], [member("w1", ca="theirs")]], ids=["silent", "foreign"])
+def test_a_running_node_whose_host_cannot_be_reset_stays_unless_that_is_asked_for(found):
+    hosts = cluster(member("cp1"), unlisted=members("w1"))
+    assert codes(visited(hosts, *found)) == ["host-unreachable"]
+    plan = visited(hosts, *found, skip_unreachable=True)
+    assert plan["step_lines"] == ["Drain w1, and delete its Node"]
+    assert [each["code"] for each in plan["report"]["warnings"]] == ["host-unreachable"]
+
+
+def test_a_removal_that_stopped_after_the_reset_is_finished():
+    plan = visited(cluster(member("cp1"), unlisted=members("w1")), blank("w1"))
+    assert (plan["step_lines"], plan["warning_lines"]) == (["Drain w1, and delete its Node"], [])
+
+
+def test_terraforms_running_workers_are_left_to_it():
+    hosts = cluster(member("cp1"), unlisted=members("w1", "w2"), dead=["w2"])
+    plan = probe(*hosts, machines_are_deleted=True)
+    assert plan["step_lines"] == ["Drain w2, and delete its Node"]
+    assert plan["report"]["strays"] == ["w1"]
+
+
+@pytest.mark.parametrize("is_on", [True, False])
+def test_a_renamed_host_keeps_its_node(is_on):
+    cp1, _ = cluster(*members("cp1", "w1"))
+    web = renamed("w1", "web") if is_on else silent("w1")
+    web.name = "web"
+    plan = visited([cp1, web], skip_unreachable=True)
+    assert (codes(plan), plan["retiring_first"], plan["retiring_last"]) == ([], [], [])
+    assert (plan["groups"]["web"], plan["roster"]["w1"]["host"]) == ([], "web")
+
+
+def test_a_new_host_cannot_take_the_name_that_a_renamed_one_still_has():
+    cp1, _ = cluster(*members("cp1", "w1"))
+    newcomer = blank("w2")
+    newcomer.name = "w1"
+    plan = visited([cp1, renamed("w1", "web"), newcomer])
+    assert plan["problem_lines"][0].startswith("w1: web is in the cluster under this name")
+
+
+def test_the_dead_leave_etcd_before_the_living_and_before_any_join():
+    cp3, cp4 = members("cp3", "cp4")
+    hosts = cluster(*members("cp1", "cp2"), unlisted=[cp3, cp4], dead=["cp4"])
+    assert visited([*hosts, blank("cp5")], cp3)["step_lines"] == [
+        "Drain cp4, remove its etcd member, and delete its Node",
+        "Drain cp3, remove its etcd member, reset its host, and delete its Node",
+        "cp5: Join as a control plane",
+    ]
+
+
+@pytest.mark.parametrize(("dead", "found"), [(["cp3"], []), ([], ["impossible-change"])])
+def test_only_a_dead_control_plane_gives_its_name_to_another_machine(dead, found):
+    cp1, cp2, _ = cluster(*members("cp1", "cp2", "cp3"), dead=dead)
+    plan = visited([cp1, cp2, blank("cp3", address="10.0.0.99")])
+    assert codes(plan) == found
+    assert ("Remove the old etcd member at 10.0.0.13" in plan["step_lines"]) == bool(dead)
+
+
+def test_a_member_whose_node_was_deleted_by_hand_is_removed():
+    cp1, cp2, _ = cluster(*members("cp1", "cp2", "cp3"), dead=["cp3"])
+    del cp1.answer["cluster"]["nodes"]["cp3"]
+    assert visited([cp1, cp2])["step_lines"] == ["Remove the old etcd member at 10.0.0.13"]
+
+
+def test_no_member_leaves_or_joins_at_the_cost_of_the_quorum():
+    cp1, _, cp3 = cluster(*members("cp1", "cp2", "cp3"), dead=["cp2"])
+    for hosts in ([cp1, silent("cp2")], [cp1, silent("cp2"), cp3, blank("cp4"), blank("cp5")]):
+        assert codes(visited(hosts, cp3, skip_unreachable=True)) == ["quorum-at-risk"]
+
+
+def test_a_lost_quorum_is_not_waited_for():
+    cp1, *_ = cluster(*members("cp1", "cp2", "cp3"), dead=["cp1", "cp2", "cp3"])
+    del cp1.answer["cluster"]
+    assert codes(probe(cp1, blank("cp2"), blank("cp3"))) == ["quorum-at-risk"]
+    assert codes(probe(cp1, member("cp2"), blank("cp3"))) == []

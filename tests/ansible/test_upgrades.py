@@ -1,0 +1,91 @@
+"""Which version comes next, and in which order the hosts get it."""
+
+import pytest
+
+from tests.ansible.probing import blank, cluster, codes, member, node_of, probe, silent
+
+OLD, NEW = "1.35.8", "1.36.4"
+PUBLISHED = ["1.34.9", "1.34.10", OLD, "1.36.3", NEW]
+
+
+def at(version, *names):
+    return [member(name, version, version) for name in names]
+
+
+def plan_for(*hosts, **settings):
+    return probe(*hosts, published=PUBLISHED, **settings)
+
+
+def having(plan, group):
+    return [name for name, groups in plan["groups"].items() if group in groups]
+
+
+@pytest.mark.parametrize(
+    ("live", "path"),
+    [("1.33.1", ["1.34.10", OLD, NEW]), (OLD, [NEW]), ("1.36.3", [NEW]), (NEW, [NEW])],
+)
+def test_each_minor_on_the_way_is_taken_at_its_newest_patch(live, path):
+    report = plan_for(*cluster(*at(live, "cp1", "w1")))["report"]
+    assert (report["path"], report["upgrades"]) == (path, live != NEW)
+
+
+@pytest.mark.parametrize("live", ["1.36.10", "1.37.0"])
+def test_a_downgrade_is_refused(live):
+    assert codes(plan_for(*cluster(*at(live, "cp1")))) == ["impossible-change"]
+
+
+def test_one_control_plane_is_backed_up_and_goes_first():
+    plan = plan_for(*cluster(*at(OLD, "cp1", "cp2", "cp3", "w1")))
+    assert having(plan, "needs_backup") == having(plan, "upgrades_first") == ["cp1"]
+    assert having(plan, "upgrades_next") == ["cp2", "cp3"]
+    assert having(plan, "needs_kubelet") == having(plan, "needs_fetch") == list(plan["groups"])
+    assert having(plan, "needs_update") == []
+
+
+@pytest.mark.parametrize("server", [OLD, NEW], ids=["fell back", "cut short"])
+def test_the_control_plane_that_began_goes_on_and_the_backup_is_kept(server):
+    cp2 = member("cp2", server, OLD)
+    cp2.facts["record"]["upgrading_to"] = NEW
+    plan = plan_for(*cluster(*at(OLD, "cp1"), cp2, *at(OLD, "cp3")))
+    assert plan["report"]["path"] == [NEW]
+    assert (having(plan, "upgrades_first"), having(plan, "needs_backup")) == (["cp2"], [])
+
+
+def test_an_interrupted_upgrade_ends_before_the_next_begins():
+    plan = plan_for(*cluster(member("cp1", OLD, OLD), member("w1", kubelet="1.34.10")))
+    assert (plan["report"]["path"], having(plan, "needs_kubelet")) == ([OLD, NEW], ["w1"])
+
+
+def test_a_kubelet_that_was_installed_but_not_restarted_is_not_done():
+    cp1, w1 = cluster(*at(NEW, "cp1", "w1"))
+    cp1.answer["cluster"]["nodes"]["w1"]["version"] = OLD
+    assert having(plan_for(cp1, w1), "needs_kubelet") == ["w1"]
+
+
+def test_a_cordon_that_a_run_left_is_lifted():
+    cp1, w1 = cluster(*at(NEW, "cp1", "w1"))
+    cp1.answer["cluster"]["nodes"]["w1"]["has_own_cordon"] = True
+    assert plan_for(cp1, w1)["cordoned"] == ["w1"]
+
+
+def test_new_hosts_join_at_the_old_version_first():
+    plan = plan_for(*cluster(*at(OLD, "cp1")), blank("w1"))
+    assert (plan["report"]["path"], having(plan, "needs_fetch")) == ([OLD, NEW], [])
+    assert f"w1: Install Kubernetes {OLD} and containerd" in plan["step_lines"]
+
+
+def test_an_upgrade_needs_every_host():
+    cp1, _ = cluster(*at(OLD, "cp1", "w1"))
+    assert codes(plan_for(cp1, silent("w1"), skip_unreachable=True)) == ["host-unreachable"]
+
+
+@pytest.mark.parametrize(("version", "found"), [("1.33.0", []), ("1.32.9", ["impossible-change"])])
+def test_a_node_of_someone_elses_is_not_left_too_far_behind(version, found):
+    [cp1] = cluster(*at(OLD, "cp1"))
+    cp1.answer["cluster"]["nodes"]["w9"] = node_of(blank("w9"), marks={}, version=version)
+    assert codes(plan_for(cp1)) == found
+
+
+def test_a_revival_changes_no_version():
+    plan = plan_for(member("cp1", NEW, OLD))
+    assert (plan["installing"], plan["reconfiguring"], codes(plan)) == ([], [], [])
