@@ -48,7 +48,7 @@ def find(survey: Survey, plan: Plan, settings: Json) -> list[Departure]:
     for name in survey.departed:
         departure, answer = describe(survey, name), answers.get(name)
         if settings["machines_are_deleted"] and departure.is_alive:
-            plan.remarks["strays"] = [*plan.remarks.get("strays", survey.strays), name]
+            plan.findings["strays"] = [*plan.findings.get("strays", survey.strays), name]
             continue
         facts = answer.get("ansible_facts", {}).get("node") if answer else None
         if answer and facts and facts["ca"] == survey.ca and facts["record"].get("name") == name:

@@ -25,8 +25,6 @@ class Plan:
         self.details: Json = {}
         #: What the report has besides the steps and the problems.
         self.findings: Json = {}
-        #: What terrakeel needs besides the problems and the steps.
-        self.remarks: Json = {}
         self._warnings: list[Problem] = []
 
     @property
@@ -68,7 +66,7 @@ class Plan:
         ]
         return {
             **self.details,
-            "report": {**self.findings, **self._report()},
+            "report": {**self._report(), **self.findings},
             "groups": self._groups,
             "problem_lines": problems,
             "warning_lines": [f"Warning: {each.message} ({each.help})" for each in self._warnings],
@@ -96,7 +94,6 @@ class Plan:
             "warnings": warnings,
             "strays": strays,
             "sequence": self._sequence,
-            **self.remarks,
         }
 
 

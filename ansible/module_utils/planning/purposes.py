@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
+from ansible.module_utils.planning import departures
 from ansible.module_utils.planning.backup import plan_backup
 from ansible.module_utils.planning.certs import plan_certs
-from ansible.module_utils.planning import departures
 from ansible.module_utils.planning.cluster_checks import check_cluster
 from ansible.module_utils.planning.host_checks import check_access, check_fitness
 from ansible.module_utils.planning.network_checks import check_network

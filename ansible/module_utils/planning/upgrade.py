@@ -63,11 +63,11 @@ def add_upgrade(survey: Survey, plan: Plan, version: str) -> None:
         pace = "one control plane at a time" if host.is_control_plane else "in batches"
         plan.step(host, f"Drain, and restart with the kubelet of {version}, {pace}")
         plan.enlist(host, "needs_kubelet")
-    plan.remarks["upgrades"] = bool(servers or kubelets)
+    plan.findings["upgrades"] = bool(servers or kubelets)
 
 
 def add_later_upgrades(plan: Plan, path: list[str]) -> None:
-    plan.remarks["path"] = path
+    plan.findings["path"] = path
     for later in path[1:]:
         plan.step(None, f"Then upgrade to Kubernetes {later}: control planes, add-ons, kubelets")
 
