@@ -89,3 +89,9 @@ def test_a_node_of_someone_elses_is_not_left_too_far_behind(version, found):
 def test_a_revival_changes_no_version():
     plan = plan_for(member("cp1", NEW, OLD))
     assert (plan["installing"], plan["reconfiguring"], codes(plan)) == ([], [], [])
+
+
+def test_a_new_cluster_has_no_part_of_an_upgrade():
+    assert plan_for(blank("cp1"), ca="")["groups"] == {
+        "cp1": ["needs_init", "leads_run", "gives_kubeconfig"]
+    }

@@ -57,7 +57,7 @@ def add_upgrade(survey: Survey, plan: Plan, version: str) -> None:
     if servers:
         _upgrade_control_planes(survey, plan, servers, version)
     has_drained = any(survey.node(host).get("has_own_cordon") for host in kubelets)
-    if servers or (len(kubelets) == len(survey.members) and not has_drained):
+    if servers or (kubelets and kubelets == survey.members and not has_drained):
         plan.enlist(survey.lead, "awaits_addons")
     for host in kubelets:
         pace = "one control plane at a time" if host.is_control_plane else "in batches"
