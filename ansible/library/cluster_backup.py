@@ -62,7 +62,10 @@ def _agreed_members(may_fail: bool) -> str:
     except api.ApiError as error:
         if may_fail:
             return ""
-        raise StepError(f"etcd is down or has no quorum, so no backup was made: {error}") from None
+        raise StepError(
+            f"etcd is down or has no quorum, so no backup was made: {error}\n"
+            "`backup --from NODE` takes what one member has, which may lack the last writes"
+        ) from None
     return " ".join(url for member in listed["members"] for url in member["peerURLs"])
 
 

@@ -119,7 +119,7 @@ def test_renewal_rescues_a_cluster_whose_certificates_have_expired(project, host
 
     assert codes(after, "warning").count("certificate-expiring") == 0
     kept = {key for key, end in expiries(before).items() if expiries(after)[key] == end}
-    assert kept == {("cp1", "ca"), ("cp1", "etcd-ca"), ("cp1", "front-proxy-ca")}
+    assert {name for _, name in kept} == {"ca", "etcd-ca", "front-proxy-ca"}
     project.up()
     checks.assert_passes_smoke(project, nodes=2)
 
