@@ -1,22 +1,15 @@
 """Measures terrakeel, and prints the tables of docs/performance.md."""
 
 import argparse
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from . import against, growth
+from rigs.hosts.commands import RigError
+
+from . import against, growth, kubeadm
 from .examples import examples
-from .measure import Bench, BenchError
-
-
-def kubeadm(bench: Bench) -> None:
-    print(flush=True)
-    command = [sys.executable, "-m", "benches.kubeadm", "--binary", str(bench.binary)]
-    if subprocess.run(command, check=False).returncode:
-        raise BenchError("the kubeadm part failed")
-
+from .measure import REPOSITORY, Bench, BenchError
 
 USUAL = (
     against.check,
@@ -27,25 +20,39 @@ USUAL = (
     growth.audit,
     examples,
 )
-PARTS = {part.__name__: part for part in (*USUAL, kubeadm)}
+PARTS = {part.__name__: part for part in USUAL}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
-    which = f"any of {', '.join(PARTS)}, or all; by default all but kubeadm, which needs root"
-    parser.add_argument("parts", nargs="*", metavar="PART", help=which)
-    parser.add_argument("--binary", type=Path, required=True, help=argparse.SUPPRESS)
-    parser.add_argument("--cpu", action="store_true", help="count processor time, not wall time")
+    usual, on_hosts = ", ".join(PARTS), ", ".join(kubeadm.PARTS)
+    which = f"by default {usual}; as root, also {on_hosts}; or all"
+    option = parser.add_argument
+    option("parts", nargs="*", metavar="PART", help=which)
+    option("--binary", type=Path, required=True, help=argparse.SUPPRESS)
+    option("--cpu", action="store_true", help=f"count processor time, but not in {on_hosts}")
+    prototype = REPOSITORY.parent / "shared/rigs/hosts"
+    option("--prototype", type=Path, default=prototype, help=f"the scripts that {on_hosts} race")
+    option("--runs", type=int, default=1, choices=range(1, 10), metavar="N", help=f"of {on_hosts}")
     arguments = parser.parse_args()
-    names = list(PARTS) if arguments.parts == ["all"] else arguments.parts
-    if unknown := [name for name in names if name not in PARTS]:
-        parser.error(f"there is no part {unknown[0]}; name {which}")
-    for part in [PARTS[name] for name in names] or USUAL:
-        with tempfile.TemporaryDirectory() as folder:
-            try:
-                part(Bench(arguments.binary.resolve(), Path(folder), arguments.cpu))
-            except (BenchError, OSError) as error:
-                sys.exit(f"error: {error}")
+    known, binary = [*PARTS, *kubeadm.PARTS], arguments.binary.resolve()
+    names = known if arguments.parts == ["all"] else arguments.parts or list(PARTS)
+    if unknown := [name for name in names if name not in known]:
+        parser.error(f"there is no part {unknown[0]}: choose from {', '.join(known)}")
+    if not binary.is_file():
+        parser.error(f"there is no {binary}")
+    if set(names) - PARTS.keys() and not (arguments.prototype / "cluster.sh").is_file():
+        parser.error(f"{arguments.prototype} has no cluster.sh: pass its folder as --prototype")
+    try:
+        for name in names:
+            if name in PARTS:
+                with tempfile.TemporaryDirectory() as folder:
+                    PARTS[name](Bench(binary, Path(folder), arguments.cpu))
+            else:
+                table = kubeadm.measure(name, binary, arguments.prototype, arguments.runs)
+                print(f"\n{table}", flush=True)
+    except (BenchError, RigError, OSError) as error:
+        sys.exit(f"error: {error}")
 
 
 if __name__ == "__main__":

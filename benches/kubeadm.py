@@ -1,15 +1,9 @@
-"""Times `terrakeel up` against the prototype's scripts, each on bare hosts of the rig.
+"""Times `terrakeel up` against the prototype's scripts, each on bare hosts of the rig."""
 
-Run it from the repository, as root:  python -m benches.kubeadm [create] [upgrade]
-"""
-
-import argparse
 import json
-import os
 import shlex
 import shutil
 import statistics
-import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -18,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from rigs.hosts.commands import REPOSITORY, RigError
+from rigs.hosts.commands import RigError
 from rigs.hosts.handle import KUBERNETES, PREVIOUS_KUBERNETES, USER, Rig
 from rigs.hosts.settings import spec_overlay
 
@@ -53,30 +47,6 @@ PARTS = {
         (("upgrade.sh", "", 0), ("second up", "upgrade.sh", 0.7)),
     ),
 }
-
-
-def main() -> None:
-    target = REPOSITORY / os.environ.get("CARGO_TARGET_DIR", "target")
-    binary = os.environ.get("TERRAKEEL_BIN", target / "debug/terrakeel")
-    parser = argparse.ArgumentParser(prog="python -m benches.kubeadm", description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help="create or upgrade; default: both")
-    parser.add_argument("--runs", type=int, default=1, help="of each, in turn; default: 1")
-    parser.add_argument("--binary", type=Path, default=binary)
-    parser.add_argument("--prototype", type=Path, default=REPOSITORY.parent / "shared/rigs/hosts")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.parts) - PARTS.keys():
-        parser.error(f"there is no part {min(unknown)}: choose from {', '.join(PARTS)}")
-    if arguments.runs < 1:
-        parser.error("--runs must be at least 1")
-    if not arguments.binary.is_file():
-        parser.error(f"there is no {arguments.binary}: run `cargo build`, or pass --binary")
-    if not (arguments.prototype / "cluster.sh").is_file():
-        parser.error(f"{arguments.prototype} has no cluster.sh: pass its folder as --prototype")
-    try:
-        for name in arguments.parts or PARTS:
-            print(measure(name, arguments.binary.resolve(), arguments.prototype, arguments.runs))
-    except RigError as error:
-        sys.exit(f"error: {error}")
 
 
 def measure(name: str, binary: Path, prototype: Path, runs: int) -> str:
@@ -158,7 +128,3 @@ def prototype_inventory(rig: Rig, groups: dict[str, dict[str, str]]) -> str:
         lines += [f"[{group}]", *(f"{name} ansible_host={at}" for name, at in hosts.items())]
     lines += ["[all:vars]", f"ansible_user={USER}", "ansible_python_interpreter=/usr/bin/python3"]
     return "\n".join([*lines, f"mirror={rig.packages_url}", ""])
-
-
-if __name__ == "__main__":
-    main()
