@@ -17,6 +17,8 @@ fn run(program: &str, folder: &Path, arguments: &[&str]) -> Run {
     let mut command = Command::new(program);
     command.args(arguments).current_dir(folder);
     command.env("CHECKPOINT_DISABLE", "1").env("TFLINT_DISABLE_VERSION_CHECK", "1");
+    // Loading a provider's schema is mostly garbage collection.
+    command.env("GOGC", "off").env("GOMEMLIMIT", "1500MiB");
     // A provider that calls an API finds nothing listening.
     let nowhere = format!("http://{}", TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());
     command.env("HTTP_PROXY", &nowhere).env("HTTPS_PROXY", &nowhere);
