@@ -31,6 +31,10 @@ class Cloud:
         self.drops_stack_updates = False
         self.stack_deletions_may_end = threading.Event()
         self.stack_deletions_may_end.set()
+        self.upgrades_may_end = threading.Event()
+        self.upgrades_may_end.set()
+        # Users and roles, by ARN, whose credentials have run out.
+        self.expired: set[str] = set()
         self.images = Images()
         self.addon_versions = AddonVersions()
         # The statements that bind a user or role, by its ARN. Any other may do everything.

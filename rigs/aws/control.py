@@ -63,6 +63,13 @@ class Control:
         may_end = self._cloud.stack_deletions_may_end
         (may_end.clear if held else may_end.set)()
 
+    def _do_hold_upgrades(self, held: bool) -> None:
+        may_end = self._cloud.upgrades_may_end
+        (may_end.clear if held else may_end.set)()
+
+    def _do_expire(self, principal: str, expired: bool) -> None:
+        (self._cloud.expired.add if expired else self._cloud.expired.discard)(principal)
+
     def _do_publish_images(self) -> None:
         self._cloud.images.publish()
 

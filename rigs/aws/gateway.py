@@ -53,6 +53,9 @@ class Gateway:
                 key = _authenticate(request, body, signed)
                 caller = key.caller
                 entry["caller"] = caller.arn
+                if caller.principal_arn in self._cloud.expired:
+                    message = "The security token included in the request is expired"
+                    raise AwsError(400, "ExpiredToken", message)
                 place = Place(caller.account, signed["region"])
                 self._cloud.places.add(place)
                 asked = Asked(self._cloud, place, service, action, parameters, body)

@@ -165,6 +165,14 @@ class Rig:
         """While they are held, a stack that is deleted stays DELETE_IN_PROGRESS."""
         self._control("hold-stack-deletions", held=held)
 
+    def hold_upgrades(self, held: bool) -> None:
+        """While they are held, a cluster whose version is raised stays UPDATING."""
+        self._control("hold-upgrades", held=held)
+
+    def expire(self, identity: Identity, expired: bool) -> None:
+        """While it has expired, each of its calls to AWS gets ExpiredToken."""
+        self._control("expire", principal=identity.arn, expired=expired)
+
     def publish_images(self) -> None:
         self._control("publish-images")
 

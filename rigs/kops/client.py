@@ -11,6 +11,7 @@ if __name__ == "__main__":
     rig = json.loads((Path(__file__).resolve().parents[1] / "rig.json").read_text())
     call = {
         "arguments": sys.argv[1:],
+        "process": os.getpid(),
         "directory": str(Path.cwd()),
         "variables": {k: v for k, v in os.environ.items() if k.startswith(("AWS_", "KOPS_"))},
         "stdin": sys.stdin.read() if any(a.split("=")[-1] == "-" for a in sys.argv) else "",

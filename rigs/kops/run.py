@@ -52,6 +52,7 @@ class Run:
         self.stderr = ""
         #: Until a cluster's zones say otherwise.
         self.region = "us-east-1"
+        self._process = Path(f"/proc/{request['process']}")
         self._clients = clients
         self._keys = [request["variables"].get(name) for name in KEYS]
 
@@ -71,6 +72,11 @@ class Run:
         if not all(self._keys[:2]):
             raise KopsError("failed to refresh cached credentials, no credentials were found")
         return self._clients.get(service, self.region, self._keys)
+
+    def stop_if_interrupted(self) -> None:
+        """The work is done in the rig, which a signal to the program does not reach."""
+        if not self._process.exists():
+            raise KopsError("interrupted")
 
     def say(self, line: str = "") -> None:
         self.stdout += f"{line}\n"

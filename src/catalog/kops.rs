@@ -7,11 +7,23 @@ use std::sync::LazyLock;
 
 use serde_json::Value as Json;
 
+use super::kubeadm::{Release, SUPPORTED};
 use super::machines::Architecture;
 use super::versions::Minor;
 
 /// The release that the output is written for. A release runs Kubernetes up to its own minor version.
 pub const RELEASE: Minor = Minor(36);
+
+/// The patch at which an upgrade passes through a minor version. Those of old versions are from kops's stable channel.
+pub fn latest_patch(minor: Minor) -> Release {
+    let patch = match minor.0 {
+        32 => 13,
+        33 => 12,
+        34 => 8,
+        _ => 0,
+    };
+    SUPPORTED.into_iter().find(|known| known.minor == minor).unwrap_or(Release { minor, patch })
+}
 
 pub const CLUSTER: Type = Type::Shape("Cluster");
 pub const INSTANCE_GROUP: Type = Type::Shape("InstanceGroup");

@@ -9,6 +9,13 @@ use std::str::FromStr;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Minor(pub u32);
 
+impl Minor {
+    /// Of a longer version, such as `v1.36.4-eks-0a1b2c3`.
+    pub fn within(version: &str) -> Option<Self> {
+        version.trim_start_matches('v').strip_prefix("1.")?.split('.').next()?.parse().ok().map(Self)
+    }
+}
+
 impl fmt::Display for Minor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "1.{}", self.0)
@@ -42,6 +49,17 @@ pub fn end_of_standard_support(kubernetes: Minor) -> Option<&'static str> {
         35 => "2027-03-27",
         36 => "2027-08-02",
         37 => "2027-12-01",
+        _ => return None,
+    })
+}
+
+/// The day on which upstream stops fixing it.
+pub fn end_of_life(kubernetes: Minor) -> Option<&'static str> {
+    Some(match kubernetes.0 {
+        34 => "2026-10-27",
+        35 => "2027-02-28",
+        36 => "2027-06-28",
+        37 => "2027-10-28",
         _ => return None,
     })
 }

@@ -56,13 +56,17 @@ pub fn run(args: &Args, terminal: &mut Terminal) -> Result<Outcome> {
         let help = "check the pod network, kube-proxy and CoreDNS, and any firewall between the nodes";
         problems.push(Diagnostic::error(Code::SmokeFailed, format!("no answer {failure}"), help));
     }
-    problems.into_result().map(|()| Outcome::Done)
+    if problems.has_errors() {
+        return Err(problems);
+    }
+    terminal.report(problems);
+    Ok(Outcome::Done)
 }
 
 pub fn text(health: &Health) -> String {
     let Health { name, version, endpoint, .. } = health;
     let works = health.problems.is_empty() && health.smoke.iter().all(|finding| finding.failures.is_empty());
-    let (verdict, style) = match (works, health.unverified.has_errors()) {
+    let (verdict, style) = match (works, health.unverified.iter().next().is_some()) {
         (true, false) => ("healthy", GOOD),
         (true, true) => ("running, but its nodes cannot be checked", CAUTION),
         (false, _) => ("not healthy", DANGER),

@@ -22,6 +22,9 @@ pub struct Pins {
     pub(super) charts: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub autoscaler_image: Option<String>,
+    /// While an upgrade of EKS is due, the pins of each version on its way, by that version.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub stops: BTreeMap<String, super::eks::Stop>,
     /// EKS keeps an add-on's configuration until it is given another, so these get one even if empty.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub configured_addons: BTreeSet<String>,

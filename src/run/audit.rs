@@ -1,6 +1,6 @@
 //! The audit of a run's own plan, which is what catches a hand edit.
 
-use super::adopt::guard::imports_file;
+use super::adopt::guard::is_adopting;
 use super::review::Planned;
 use super::{Session, Target};
 use crate::audit::{self, Context, Document, Finding};
@@ -23,12 +23,17 @@ const SAID_ELSEWHERE: [Code; 3] = [Code::NoAdmin, Code::VersionAged, Code::Versi
 /// Only a plan that changes something can be stopped. For any other, the state is what there is to audit.
 pub fn findings<'a>(session: &Session<'a, impl Target<'a>>, planned: &Planned, state: &State) -> Diagnostics {
     // The plan that adopts a cluster may change nothing, so it could not take a fix either.
-    let is_adopting = imports_file(&session.folder).exists();
-    let can_stop = planned.plan.effective().next().is_some() && !is_adopting;
-    let Ok(document) =
-        Document::parse(if planned.plan.json.is_empty() { state.text() } else { &planned.plan.json })
-    else {
+    let can_stop =
+        planned.plan.effective().next().is_some() && !is_adopting(session.cluster, &session.folder);
+    let text = if planned.plan.json.is_empty() { state.text() } else { &planned.plan.json };
+    if text.is_empty() {
         return Diagnostics::default();
+    }
+    let Ok(document) = Document::parse(text) else {
+        let message =
+            format!("{}/ was not audited, since the audit cannot read what the engine printed", planned.root);
+        return Diagnostic::warning(Code::InvalidPlan, message, "a newer engine may need a newer terrakeel")
+            .into();
     };
     let mut report = audit::audit(&document, Context { spec: Some(session.cluster), ..Context::default() });
     report.waive(session.cluster.waivers());

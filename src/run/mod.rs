@@ -6,6 +6,7 @@ pub mod adopt;
 mod audit;
 pub mod aws;
 mod bucket;
+mod drift;
 pub mod eks;
 pub mod health;
 mod inside;
@@ -13,14 +14,18 @@ mod kops;
 mod kubeadm;
 mod migrate;
 mod operations;
+mod parts;
 mod protected;
 mod review;
 mod saved;
 mod session;
 pub mod smoke;
 pub mod summary;
+mod support;
 #[cfg(test)]
 mod testing;
+mod turn;
+mod unsaved;
 mod upgrade;
 
 use std::thread::sleep;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::aws::account;
 use super::aws::plugin::Plugin;
 use super::health::Health;
-use super::{Mode, Request, SavedPlan, Session, Target, eks, kops, kubeadm, smoke};
+use super::{Mode, Request, SavedPlan, Session, Target, drift, eks, kops, kubeadm, smoke, unsaved};
 use crate::cluster::Cluster;
 use crate::diagnostic::Result;
 use crate::engine::aws::{Aws, Identity};
@@ -44,16 +44,17 @@ pub fn down(request: Request) -> Result<Vec<String>> {
 }
 
 /// `smoke_image` asks for the smoke test too. Neither renders nor starts an engine.
-pub fn status(request: Request, identity: &Identity, smoke_image: Option<&str>) -> Result<Health> {
+pub fn status(mut request: Request, identity: &Identity, smoke_image: Option<&str>) -> Result<Health> {
     let timeout = request.options.timeout;
     match request.cluster {
         Cluster::Eks(cluster) => {
             let aws = Aws::connect(identity)?;
             account::verify_caller(&aws.caller()?, cluster, &request.folder)?;
             let mut health = eks::health::observe(&aws, cluster)?;
+            let kubernetes =
+                eks::connect::kubernetes(&aws, &cluster.name, &eks::connect::find(&aws, &cluster.name)?)?;
+            drift::warn(&mut health, request.cluster, &kubernetes, &mut request.folder);
             if let Some(image) = smoke_image.filter(|_| !health.unverified.has_errors()) {
-                let live = eks::connect::find(&aws, &cluster.name)?;
-                let kubernetes = eks::connect::kubernetes(&aws, &cluster.name, &live)?;
                 health.smoke = smoke::run(&kubernetes, image, timeout, request.console)?;
             }
             Ok(health)
@@ -62,6 +63,7 @@ pub fn status(request: Request, identity: &Identity, smoke_image: Option<&str>) 
             let mut session = kops::visit(request, cluster, identity)?;
             let (kubernetes, endpoint) = kops::reach(&mut session, identity)?;
             let mut health = kops::observe(&session, &kubernetes, endpoint)?;
+            drift::warn(&mut health, session.cluster, &kubernetes, &mut session.folder);
             if let Some(image) = smoke_image.filter(|_| !health.unverified.has_errors()) {
                 health.smoke = smoke::run(&kubernetes, image, timeout, session.console)?;
             }
@@ -72,6 +74,7 @@ pub fn status(request: Request, identity: &Identity, smoke_image: Option<&str>) 
             let api = kubeadm::Api::reach(&mut session)?;
             session.console.warn(kubeadm::certs::notices(&api));
             let mut health = kubeadm::observe(&api, cluster)?;
+            drift::warn(&mut health, session.cluster, &api.kubernetes, &mut session.folder);
             if let Some(image) = smoke_image {
                 health.smoke = smoke::run(&api.kubernetes, image, timeout, session.console)?;
             }
@@ -131,10 +134,10 @@ impl<'a, T: Target<'a>> Session<'a, T> {
         }
         self.render()?;
         self.folder.remove_temporaries();
-        match &self.mode {
-            Mode::Replay(saved) => saved.verify_configuration(&self.folder),
-            _ => Ok(()),
+        if let Mode::Replay(saved) = &self.mode {
+            saved.verify_configuration(&self.folder)?;
         }
+        unsaved::store(self)
     }
 
     /// Moved pins that were never applied would surprise the next plain `up`.

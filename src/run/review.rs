@@ -1,7 +1,6 @@
 //! Planning a root, having the plan reviewed, and applying exactly that.
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use serde_json::Value;
 
 use super::saved::{SavedRoot, stale};
 use super::summary::{Status, Summary};
@@ -96,7 +95,7 @@ impl<'a, T: Target<'a>> Session<'a, T> {
         self.plan_into(self.plan_file(root), root, terraform, options)
     }
 
-    fn plan_into(
+    pub(super) fn plan_into(
         &mut self,
         file: Temporary,
         root: Root,
@@ -154,11 +153,13 @@ impl<'a, T: Target<'a>> Session<'a, T> {
             return Ok(false);
         }
         self.console.confirm(&format!("Apply this to {root}/?"), "yes")?;
+        self.verify_turn()?;
         self.commit_to_change()?;
         Ok(true)
     }
 
     pub(super) fn apply(&mut self, planned: &Planned) -> Result<()> {
+        self.verify_turn()?;
         self.mark(planned.root, Status::Failed);
         if planned.has_changes() {
             let steps = |change: &Change| match change.action {
@@ -180,45 +181,6 @@ impl<'a, T: Target<'a>> Session<'a, T> {
         for summary in self.summaries.iter_mut().filter(|summary| summary.root == root) {
             summary.status = status;
         }
-    }
-
-    /// Applies some or all of a reviewed plan after the world has moved on, as when nodes were drained in
-    /// between. That takes a new plan, which is refused unless all of it was in the reviewed one.
-    pub(super) fn apply_part(
-        &mut self,
-        reviewed: &Planned,
-        is_wanted: impl Fn(&Change) -> bool,
-    ) -> Result<()> {
-        let part = self.plan_part(reviewed, is_wanted)?;
-        self.apply(&part)
-    }
-
-    pub(super) fn plan_part(
-        &mut self,
-        reviewed: &Planned,
-        is_wanted: impl Fn(&Change) -> bool,
-    ) -> Result<Planned> {
-        let changes = &reviewed.plan.changes;
-        let wanted = changes.iter().filter(|change| is_wanted(change)).map(|change| change.address.clone());
-        let targets = if changes.iter().all(&is_wanted) { Vec::new() } else { wanted.collect() };
-        self.console.phase(&format!("Planning the next part of {}/", reviewed.root));
-        // A file of its own, since it may outlive the reviewed plan, whose file goes with that.
-        let file = Temporary::at(self.folder.root(reviewed.root).join("terrakeel-part.tfplan"));
-        let part = self.plan_into(
-            file,
-            reviewed.root,
-            reviewed.terraform.clone(),
-            &PlanOptions { destroy: false, targets },
-        )?;
-        if let Some(surprise) =
-            part.plan.effective().find(|change| !changes.iter().any(|known| covers(known, change)))
-        {
-            return Err(stale(&format!(
-                "{} would now change in a way that it did not show",
-                surprise.address
-            )));
-        }
-        Ok(part)
     }
 
     /// Has the plan take over objects that already exist, given as address and import id.
@@ -251,48 +213,4 @@ pub fn fingerprint(state: &State) -> String {
         state.resources().map(|resource| format!("{} {}", resource.address, resource.attributes)).collect();
     resources.sort();
     names::digest(resources.join("\n").as_bytes())
-}
-
-/// Whether whoever accepted `reviewed` has accepted `next`.
-fn covers(reviewed: &Change, next: &Change) -> bool {
-    let was_to_change = |name: &String| {
-        reviewed.before[name] != reviewed.after[name] || holds_true(&reviewed.after_unknown[name])
-    };
-    reviewed.address == next.address
-        && reviewed.action == next.action
-        && (next.action != Action::Update || next.changed_attributes().iter().all(was_to_change))
-}
-
-fn holds_true(value: &Value) -> bool {
-    match value {
-        Value::Array(items) => items.iter().any(holds_true),
-        Value::Object(entries) => entries.values().any(holds_true),
-        _ => *value == true,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-    use crate::run::testing::change;
-
-    #[test]
-    fn a_later_plan_may_do_only_what_the_reviewed_one_showed() {
-        let group = "aws_autoscaling_group.pool_a";
-        let before = json!({ "max_size": 3, "min_size": 1 });
-        let reviewed = change(group, Action::Update, before.clone(), json!({ "max_size": 5, "min_size": 1 }));
-
-        assert!(covers(&reviewed, &reviewed));
-        assert!(!covers(
-            &reviewed,
-            &change(group, Action::Update, before.clone(), json!({ "max_size": 5, "min_size": 0 }))
-        ));
-        assert!(!covers(&reviewed, &change(group, Action::Delete, before, Value::Null)));
-        assert!(!covers(
-            &reviewed,
-            &Change { address: "aws_autoscaling_group.pool_b".to_owned(), ..reviewed.clone() }
-        ));
-    }
 }

@@ -1,7 +1,6 @@
 //! What every phase of a run works with.
 
 use std::cell::OnceCell;
-use std::env;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -14,7 +13,6 @@ use super::{Console, Proof};
 use crate::cluster::{Cluster, Pins, Waiver};
 use crate::cost;
 use crate::diagnostic::{Code, Diagnostic, Result};
-use crate::engine::kubeconfig::Kubeconfig;
 use crate::engine::kubernetes::Lease;
 use crate::engine::terraform::{self, Engine, State};
 use crate::render::Root;
@@ -85,6 +83,8 @@ pub struct Session<'a, T> {
     /// The pins to go back to if moved ones are never applied.
     pub pins_before: Option<Pins>,
     pub log: PathBuf,
+    /// The cluster's Lease, if it is held for the rest of the run.
+    pub turn: Option<Lease>,
     engine: OnceCell<Engine>,
 }
 
@@ -93,7 +93,19 @@ impl<'a, T: Target<'a>> Session<'a, T> {
         let Request { cluster, folder, options, console, summaries } = request;
         let log = new_log(&folder.path);
         let (mode, engine) = (Mode::Apply, OnceCell::new());
-        Self { cluster, folder, options, mode, console, summaries, target, pins_before: None, log, engine }
+        Self {
+            cluster,
+            folder,
+            options,
+            mode,
+            console,
+            summaries,
+            target,
+            pins_before: None,
+            log,
+            turn: None,
+            engine,
+        }
     }
 
     /// Found when it is first asked for, since a cluster on hosts may need none.
@@ -160,14 +172,6 @@ impl<'a, T: Target<'a>> Session<'a, T> {
             applied.usage = cost::usage(self.cluster).lines;
         }
         self.render()
-    }
-
-    /// Keeps other checkouts from changing the cluster. The holder is the checkout, which only one terrakeel can work in.
-    pub fn lease(&mut self, kubeconfig: &Kubeconfig) -> Result<Lease> {
-        let user = env::var("USER").unwrap_or_else(|_| "someone".to_owned());
-        let machine = rustix::system::uname().nodename().to_string_lossy().into_owned();
-        let holder = format!("{user}@{machine} ({})", self.folder.checkout_id()?);
-        Lease::take(kubeconfig, &holder, &mut |text| self.console.waiting(text))
     }
 
     pub fn confirm_deletion(&mut self) -> Result<()> {

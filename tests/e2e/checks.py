@@ -59,3 +59,23 @@ def keys(rig, bucket):
 def chart_values(kubectl, release):
     stored = kubectl.get("configmap", f"{release}-values", "--namespace=kube-system")["data"]
     return json.loads(stored["values"])
+
+
+def kubelets(kubectl):
+    """The minor version of each Ready node."""
+    versions = [node["status"]["nodeInfo"]["kubeletVersion"] for node in kubectl.ready_nodes()]
+    return [version[1:5] for version in versions]
+
+
+def lease_holder(kubectl):
+    lease = kubectl.get("lease", "terrakeel", "--namespace=kube-system")
+    return lease["spec"].get("holderIdentity")
+
+
+def leave_lease(kubectl, holder):
+    """As a run does that is killed, but for two seconds and not a minute."""
+    spec = {"holderIdentity": holder, "leaseDurationSeconds": 2}
+    patch = json.dumps({"spec": {**spec, "acquireTime": "2026-01-02T03:04:05.000000Z"}})
+    kubectl.run(
+        "patch", "lease", "terrakeel", "--namespace=kube-system", "--type=merge", "-p", patch
+    )

@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import shutil
+import signal
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
@@ -119,6 +120,15 @@ class Project(ChangingSpec):
         print(stderr + stdout)
         assert process.returncode == status, [e for e in self.rig.instances() if e["problem"]]
         return subprocess.CompletedProcess(process.args, status, stdout, stderr)
+
+    def kill(self, process):
+        """As when the machine dies: the engine, in a process group of its own, goes too."""
+        tasks = Path(f"/proc/{process.pid}/task").glob("*/children")
+        engines = [int(child) for task in tasks for child in task.read_text().split()]
+        process.kill()
+        for engine in engines:
+            os.killpg(engine, signal.SIGKILL)
+        return self.finish(process, status=-signal.SIGKILL)
 
     def enforce_policies(self):
         """From now on each run may do only what `explain deployer` prints for its command."""

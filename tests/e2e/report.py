@@ -17,3 +17,12 @@ def actions(report):
     """By address, over all roots."""
     changes = [change for root in report["roots"] for change in root["changes"]]
     return {change["address"]: change["action"] for change in changes}
+
+
+def steps(report, root):
+    return [step for each in report["roots"] if each["root"] == root for step in each["steps"]]
+
+
+def warnings(report, code):
+    found = [each for each in report["diagnostics"] if each["severity"] == "warning"]
+    return [each["message"] for each in found if each["code"] == code]

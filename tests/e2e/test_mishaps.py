@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import signal
+import subprocess
 
 import pytest
 
@@ -23,6 +24,14 @@ resource "terraform_data" "endless" {
   depends_on = [%s]
   provisioner "local-exec" {
     command = ": > started; %s 600"
+  }
+}
+"""
+#: One that holds an apply until the test lets it go on.
+GATE = """
+resource "terraform_data" "gate" {
+  provisioner "local-exec" {
+    command = ": > reached; until [ -e open ]; do %s 1; done"
   }
 }
 """
@@ -102,15 +111,34 @@ def test_the_state_moves_into_a_new_bucket_along_with_a_change(project, rig):
     checks.assert_are_private(*project.directory.glob("alpha/backups/infra-*"))
 
 
-def test_a_colleagues_lock_on_the_state_is_respected(project, rig):
-    key = {"LockID": {"S": f"{BUCKET}/alpha/infra.tfstate"}}
-    holder = {"Info": {"S": json.dumps({"ID": "4f2a", "Who": "ana@laptop"})}}
-    table = {"TableName": "alpha-terraform-lock"}
-    rig.client("dynamodb").put_item(**table, Item={**key, **holder})
-    error = project.refusal("down", "--yes")
+def test_credentials_that_expire_during_an_apply_lose_nothing(project, rig):
+    infra = project.directory / "alpha/infra"
+    (infra / "gate.tf").write_text(GATE % shutil.which("sleep"))
+    running = project.start("up", "--yes", "--format", "json")
+    try:
+        eventually((infra / "reached").exists, "the apply", 600)
+        rig.expire(rig.deployer, True)
+    finally:
+        (infra / "open").touch()
+    report = json.loads(project.finish(running, status=1).stdout)
+    rig.expire(rig.deployer, False)
+    assert any("errored.tfstate" in error["help"] for error in errors(report))
+    checks.assert_are_private(infra / "errored.tfstate")
+    assert project.refusal("plan")["code"] == "state-mismatch"
+
+
+def test_the_lock_that_it_left_is_explained_and_not_broken(project):
+    error = project.refusal("up", "--yes")
     assert error["code"] == "busy"
-    assert "wait for ana@laptop" in error["help"]
-    rig.client("dynamodb").delete_item(**table, Key=key)
+    assert re.match(r"wait for \S*@\S+, who took the lock at 20[-\d]+ [:\d]+ UTC", error["help"])
+    unlock = re.search(r"`(terraform \S+ force-unlock \S+)`", error["help"])[1]
+    where = {"cwd": project.directory, "env": project.environment()}
+    subprocess.run(unlock.split(), input=b"yes\n", check=True, **where)
+
+
+def test_the_next_up_stores_the_state_and_makes_nothing_twice(project):
+    assert set(statuses(project.run_json("up", "--yes")).values()) == {"unchanged"}
+    assert not (project.directory / "alpha/infra/errored.tfstate").exists()
 
 
 def test_down_without_kubernetes_names_the_load_balancer_that_it_leaves(project, rig):

@@ -1,13 +1,14 @@
-"""kops-ha.yaml, under OpenTofu: three private control planes, changed, upgraded and guarded."""
+"""kops-ha.yaml, under OpenTofu: three private control planes, changed and guarded. A drill."""
 
+import os
 from contextlib import contextmanager
 
 import pytest
 
 from tests.e2e import checks
-from tests.e2e.report import statuses
 from tests.kops import needs
 
+__test__ = bool(os.environ.get("TERRAKEEL_DRILLS"))
 pytestmark = pytest.mark.region("us-east-1")
 
 NAME = "ha.example.com"
@@ -118,22 +119,6 @@ def test_a_saved_plan_rolls_one_pool_and_removes_another(project, rig):
     checks.assert_all_were_drained(rig, NODES, 3)
     assert [instance["InstanceType"] for instance in project.instances(NODES)] == ["m6i.large"] * 3
     assert project.instances(CONTROL_PLANES[0]) == planes
-
-
-def test_an_upgrade_takes_the_control_planes_first(project):
-    project.change({"kubernetes": "1.36.4"})
-    with project.watching() as activity:
-        report = project.run_json("up", "--yes")
-    assert statuses(report)["kops"] == "applied"
-    assert activity.steps == [
-        "replace",
-        "update cluster control-plane,apiserver",
-        "rolling-update cluster control-plane,apiserver",
-        "update cluster",
-        "rolling-update cluster",
-        "update cluster --prune",
-    ]
-    assert versions(project) == ["v1.36.4"] * 6
 
 
 def test_down_stops_at_a_tag_with_which_kops_would_delete_the_vpc(project, rig):

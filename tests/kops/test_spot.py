@@ -6,7 +6,7 @@ import pytest
 
 from rigs.kops.rules import Rule
 from tests.e2e import checks
-from tests.e2e.report import statuses
+from tests.e2e.report import statuses, warnings
 from tests.kops import needs
 
 NAME = "thrift.example.com"
@@ -88,7 +88,9 @@ def test_a_teammate_needs_neither_kops_nor_its_store(project, rig, admin, develo
     kubectl = teammate.kubectl(developer, kubeconfig)
     kubectl.deploy("web", 4)
     assert "forbidden" in kubectl.attempt("create", "namespace", "mine").stderr
-    teammate.run("status", identity=admin)
+    assert warnings(teammate.run_json("status", identity=admin), "drift") == []
+    [refusal] = warnings(teammate.run_json("status", identity=developer), "kubernetes-failed")
+    assert refusal.startswith("cannot list the nodes")
     checks.assert_is_refused(teammate.kubectl(stranger, kubeconfig))
     assert [call for call in rig.calls("s3") if call["caller"] == developer.arn] == []
 

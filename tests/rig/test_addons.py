@@ -18,6 +18,7 @@ def status(cluster, name):
     [
         ({"addonName": "vpc-cnl"}, "not supported"),
         ({"addonName": "coredns", "addonVersion": "v0.0.1-eksbuild.1"}, "version specified"),
+        ({"addonName": "coredns", "addonVersion": "v1.11.1-eksbuild.1"}, "version specified"),
         ({"addonName": "kube-proxy", "addonVersion": "v1.37.0-eksbuild.1"}, "version specified"),
         ({"addonName": "coredns", "configurationValues": "{"}, "JSON or YAML"),
     ],

@@ -78,7 +78,7 @@ def test_the_zones_are_fixed_at_creation(rig, network, cluster):
         cluster.configure(resourcesVpcConfig={"subnetIds": subnets})
 
 
-def test_versions_move_one_step_with_the_control_plane_first(new_cluster):
+def test_versions_move_one_step_with_the_control_plane_first(rig, new_cluster):
     cluster = new_cluster(version="1.34")
     name = cluster.node_group()["nodegroupName"]
     for version in ("1.33", "1.34", "1.36"):
@@ -86,7 +86,18 @@ def test_versions_move_one_step_with_the_control_plane_first(new_cluster):
             cluster.eks.update_cluster_version(name=cluster.name, version=version)
     with refused("does not fit a cluster"):
         cluster.update_group(name, version="1.35")
-    cluster.eks.update_cluster_version(name=cluster.name, version="1.35")
+    rig.hold_upgrades(True)
+    try:
+        cluster.eks.update_cluster_version(name=cluster.name, version="1.35")
+        with refused("update in progress", "ResourceInUseException"):
+            cluster.eks.update_cluster_version(name=cluster.name, version="1.35")
+        with refused("update in progress", "ResourceInUseException"):
+            cluster.update_group(name, version="1.35")
+    finally:
+        rig.hold_upgrades(False)
+    cluster.eks.get_waiter("cluster_active").wait(name=cluster.name, WaiterConfig={"Delay": 1})
+    with refused("must be updated to match cluster version 1.35", "InvalidRequestException"):
+        cluster.eks.update_cluster_version(name=cluster.name, version="1.36")
     assert cluster.update_group(name, version="1.35")["status"] == "Successful"
     versions = [n["status"]["nodeInfo"]["kubeletVersion"] for n in cluster.kubectl.ready_nodes()]
     assert [version[:5] for version in versions] == ["v1.35"]

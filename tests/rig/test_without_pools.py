@@ -36,7 +36,7 @@ def test_a_capability_needs_a_role_that_trusts_it(cluster):
 
 def test_fargate_runs_a_pod_once_its_subnet_has_a_way_out(rig, new_cluster):
     network = existing.create_network(rig, ["us-east-1a", "us-east-1b"])
-    cluster, ec2 = new_cluster(network), rig.client("ec2")
+    cluster, ec2 = new_cluster(network, version="1.35"), rig.client("ec2")
     policies = ["AmazonEKSFargatePodExecutionRolePolicy"]
     role = existing.create_service_role(rig, unique("pods"), "eks-fargate-pods", policies)
     subnet = network.private["us-east-1a"]
@@ -81,6 +81,11 @@ def test_fargate_runs_a_pod_once_its_subnet_has_a_way_out(rig, new_cluster):
     )
     eventually(lambda: status("web")["phase"] == "Running", "the pod")
     assert status("other")["phase"] == "Pending"
+
+    cluster.eks.update_cluster_version(name=cluster.name, version="1.36")
+    cluster.eks.get_waiter("cluster_active").wait(name=cluster.name, WaiterConfig={"Delay": 1})
+    with refused("Kubelet version of Fargate pods", "InvalidRequestException"):
+        cluster.eks.update_cluster_version(name=cluster.name, version="1.37")
 
     with refused("Fargate profiles", "ResourceInUseException"):
         cluster.eks.delete_cluster(name=cluster.name)

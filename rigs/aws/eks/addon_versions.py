@@ -47,6 +47,10 @@ class AddonVersions:
     def compatible(self, name: str, kubernetes: str) -> list[str]:
         """Newest first."""
         own = minor(kubernetes)
-        series = range(own, own - KUBE_PROXY_SKEW - 1, -1) if name == "kube-proxy" else [20]
+        following = {
+            "kube-proxy": range(own, own - KUBE_PROXY_SKEW - 1, -1),
+            "coredns": range(own - 23, own - 25, -1),
+        }
+        series = following.get(name, [20])
         patches = range(self._published[name] + 2, -1, -1)
         return [f"v1.{number}.{patch}-eksbuild.1" for number in series for patch in patches]

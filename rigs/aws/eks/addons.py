@@ -120,6 +120,7 @@ def list_addons(call: Call) -> Json:
 
 
 def update_addon(call: Call) -> Json:
+    call.cluster.require_idle()
     _configure(call, _addon(call))
     return {"update": new_update(call.cluster, "AddonUpdate", call["addonName"])}
 

@@ -21,6 +21,7 @@ from . import (
     node_groups,
     pod_identity,
     tags,
+    upgrades,
 )
 from .call import Call
 
@@ -37,6 +38,7 @@ HANDLERS: dict[str, Callable[[Call], Json]] = {
         node_groups,
         pod_identity,
         tags,
+        upgrades,
     )
     for handler in module.HANDLERS
 }

@@ -12,7 +12,7 @@ from ..kubernetes.control_plane import START_SECONDS, ControlPlane
 from ..place import Place
 from . import access, auto_mode, cluster_network
 from .call import Call, new_update
-from .model import Cluster, minor
+from .model import Cluster
 
 NAME = re.compile(r"[0-9A-Za-z][A-Za-z0-9_-]*")
 VERSIONS = [f"1.{number}" for number in range(32, 38)]
@@ -170,21 +170,9 @@ def list_clusters(call: Call) -> Json:
     return call.page("clusters", (c.name for c in call.cloud.clusters if c.place == call.place))
 
 
-def update_cluster_version(call: Call) -> Json:
-    cluster, version = call.cluster, call["version"]
-    if version not in VERSIONS or minor(version) != minor(cluster.version) + 1:
-        raise invalid_parameter(
-            f"Unsupported Kubernetes minor version update from {cluster.version} to {version}"
-        )
-    for name, group in cluster.node_groups.items():
-        if minor(version) - minor(group.view["version"]) > KUBELET_SKEW:
-            raise invalid_request(f"The node group {name} must be updated first.")
-    cluster.view["version"] = version
-    return {"update": new_update(cluster, "VersionUpdate")}
-
-
 def update_cluster_config(call: Call) -> Json:
     cluster = call.cluster
+    cluster.require_idle()
     changes = call.given(*UPDATE_TYPES)
     if call.given(*auto_mode.SETTINGS) and not changes:
         _set_auto_mode(cluster, call.parameters)
@@ -273,5 +261,4 @@ HANDLERS = (
     describe_update,
     list_clusters,
     update_cluster_config,
-    update_cluster_version,
 )

@@ -4,7 +4,7 @@ import threading
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from ..errors import Json
+from ..errors import Json, in_use
 from ..iam import Caller
 from ..kubernetes.cluster import Node
 from ..kubernetes.control_plane import ControlPlane
@@ -68,6 +68,10 @@ class Cluster:
     @property
     def version(self) -> str:
         return str(self.view["version"])
+
+    def require_idle(self) -> None:
+        if self.view["status"] == "UPDATING":
+            raise in_use(f"Cluster {self.name} currently has an update in progress")
 
     @property
     def mode(self) -> str:

@@ -28,6 +28,7 @@ def _group(call: Call) -> NodeGroup:
 
 
 def _idle_group(call: Call) -> NodeGroup:
+    call.cluster.require_idle()
     group = _group(call)
     if group.view["status"] != "ACTIVE":
         raise in_use(f"The node group cannot be updated while it is {group.view['status']}.")

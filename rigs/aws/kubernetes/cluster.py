@@ -15,6 +15,8 @@ class Node:
     labels: dict[str, str]
     taints: list[Json]
     ready: bool = False
+    #: Of its kubelet, if it has no instance whose image says so.
+    version: str = ""
 
 
 class AnyCluster(Protocol):

@@ -105,6 +105,8 @@ class ControlPlane:
             "--endpoint-reconciler-type=none",
             "--enable-priority-and-fairness=false",
             "--allow-privileged",
+            # An API that a later version removes, for an upgrade to warn of.
+            "--runtime-config=networking.k8s.io/v1beta1=true",
             f"--service-cluster-ip-range={self._service_range}",
             "--client-ca-file=authority.crt",
             "--tls-cert-file=server.crt",

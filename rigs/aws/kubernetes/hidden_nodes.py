@@ -39,6 +39,8 @@ def _provide(cluster: Cluster, pod: Json) -> None:
         if fargate.problem(cluster, profile) is None:
             labels = {COMPUTE_TYPE: "fargate", PROFILE: profile["fargateProfileName"]}
             node = _add(cluster, "fargate", labels, [ONE_POD_ONLY])
+            marked = {"metadata": {"labels": {PROFILE: labels[PROFILE]}}}
+            cluster.control_plane.client.request("PATCH", path_of("pods", pod), marked)
             binding = {"metadata": {"name": metadata["name"]}, "target": {"name": node.name}}
             cluster.control_plane.client.request("POST", f"{path_of('pods', pod)}/binding", binding)
     elif "general-purpose" in cluster.auto_mode_pools and not has_auto_node:
@@ -47,6 +49,7 @@ def _provide(cluster: Cluster, pod: Json) -> None:
 
 def _add(cluster: Cluster, prefix: str, labels: dict[str, str], taints: list[Json]) -> Node:
     node = Node(f"{prefix}-{uuid.uuid4().hex[:8]}", {"kubernetes.io/os": "linux", **labels}, taints)
+    node.version = cluster.version
     kubelet.register_ready(cluster.control_plane.client, node)
     cluster.hidden_nodes[node.name] = node
     return node

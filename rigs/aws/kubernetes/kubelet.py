@@ -43,7 +43,11 @@ def register_ready(client: Client, node: Node) -> None:
     body = {
         "metadata": {"name": node.name, "labels": node.labels},
         "spec": {"taints": node.taints},
-        "status": {"capacity": resources, "allocatable": resources},
+        "status": {
+            "capacity": resources,
+            "allocatable": resources,
+            "nodeInfo": {"kubeletVersion": f"v{node.version}.0-eks-0a1b2c3"},
+        },
     }
     update(client, node, client.request("POST", "/api/v1/nodes", body), Verdict(None))
 

@@ -71,6 +71,7 @@ def _drain(run: Run, client: Client, name: str) -> None:
     client.request("PATCH", f"/api/v1/nodes/{name}", {"spec": {"unschedulable": True}})
     deadline = time.monotonic() + run.cloud.patience
     while pods := kubelet.workload_pods(client, Node(name, {}, [])):
+        run.stop_if_interrupted()
         if time.monotonic() > deadline:
             raise KopsError(f'failed to drain node "{name}": global timeout reached')
         for pod in pods:

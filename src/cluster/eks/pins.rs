@@ -1,6 +1,8 @@
 //! The pins of an EKS cluster.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
 
 use super::{Addon, Cluster, Pool};
 use crate::catalog::addons::{self, Delivery, Kind};
@@ -8,6 +10,16 @@ use crate::catalog::versions;
 use crate::cluster::Pins;
 use crate::cluster::aws::Zone;
 use crate::spec::Capacity;
+
+/// What runs at a version that an upgrade passes through.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Stop {
+    /// By pool.
+    pub images: BTreeMap<String, String>,
+    /// By EKS's name for them. For cluster-autoscaler, the tag of its image.
+    pub addons: BTreeMap<String, String>,
+}
 
 /// A setting that the provider keeps when it is left out.
 #[derive(Clone, Copy)]
@@ -103,6 +115,7 @@ impl Pins {
     /// Lets images, add-ons and charts move to the newest.
     pub fn release_versions(&mut self) {
         self.images.clear();
+        self.stops.clear();
         self.release_adopted_versions();
         self.addons.clear();
         self.charts.clear();
@@ -116,6 +129,10 @@ impl Pins {
 
     pub fn image(&self, pool: &Pool, cluster: &Cluster) -> Option<&str> {
         self.images.get(&pool.image_parameter(cluster.kubernetes)?).map(String::as_str)
+    }
+
+    pub fn kubernetes(&self) -> &str {
+        &self.kubernetes
     }
 
     pub fn version(&self, addon: &Addon) -> Option<&str> {

@@ -140,7 +140,13 @@ pub fn require_nitro(spec: &spec::Pool, check: &mut Check) {
 
 pub fn disk_key(field: &Field<Reference>, check: &mut Check) -> Option<Reference> {
     let key = field.get()?;
-    let is_id = |text: &str| text.len() == 36 && made_of(text, "-", 36);
+    // A UUID or, for a key in several regions, `mrk-` and 32 digits.
+    let is_id = |text: &str| {
+        let (digits, groups) =
+            text.strip_prefix("mrk-").map_or((text, &[8, 4, 4, 4, 12][..]), |rest| (rest, &[32]));
+        digits.split('-').map(str::len).eq(groups.iter().copied())
+            && digits.chars().all(|c| c == '-' || c.is_ascii_hexdigit())
+    };
     let is_alias = |text: &str| text.strip_prefix("alias/").is_some_and(|name| made_of(name, "/_-", 250));
     if key.literal().is_some_and(|text| is_id(text) || is_alias(text)) {
         return Some(key.value.clone());

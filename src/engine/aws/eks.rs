@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use aws_sdk_eks::Client;
 use aws_sdk_eks::types::{
-    AccessScopeType, Addon, AddonHealth, Cluster, Nodegroup, NodegroupHealth, NodegroupScalingConfig,
-    UpdateStatus,
+    AccessScopeType, Addon, AddonHealth, AddonInfo, AmiTypes, Cluster, Nodegroup, NodegroupHealth,
+    NodegroupScalingConfig, UpdateStatus,
 };
 
 use super::{Aws, Size};
@@ -38,8 +38,17 @@ pub struct LiveAddon {
     pub issues: Vec<String>,
 }
 
+/// The versions of an add-on that fit one version of Kubernetes.
+pub struct Offer {
+    pub default: String,
+    pub versions: Vec<String>,
+}
+
 #[derive(Debug, Clone)]
 pub struct NodeGroup {
+    pub name: String,
+    /// Of Kubernetes. `None` with an image of the user's.
+    pub version: Option<String>,
     pub status: String,
     pub role_arn: String,
     pub labels: BTreeMap<String, String>,
@@ -73,16 +82,18 @@ impl Aws {
         Ok(addons)
     }
 
-    pub fn default_addon_version(&self, addon: &str, kubernetes: &str) -> Result<Option<String>> {
+    /// `None` if EKS does not have the add-on for that version of Kubernetes.
+    pub fn addon_offer(&self, addon: &str, kubernetes: &str) -> Result<Option<Offer>> {
         let request = self.client(Client::new)?.describe_addon_versions().addon_name(addon);
         let addons = request.kubernetes_version(kubernetes).into_paginator().items();
         let addons = self.call("eks:DescribeAddonVersions", addons.send().try_collect())?;
-        let default =
-            addons.into_iter().flat_map(|addon| addon.addon_versions.unwrap_or_default()).find(|version| {
-                let mut fits = version.compatibilities().iter();
-                fits.any(|fit| fit.default_version && fit.cluster_version() == Some(kubernetes))
-            });
-        Ok(default.and_then(|version| version.addon_version))
+        let all = || addons.iter().flat_map(AddonInfo::addon_versions);
+        let default = all().find(|version| {
+            let mut fits = version.compatibilities().iter();
+            fits.any(|fit| fit.default_version && fit.cluster_version() == Some(kubernetes))
+        });
+        let versions = all().map(|version| text(version.addon_version())).collect();
+        Ok(default.map(|default| Offer { default: text(default.addon_version()), versions }))
     }
 
     /// The principals' ARNs; none for a cluster that uses aws-auth alone.
@@ -206,6 +217,8 @@ impl From<Nodegroup> for NodeGroup {
     fn from(group: Nodegroup) -> Self {
         let issues = group.health().map_or(&[][..], NodegroupHealth::issues);
         Self {
+            name: text(group.nodegroup_name()),
+            version: group.version.clone().filter(|_| group.ami_type != Some(AmiTypes::Custom)),
             status: text(group.status()),
             role_arn: text(group.node_role()),
             scaling_group: group.resources().and_then(|own| own.auto_scaling_groups().first()?.name.clone()),

@@ -2,6 +2,7 @@
 
 use serde_json::Value as Json;
 
+use crate::catalog::kubeadm::Release;
 use crate::diagnostic::{Code, Diagnostic, Result};
 
 #[derive(Debug, Clone, Default)]
@@ -25,6 +26,10 @@ impl Manifests {
             Ok([cluster]) => Ok(Self { cluster, groups: of_kind("InstanceGroup") }),
             Err(clusters) => Err(invalid(format!("hold {} Clusters, and not one", clusters.len())).into()),
         }
+    }
+
+    pub fn release(&self) -> Option<Release> {
+        self.cluster["spec"]["kubernetesVersion"].as_str()?.trim_start_matches('v').parse().ok()
     }
 
     pub fn name_of(manifest: &Json) -> &str {

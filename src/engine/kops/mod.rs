@@ -24,7 +24,7 @@ use crate::render::kops::{CONTROL_PLANE_ONLY, LIFECYCLE_OVERRIDES};
 
 const HOW_TO_INSTALL: &str = "install the kops of the cluster's Kubernetes version, or a later one: \
                               see https://kops.sigs.k8s.io/getting_started/install/";
-/// Longer than any run, since the certificate also renews the Lease.
+/// The certificate also renews the Lease, and an upgrade takes a new one for each version.
 pub const ADMIN_HOURS: u32 = 8;
 
 #[derive(Clone)]

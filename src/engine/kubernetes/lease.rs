@@ -1,6 +1,6 @@
-//! A Lease in the cluster, so that two checkouts cannot change its hosts at once.
+//! A Lease in the cluster, so that two checkouts cannot change it at once.
 
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle, sleep};
 use std::time::{Duration, Instant};
 
@@ -12,21 +12,24 @@ use kube::api::PostParams;
 
 use super::{Kubernetes, failure, status_code};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result};
-use crate::engine::kubeconfig::Kubeconfig;
 
 const NAMESPACE: &str = "kube-system";
 const NAME: &str = "terrakeel";
 const RENEWAL: Duration = Duration::from_secs(5);
 /// Long enough for an API server to restart.
-const SECONDS: u16 = 60;
+const SECONDS: i32 = 60;
 
 /// Renewed until it is dropped, which frees it.
 pub struct Lease {
-    stop: Sender<Ending>,
+    /// Says who held it before, if that run ended without freeing it.
+    pub takeover: Option<Diagnostic>,
+    orders: Sender<Order>,
     renewer: Option<JoinHandle<()>>,
 }
 
-enum Ending {
+enum Order {
+    /// Renew it now, and answer whether it has been lost.
+    Renew(Sender<bool>),
     Free,
     Abandon,
 }
@@ -34,53 +37,78 @@ enum Ending {
 impl Lease {
     /// A lease that `holder` has already is taken at once, so no two running programs may have one name.
     /// Another's is watched until it is renewed or runs out, which needs no clocks to agree.
-    pub fn take(kubeconfig: &Kubeconfig, holder: &str, on_wait: &mut dyn FnMut(&str)) -> Result<Self> {
-        let kubernetes = Kubernetes::from_kubeconfig(kubeconfig.clone())?;
-        let lease = kubernetes.lease()?;
-        if let Some(other) = holder_of(&lease).filter(|other| *other != holder) {
-            let watched = Instant::now();
-            while watched.elapsed() < Duration::from_secs(SECONDS.into()) {
-                on_wait(&format!("to see whether {other} is still at work"));
-                sleep(Duration::from_secs(1));
-                let now = kubernetes.lease()?;
-                if now != lease {
-                    return holder_of(&now)
-                        .map_or_else(|| Self::take(kubeconfig, holder, on_wait), |it| Err(busy(it)));
-                }
+    pub fn take(
+        connect: impl Fn() -> Result<Kubernetes> + Send + 'static,
+        holder: &str,
+        on_wait: &mut dyn FnMut(&str),
+    ) -> Result<Self> {
+        let kubernetes = connect()?;
+        let (mut lease, watched) = (kubernetes.lease()?, Instant::now());
+        let other =
+            |lease: &coordination::Lease| described(lease).filter(|_| holder_of(lease) != Some(holder));
+        while let Some(first) = other(&lease).filter(|_| watched.elapsed() < duration_of(&lease)) {
+            on_wait(&format!("to see whether {first} is still there"));
+            sleep(Duration::from_secs(1));
+            let before = std::mem::replace(&mut lease, kubernetes.lease()?);
+            if let Some(active) = other(&lease).filter(|_| lease != before) {
+                return Err(busy(&active));
             }
         }
+        let takeover = other(&lease).map(|other| {
+            let message = format!("Lease {NAMESPACE}/{NAME} of {other} ran out, and was taken over");
+            Diagnostic::warning(Code::Busy, message, "that run was cut off; this one plans from what it left")
+        });
+        lease.spec = None;
         kubernetes.hand_lease(lease, Some(holder))?;
 
-        let (stop, endings) = mpsc::channel();
-        let (kubeconfig, holder) = (kubeconfig.clone(), holder.to_owned());
-        let renewer = thread::spawn(move || {
-            let Ok(kubernetes) = Kubernetes::from_kubeconfig(kubeconfig) else { return };
-            // The API is away while a control plane restarts, so a failure is tried again next time.
-            let pass_to = |next: Option<&str>| {
-                let own = kubernetes.lease().ok().filter(|lease| holder_of(lease) == Some(&holder));
-                own.map(|lease| kubernetes.hand_lease(lease, next));
-            };
-            loop {
-                match endings.recv_timeout(RENEWAL) {
-                    Err(RecvTimeoutError::Timeout) => pass_to(Some(&holder)),
-                    Ok(Ending::Free) => return pass_to(None),
-                    Ok(Ending::Abandon) | Err(RecvTimeoutError::Disconnected) => return,
-                }
-            }
-        });
-        Ok(Self { stop, renewer: Some(renewer) })
+        let ((orders, inbox), holder) = (mpsc::channel(), holder.to_owned());
+        let renewer = thread::spawn(move || connect().iter().for_each(|api| renew(api, &holder, &inbox)));
+        Ok(Self { takeover, orders, renewer: Some(renewer) })
     }
 
-    /// For a cluster that is gone, where freeing it would only wait for a time-out.
+    /// A run that was suspended, or cut off from the API, may have lost it meanwhile.
+    pub fn verify(&self) -> Result<()> {
+        let (reply, is_lost) = mpsc::channel();
+        if self.orders.send(Order::Renew(reply)).is_ok() && is_lost.recv() == Ok(true) {
+            let message = format!("another run has taken Lease {NAMESPACE}/{NAME} from this one");
+            let help = "wait until that run has ended, and run the command again";
+            return Err(Diagnostic::error(Code::Busy, message, help).into());
+        }
+        Ok(())
+    }
+
+    /// Stops renewing it without freeing it, as for a cluster that is gone, where that would only time out.
     pub fn abandon(mut self) {
         self.renewer = None;
-        let _ = self.stop.send(Ending::Abandon);
+        let _ = self.orders.send(Order::Abandon);
+    }
+}
+
+fn renew(kubernetes: &Kubernetes, holder: &str, orders: &Receiver<Order>) {
+    // Returns whether it is lost. The API is away while a control plane restarts, which loses nothing.
+    let pass_to = |next: Option<&str>| {
+        kubernetes.lease().is_ok_and(|lease| {
+            let is_own = holder_of(&lease) == Some(holder);
+            let _ = is_own.then(|| kubernetes.hand_lease(lease, next));
+            !is_own
+        })
+    };
+    loop {
+        match orders.recv_timeout(RENEWAL) {
+            Err(RecvTimeoutError::Timeout) => _ = pass_to(Some(holder)),
+            Ok(Order::Renew(reply)) => _ = reply.send(pass_to(Some(holder))),
+            Ok(Order::Free) => {
+                pass_to(None);
+                break;
+            }
+            Ok(Order::Abandon) | Err(RecvTimeoutError::Disconnected) => break,
+        }
     }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        let _ = self.stop.send(Ending::Free);
+        let _ = self.orders.send(Order::Free);
         self.renewer.take().map(JoinHandle::join);
     }
 }
@@ -95,10 +123,13 @@ impl Kubernetes {
     /// Fails if anyone has written it since it was read.
     fn hand_lease(&self, mut lease: coordination::Lease, holder: Option<&str>) -> Result<()> {
         lease.metadata.name = Some(NAME.to_owned());
+        let now = MicroTime(Timestamp::now());
+        let since = lease.spec.take().and_then(|spec| spec.acquire_time).unwrap_or_else(|| now.clone());
         lease.spec = Some(coordination::LeaseSpec {
+            acquire_time: holder.map(|_| since),
             holder_identity: holder.map(str::to_owned),
-            lease_duration_seconds: Some(SECONDS.into()),
-            renew_time: Some(MicroTime(Timestamp::now())),
+            lease_duration_seconds: Some(SECONDS),
+            renew_time: Some(now),
             ..Default::default()
         });
         let write = async |client| {
@@ -118,6 +149,18 @@ impl Kubernetes {
 
 fn holder_of(lease: &coordination::Lease) -> Option<&str> {
     lease.spec.as_ref()?.holder_identity.as_deref().filter(|holder| !holder.is_empty())
+}
+
+/// Its holder, and since when.
+fn described(lease: &coordination::Lease) -> Option<String> {
+    let since =
+        lease.spec.as_ref()?.acquire_time.as_ref().map(|time| format!(", at work since {:.0},", time.0));
+    Some(holder_of(lease)?.to_owned() + &since.unwrap_or_default())
+}
+
+fn duration_of(lease: &coordination::Lease) -> Duration {
+    let seconds = lease.spec.as_ref().and_then(|spec| spec.lease_duration_seconds).unwrap_or(SECONDS);
+    Duration::from_secs(seconds.clamp(1, SECONDS).unsigned_abs().into())
 }
 
 fn busy(holder: &str) -> Diagnostics {

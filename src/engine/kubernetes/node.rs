@@ -8,6 +8,7 @@ use kube::api::{ListParams, Patch, PatchParams};
 use serde_json::{Value, json};
 
 use super::Kubernetes;
+use crate::catalog::versions::Minor;
 use crate::diagnostic::Result;
 
 /// Tells terrakeel's cordons, which it may lift, from those of others.
@@ -23,6 +24,12 @@ pub struct Node {
     pub cordoned: bool,
     pub cordoned_by_terrakeel: bool,
     pub labels: BTreeMap<String, String>,
+}
+
+impl Node {
+    pub fn minor(&self) -> Option<Minor> {
+        Minor::within(&self.version)
+    }
 }
 
 impl Kubernetes {

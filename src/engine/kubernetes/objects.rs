@@ -1,7 +1,7 @@
 //! Objects of any kind, as JSON. `collection` is a path such as `/api/v1/namespaces`.
 
 use kube::Client;
-use kube::api::{DeleteParams, ListParams, PostParams};
+use kube::api::{DeleteParams, GetParams, ListParams, PostParams};
 use kube::core::Request;
 use serde_json::Value;
 
@@ -35,6 +35,15 @@ impl Kubernetes {
         let listed = self.find(&format!("list {collection}"), list)?.unwrap_or_default();
         let items = listed["items"].as_array().into_iter().flatten();
         Ok(items.filter_map(|item| item["metadata"]["name"].as_str().map(str::to_owned)).collect())
+    }
+
+    /// Null if there is none.
+    pub fn object(&self, collection: &str, name: &str) -> Result<Value> {
+        let get = async |client: Client| {
+            let request = Request::new(collection).get(name, &GetParams::default());
+            client.request::<Value>(request.map_err(kube::Error::BuildRequest)?).await
+        };
+        Ok(self.find(&format!("read {collection}/{name}"), get)?.unwrap_or_default())
     }
 
     pub fn create(&self, collection: &str, object: &Value) -> Result<Value> {

@@ -7,8 +7,8 @@ use crate::diagnostic::Code;
 const CAUSES: &[(&[&str], &str)] = &[
     (
         &["errored.tfstate", "Failed to persist state", "Failed to save state"],
-        "the state could not be saved: restore access to it and run `ENGINE state push errored.tfstate` before \
-         anything else",
+        "the state could not be saved: keep errored.tfstate, restore access, and run the command again here, \
+         which begins with `ENGINE state push errored.tfstate`",
     ),
     (
         &[
@@ -90,8 +90,11 @@ const CAUSES: &[(&[&str], &str)] = &[
 
 pub fn next_step(cause: &str, engine: &str) -> (Code, String) {
     if let Some((id, holder)) = field(cause, "ID:").zip(field(cause, "Who:")) {
+        // Such as `2026-12-25 14:46:26.123456 +0000 UTC`.
+        let since = field(cause, "Created:").and_then(|time| time.get(..19));
+        let since = since.map(|time| format!(", who took the lock at {time} UTC,")).unwrap_or_default();
         let step = format!(
-            "wait for {holder} to finish; only if that run is certainly dead, release its lock with \
+            "wait for {holder}{since} to finish; only if that run is certainly dead, release its lock with \
              `{engine} force-unlock {id}`"
         );
         return (Code::Busy, step);
@@ -117,12 +120,13 @@ mod tests {
 
     #[test]
     fn a_held_lock_names_its_holder() {
-        let cause =
-            "Error acquiring the state lock\nLock Info:\n  ID:   4f2a\n  Path: a/b\n  Who:  ana@laptop";
+        let cause = "Error acquiring the state lock\nLock Info:\n  ID:   4f2a\n  Path: a/b\n  Who:  ana@laptop\n  \
+             Created:  2026-12-25 14:46:26.1234 +0000 UTC";
         let (code, step) = next_step(cause, "tofu -chdir=infra");
         assert_eq!(code, Code::Busy);
         assert!(
-            step.contains("ana@laptop") && step.contains("`tofu -chdir=infra force-unlock 4f2a`"),
+            step.contains("ana@laptop, who took the lock at 2026-12-25 14:46:26 UTC")
+                && step.contains("`tofu -chdir=infra force-unlock 4f2a`"),
             "{step}"
         );
     }

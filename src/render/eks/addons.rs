@@ -1,6 +1,6 @@
 //! EKS add-ons, in the order CNI, nodes, then the rest.
 
-use super::{Roles, cluster_attribute, fargate, pool, tags};
+use super::{Roles, cluster_attribute, fargate, pool, tags, versions};
 use crate::catalog::addons::{Delivery, KNOWN, Kind};
 use crate::cluster::Pins;
 use crate::cluster::eks::{Addon, Cluster};
@@ -54,7 +54,7 @@ pub fn block(addon: &Addon, pins: &Pins, cluster_name: Expr, role_arn: Option<Ex
         .about(format!("{}.", addon.purpose))
         .set("cluster_name", cluster_name)
         .set("addon_name", &addon.package)
-        .set_some("addon_version", pins.version(addon))
+        .set_some("addon_version", pins.version(addon).map(|pin| versions::addon(pins, addon, pin)))
         .set("resolve_conflicts_on_update", on_conflict)
         .set_some("tags", tags(&addon.tags))
         .set_some(

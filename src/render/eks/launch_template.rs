@@ -1,7 +1,7 @@
 //! A pool's launch template. A new version of it is what makes a pool roll.
 
 use super::firewall;
-use super::{pool, user_data};
+use super::{pool, user_data, versions};
 use crate::cluster::aws::{NodeIdentity, SshKey};
 use crate::cluster::eks::{Cluster, Pool};
 use crate::cluster::{Pins, Tags, names};
@@ -111,7 +111,7 @@ pub fn image(cluster: &Cluster, pins: &Pins, pool: &Pool) -> (Vec<Block>, Option
         return (Vec::new(), pool.image.as_ref().map(Expr::from));
     };
     if let Some(pin) = pins.image(pool, cluster) {
-        return (Vec::new(), Some(pool::pinned(cluster, pin)));
+        return (Vec::new(), Some(versions::image(pins, pool, pin)));
     }
     let lookup = Block::data("aws_ssm_parameter", &pool.stem)
         .set("name", code(format!("\"{before}${{var.pool_version}}{after}\"")));

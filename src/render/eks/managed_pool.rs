@@ -1,6 +1,6 @@
 //! A pool as an EKS managed node group.
 
-use super::{cluster_attribute, pool, tags};
+use super::{cluster_attribute, pool, tags, versions};
 use crate::cluster::eks::{Amount, Cluster, Pool, Repair, Sticky};
 use crate::cluster::{Pins, Taint, names};
 use crate::hcl::{Block, Expr, Object, code, list};
@@ -35,7 +35,7 @@ pub fn blocks(cluster: &Cluster, pins: &Pins, pool: &Pool, first: Vec<String>) -
         .set("node_role_arn", pool::role_arn(pool))
         .set_some("version", has_eks_image.then(|| code("var.pool_version")))
         .set_some("ami_type", has_eks_image.then(|| pool.ami_type()))
-        .set_some("release_version", pool.release.as_deref().or(pins.image(pool, cluster)).map(|release| pool::pinned(cluster, release)))
+        .set_some("release_version", pool.release.as_deref().or(pins.image(pool, cluster)).map(|release| versions::image(pins, pool, release)))
         .set_some("instance_types", names_types.then(|| list(&pool.machine_types)))
         .set("capacity_type", if pool.spot.is_some() { "SPOT" } else { "ON_DEMAND" })
         .set("subnet_ids", network::subnet_ids(&pool.subnets))

@@ -20,6 +20,7 @@ mod pool;
 mod readme;
 mod self_managed_pool;
 mod user_data;
+pub mod versions;
 
 use std::collections::HashMap;
 
@@ -83,7 +84,7 @@ fn infra(module: &mut Module, cluster: &Cluster, pins: &Pins) {
     let roles = Roles(needed.iter().map(|role| (role.stem, role)).collect());
     let terraform = providers::terraform(cluster, Root::Infra, &[providers::AWS]);
     module.terraform("providers", [terraform, providers::aws(cluster, &cluster.region)]);
-    module.terraform("variables", variables(cluster));
+    module.terraform("variables", versions::variables(cluster));
     module.terraform("network", aws::network::blocks(cluster, cluster, pins));
     module.terraform("endpoints", endpoints::blocks(cluster));
     module.terraform("firewall", firewall::blocks(cluster));
@@ -103,18 +104,4 @@ fn infra(module: &mut Module, cluster: &Cluster, pins: &Pins) {
     module.terraform("hybrid-nodes", cluster.hybrid_nodes.iter().flat_map(hybrid_nodes::blocks));
     module.terraform("capabilities", capabilities::blocks(cluster, &roles));
     module.terraform("outputs", outputs::blocks(cluster));
-}
-
-/// Two variables, so that an upgrade can move the control plane first.
-fn variables(cluster: &Cluster) -> impl Iterator<Item = Block> {
-    let version = |name: &str, description: &str| {
-        Block::named("variable", name)
-            .set("description", description)
-            .set("type", code("string"))
-            .set("default", cluster.kubernetes.to_string())
-    };
-    let pools_have_a_version = cluster.all_pools().any(|pool| !pool.has_own_image());
-    let pools = pools_have_a_version
-        .then(|| version("pool_version", "Kubernetes on the nodes; never newer than the control plane's"));
-    [version("control_plane_version", "Kubernetes on the control plane")].into_iter().chain(pools)
 }

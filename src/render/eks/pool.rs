@@ -46,11 +46,6 @@ pub fn role_arn(pool: &Pool) -> Expr {
     }
 }
 
-/// A pin holds for one Kubernetes version, so another `pool_version` fails the plan instead of being ignored.
-pub fn pinned(cluster: &Cluster, pin: &str) -> Expr {
-    code(format!("{}[var.pool_version]", Expr::from(Object::new().set(&cluster.kubernetes.to_string(), pin))))
-}
-
 /// For `for_each`: each reference under a key that is known while planning.
 pub fn keyed(references: &[Reference], key: impl Fn(&str) -> &str) -> Object {
     let entry = |reference: &Reference| {

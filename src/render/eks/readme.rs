@@ -1,8 +1,8 @@
 //! The output folder's README: what is here, and how to do without terrakeel what it does.
 
-use super::Root;
 use super::firewall;
 use super::kubernetes::AWS_AUTH;
+use super::{CLUSTER, Root};
 use crate::catalog::addons::Kind;
 use crate::cluster::aws::Vpc;
 use crate::cluster::eks::{Cluster, Pool};
@@ -25,12 +25,34 @@ pub fn readme(cluster: &Cluster, roots: &[Root]) -> String {
         format!("### Create\n\n{}", shell(&create(cluster, roots))),
         format!("### Connect\n\n{}", shell(&[format!("aws eks update-kubeconfig --name {name} --region {region}"), "kubectl get nodes".to_owned()])),
         format!("### Change\n\n{}{}", shell(&cluster_roots(roots).flat_map(apply).collect::<Vec<_>>()), caveats(cluster)),
+        format!("### Upgrade\n\n{UPGRADE}\n{}", shell(&upgrade(cluster, roots))),
         format!(
             "### Remove\n\nFirst delete Ingresses and Services of type LoadBalancer: their load balancers are not Terraform's.\n\n{}",
             shell(&remove(cluster, roots))
         ),
     ];
     sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+const UPGRADE: &str = "\
+Go up one minor version at a time. Raise the defaults in `infra/variables.tf`, and any image or add-on version that
+the files name. Replace every node before you go on to the next version.
+";
+
+fn upgrade(cluster: &Cluster, roots: &[Root]) -> Vec<String> {
+    let mut commands = vec![
+        "# The control plane first, since no node may be newer than it.".to_owned(),
+        format!("tofu -chdir=infra apply -target {CLUSTER}"),
+    ];
+    commands.extend(cluster_roots(roots).map(|root| format!("tofu -chdir={root} apply")));
+    if !cluster.fargate.is_empty() {
+        commands.push("# A pod on Fargate keeps its kubelet until it is made again.".to_owned());
+        commands.push(
+            "kubectl drain --selector=eks.amazonaws.com/compute-type=fargate --delete-emptydir-data"
+                .to_owned(),
+        );
+    }
+    commands
 }
 
 fn diagram(cluster: &Cluster) -> String {

@@ -26,7 +26,7 @@ pub const CLUSTER_FILE: &str = "cluster.yaml";
 /// The Cluster's annotation that says whose it is: the id of `OWNER`.
 pub const OWNER_ANNOTATION: &str = "terrakeel/owner";
 /// The label that names a node's instance group.
-const GROUP_LABEL: &str = "kops.k8s.io/instancegroup";
+pub const GROUP_LABEL: &str = "kops.k8s.io/instancegroup";
 /// The state store's address in `state/`.
 pub const STORE: &str = "aws_s3_bucket.kops";
 

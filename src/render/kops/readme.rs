@@ -36,6 +36,7 @@ pub fn readme(cluster: &Cluster, roots: &[Root]) -> String {
 }
 
 const CAVEATS: &str = "\
+- To upgrade, raise `kubernetesVersion` in `kops/cluster.yaml` by one minor version, and run all of these for each.
 - To remove a pool, `kubectl drain` its nodes and run `kops delete instancegroup NAME --yes` before you apply `infra/`,
   which may delete its role.
 - kops-controller reads the nodes' roles only when it starts. When a pool has a new role, wait until the ConfigMap

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::differences;
+use crate::cluster::Cluster;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::engine::terraform::{Action, Plan};
 use crate::render::Root;
@@ -11,6 +12,11 @@ use crate::workspace::Folder;
 /// The file of `import` blocks. `up` removes it once they are applied, since each would outlive its resource.
 pub fn imports_file(folder: &Folder) -> PathBuf {
     folder.root(Root::Infra).join("adopted-imports.tf")
+}
+
+/// Whether `adopt` has written imports that are yet to be applied.
+pub fn is_adopting(cluster: &Cluster, folder: &Folder) -> bool {
+    matches!(cluster, Cluster::Eks(cluster) if cluster.is_adopted) && imports_file(folder).exists()
 }
 
 /// `steps` are what `up` would do to nodes besides.

@@ -5,12 +5,11 @@ use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::engine::aws::Aws;
 use crate::engine::terraform::{self, State};
 use crate::render::Root;
-use crate::run::adopt::guard::imports_file;
+use crate::run::adopt::guard::{imports_file, is_adopting};
 use crate::run::aws::account;
 
-/// Whether `adopt` has written imports that are yet to be applied.
 pub fn is_pending(session: &Session) -> bool {
-    session.target.cluster.is_adopted && imports_file(&session.folder).exists()
+    is_adopting(session.cluster, &session.folder)
 }
 
 pub fn verify_ownership(session: &Session, state: &State) -> Result<()> {

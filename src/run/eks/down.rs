@@ -1,8 +1,8 @@
 //! `down`: what the cluster made outside Terraform, then `kubernetes/`, then `infra/`. `state/` stays.
 
-use super::{Session, guards, health, karpenter};
+use super::{Session, guards, health, karpenter, turn};
 use crate::diagnostic::{Code, Diagnostic, Result};
-use crate::engine::kubernetes::{Kubernetes, Probe};
+use crate::engine::kubernetes::{Kubernetes, Lease, Probe};
 use crate::engine::terraform::{self, PlanOptions, StateResource};
 use crate::render::Root;
 use crate::render::eks::kubernetes::AWS_AUTH;
@@ -18,6 +18,9 @@ pub fn down(session: &mut Session) -> Result<Vec<String>> {
         return Ok(Vec::new());
     };
     let kubernetes = if session.options.skip_kubernetes { None } else { reach_api(session)? };
+    if kubernetes.is_some() {
+        turn::hold(session)?;
+    }
     let infra = session.plan_with(Root::Infra, terraform, &PlanOptions::DESTROY)?;
     let inside = kubernetes.as_ref().map(|_| plan_inside(session)).transpose()?.flatten();
     let owners = kubernetes.as_ref().map(Kubernetes::load_balancer_owners).transpose()?.unwrap_or_default();
@@ -49,6 +52,7 @@ pub fn down(session: &mut Session) -> Result<Vec<String>> {
     let mut left_over =
         left_over::report(&session.target.aws, &session.target.cluster.name, volumes, session.console);
     destroyed?;
+    session.turn.take().into_iter().for_each(Lease::abandon);
     left_over.extend(inside::forget(session)?);
     session.forget_cluster()?;
     Ok(left_over)

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Session, connect};
+use super::{Session, connect, turn};
 use crate::catalog::addons::Delivery;
 use crate::cluster::eks::{Cluster, Pool};
 use crate::cluster::{POOL_LABEL, Tags};
@@ -121,11 +121,11 @@ fn karpenter_pool(pool: &Pool, nodes: Option<&[Node]>) -> PoolHealth {
     }
 }
 
-fn with_causes(problem: String, causes: &[String]) -> String {
+pub(super) fn with_causes(problem: String, causes: &[String]) -> String {
     if causes.is_empty() { problem } else { format!("{problem} ({})", causes.join("; ")) }
 }
 
-/// Returns once the API takes the caller for an admin.
+/// Returns once the API takes the caller for an admin. A run that has no Lease yet then takes it.
 pub(super) fn wait_for_api(session: &mut Session) -> Result<Kubernetes> {
     let kubernetes = session.target.kubernetes()?;
     let timeout =
@@ -136,7 +136,7 @@ pub(super) fn wait_for_api(session: &mut Session) -> Result<Kubernetes> {
         Ok((probe != Probe::Admin).then(|| "the Kubernetes API".to_owned()))
     })?;
     match probe {
-        Probe::Admin => Ok(kubernetes),
+        Probe::Admin => turn::hold(session).map(|()| kubernetes),
         // Reading is enough for a plan, and the engine says so if even that is not allowed.
         Probe::NotAdmin if session.is_preview() => Ok(kubernetes),
         refusal => Err(shut_out(session, &refusal).into()),

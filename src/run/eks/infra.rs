@@ -1,14 +1,17 @@
 //! The `infra/` root, and the order in which its changes are safe for running pods.
 
-use super::{Session, adoption, aws_auth, guards, health, karpenter, pins, pools};
+use super::upgrade::Upgrade;
+use super::{Session, adoption, aws_auth, guards, health, karpenter, pins, pools, turn};
 use crate::cluster::aws::{Member, same_principal};
 use crate::diagnostic::Result;
+use crate::engine::aws::LiveCluster;
+use crate::engine::kubernetes::Lease;
 use crate::engine::terraform::{Action, Change, State};
 use crate::render::{Root, eks};
+use crate::run::adopt;
 use crate::run::aws::account;
 use crate::run::review::Planned;
 use crate::run::summary::Status;
-use crate::run::{adopt, upgrade};
 
 /// Returns what keeps the next root from being planned.
 pub fn converge(session: &mut Session) -> Result<Option<&'static str>> {
@@ -16,6 +19,7 @@ pub fn converge(session: &mut Session) -> Result<Option<&'static str>> {
     let (terraform, state) = session.open(Root::Infra)?;
     account::verify_state(&session.target.caller, &state)?;
     adoption::verify_ownership(session, &state)?;
+    turn::take(session)?;
     pins::fill(session, &state)?;
     session.target.own_groups = pools::groups_in(&state);
 
@@ -30,12 +34,18 @@ pub fn converge(session: &mut Session) -> Result<Option<&'static str>> {
         objections = guards::entry::objections(session, &planned.plan)?;
     }
     karpenter::object(session, &planned.plan, &mut objections)?;
-    let target = session.target.cluster.kubernetes;
-    if session.target.live.as_ref().is_some_and(|live| live.version.parse().is_ok_and(|live| target > live)) {
-        upgrade::announce(session.console, &session.target.kubernetes()?, target)?;
+    let upgrade = Upgrade::of(session, &planned.plan);
+    let mut steps = work.steps();
+    if let Some(upgrade) = upgrade.as_ref().filter(|_| !objections.has_errors()) {
+        objections.append(upgrade.look_ahead(session, &planned.plan, &state)?);
+        steps.splice(..0, upgrade.steps());
     }
-    if session.review(&planned, work.steps(), objections)? {
-        apply(session, &planned, &work).inspect_err(|_| session.mark(Root::Infra, Status::Failed))?;
+    if session.review(&planned, steps, objections)? {
+        let applied = match upgrade {
+            Some(upgrade) => upgrade.carry_out(session, &planned),
+            None => apply(session, &planned, &work),
+        };
+        applied.inspect_err(|_| session.mark(Root::Infra, Status::Failed))?;
         return adoption::finish(session, &planned.terraform).map(|()| None);
     }
     adoption::finish(session, &planned.terraform)?;
@@ -46,7 +56,7 @@ pub fn converge(session: &mut Session) -> Result<Option<&'static str>> {
     Ok((planned.plan.outputs_change || makes_cluster).then_some("it is planned from what infra/ will make"))
 }
 
-fn apply(session: &mut Session, planned: &Planned, work: &pools::Work) -> Result<()> {
+pub fn apply(session: &mut Session, planned: &Planned, work: &pools::Work) -> Result<()> {
     let was_resized = work.resize(session)?;
     let is_deletion = |change: &Change| change.action == Action::Delete;
     // Old nodes need their role, rules and subnets until their pods have somewhere else to go.
@@ -71,7 +81,13 @@ fn apply(session: &mut Session, planned: &Planned, work: &pools::Work) -> Result
 fn refresh(session: &mut Session, planned: &Planned) -> Result<State> {
     let state = planned.terraform.state()?;
     session.target.own_groups = pools::groups_in(&state);
-    session.target.live = session.target.aws.cluster(&session.target.cluster.name)?;
+    let live = session.target.aws.cluster(&session.target.cluster.name)?;
+    let endpoint = |live: &Option<LiveCluster>| live.as_ref().map(|live| live.endpoint.clone());
+    if endpoint(&live) != endpoint(&session.target.live) {
+        // It went with the cluster that was replaced.
+        session.turn.take().into_iter().for_each(Lease::abandon);
+    }
+    session.target.live = live;
     Ok(state)
 }
 

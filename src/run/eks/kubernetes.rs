@@ -3,22 +3,41 @@
 use super::{Session, aws_auth, guards, health};
 use crate::diagnostic::Result;
 use crate::engine::kubernetes::Kubernetes;
+use crate::engine::terraform::Change;
 use crate::render::Root;
 use crate::render::eks::kubernetes::AWS_AUTH;
 use crate::render::rbac::namespace_address;
-use crate::run::inside;
+use crate::run::{Mode, inside};
 
 pub fn converge(session: &mut Session) -> Result<()> {
     session.console.phase("Planning kubernetes/");
     let kubernetes = health::wait_for_api(session)?;
     let (terraform, state) = session.open(Root::Kubernetes)?;
     let _imports = session.claim(Root::Kubernetes, &state, existing_objects(session, &kubernetes)?)?;
-    let planned = session.plan(Root::Kubernetes, terraform, &state)?;
+    // The stops of an upgrade each apply a part of a saved plan, which outdates its file.
+    let planned = match saved_changes(session).filter(|_| !session.folder.lock.pins.stops.is_empty()) {
+        Some(reviewed) => session.plan_within(&reviewed, Root::Kubernetes, terraform, Vec::new())?,
+        None => session.plan(Root::Kubernetes, terraform, &state)?,
+    };
     let objections = guards::aws_auth::objections(session, &planned.plan)?;
     if session.review(&planned, Vec::new(), objections)? {
         session.apply(&planned)?;
     }
     inside::drop_if_emptied(session, &planned)
+}
+
+/// At a version on an upgrade's way. If a saved plan lacks the root, it waits for the next plan.
+pub fn converge_at_stop(session: &mut Session) -> Result<()> {
+    let is_unreviewed = matches!(session.mode, Mode::Replay(_)) && saved_changes(session).is_none();
+    if is_unreviewed || !session.folder.lock.roots.contains(&Root::Kubernetes) {
+        return Ok(());
+    }
+    converge(session)
+}
+
+fn saved_changes(session: &Session) -> Option<Vec<Change>> {
+    let Mode::Replay(saved) = &session.mode else { return None };
+    Some(saved.roots.get(&Root::Kubernetes)?.changes.clone())
 }
 
 /// EKS makes aws-auth with the first managed pool, and a team may have made its namespace long ago.

@@ -11,17 +11,21 @@ mod karpenter;
 mod kubernetes;
 mod pins;
 mod pools;
+mod turn;
 mod up;
+mod upgrade;
 
 pub(super) use adoption::applied_state;
 
 use super::aws::account::verify_caller;
 use super::{Proof, Request, Target};
+use crate::catalog::versions::Minor;
 use crate::cluster::eks::Cluster;
 use crate::diagnostic::Result;
 use crate::engine::aws::{Aws, Caller, Identity, LiveCluster};
 use crate::engine::kubernetes::Kubernetes;
 use crate::render::eks::kubernetes::TOKEN_COMMAND;
+use crate::render::eks::versions::{CONTROL_PLANE_VERSION, POOL_VERSION};
 
 type Session<'a> = super::Session<'a, Eks<'a>>;
 
@@ -33,6 +37,8 @@ pub(super) struct Eks<'a> {
     live: Option<LiveCluster>,
     /// The names of the Auto Scaling groups in the state. No other is ever rolled.
     own_groups: Vec<String>,
+    /// The version that the roots are planned for, while an upgrade is short of its end.
+    stop: Option<Minor>,
 }
 
 /// Checks credentials, account and tools. No engine has run in the folder when this fails.
@@ -42,7 +48,8 @@ pub(super) fn start<'a>(request: Request<'a>, cluster: &'a Cluster) -> Result<Se
     let caller = aws.caller()?;
     verify_caller(&caller, cluster, &request.folder)?;
     let live = aws.cluster(&cluster.name)?;
-    let session = Session::new(request, Eks { cluster, aws, caller, live, own_groups: Vec::new() });
+    let session =
+        Session::new(request, Eks { cluster, aws, caller, live, own_groups: Vec::new(), stop: None });
     let engine = session.engine()?;
     let note = format!("{} {}, as {}", engine.name, engine.version, session.target.caller.arn);
     session.console.note(&note);
@@ -50,6 +57,11 @@ pub(super) fn start<'a>(request: Request<'a>, cluster: &'a Cluster) -> Result<Se
 }
 
 impl Eks<'_> {
+    /// Of the running control plane.
+    fn version(&self) -> Option<Minor> {
+        self.live.as_ref()?.version.parse().ok()
+    }
+
     fn kubernetes(&self) -> Result<Kubernetes> {
         let (name, region) = (&self.cluster.name, &self.cluster.region);
         let live = self.live.as_ref().ok_or_else(|| connect::not_found(name, region))?;
@@ -63,7 +75,10 @@ impl<'a> Target<'a> for Eks<'a> {
     }
 
     fn variables(&self) -> Vec<(&'static str, serde_json::Value)> {
-        vec![(TOKEN_COMMAND, connect::token_command(self.cluster).into())]
+        let versions = self.stop.iter().flat_map(|stop| {
+            [CONTROL_PLANE_VERSION, POOL_VERSION].map(|name| (name, stop.to_string().into()))
+        });
+        versions.chain([(TOKEN_COMMAND, connect::token_command(self.cluster).into())]).collect()
     }
 
     fn converge(session: &mut Session<'a>) -> Result<bool> {

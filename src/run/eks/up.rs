@@ -31,8 +31,10 @@ pub fn converge(session: &mut Session) -> Result<bool> {
 }
 
 pub fn prove(session: &mut Session) -> Result<Proof> {
-    pools::roll(session)?;
-    pools::lift_cordons(session)?;
+    if !std::mem::take(&mut session.folder.lock.pins.stops).is_empty() {
+        session.render()?;
+    }
+    pools::renew(session)?;
     let kubeconfig = write_kubeconfig(session)?;
     Ok(Proof { health: health::wait_until_healthy(session)?, kubeconfig })
 }

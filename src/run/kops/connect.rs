@@ -3,14 +3,15 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::Session;
+use super::{Session, guards};
 use crate::cluster::aws::same_principal;
 use crate::cluster::names;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result};
 use crate::engine::aws::{Aws, Identity};
 use crate::engine::kops::ADMIN_HOURS;
 use crate::engine::kubeconfig::Kubeconfig;
-use crate::engine::kubernetes::{Kubernetes, Probe};
+use crate::engine::kubernetes::{Kubernetes, Lease, Probe};
+use crate::engine::terraform::State;
 use crate::needs::kops::ADMIN;
 use crate::run::aws::plugin::Plugin;
 use crate::run::wait;
@@ -38,6 +39,37 @@ pub fn if_serving(session: &mut Session) -> Result<Option<Kubernetes>> {
     }
 }
 
+/// Comes before the plan, which nobody else may then outdate.
+pub fn take_turn(session: &mut Session, infra: &State) -> Result<()> {
+    if !session.lacks_turn() || session.target.stored.is_none() {
+        return Ok(());
+    }
+    if if_serving(session)?.is_none() {
+        session.warn_of_no_turn();
+        return Ok(());
+    }
+    hold_turn(session)?;
+    // Another run may have ended just now.
+    session.target.stored = guards::ownership::stored(session, infra)?;
+    Ok(())
+}
+
+/// Goes on holding the Lease, with a new certificate.
+pub fn renew_turn(session: &mut Session) -> Result<()> {
+    session.verify_turn()?;
+    session.target.admin = None;
+    session.turn.take().into_iter().for_each(Lease::abandon);
+    hold_turn(session)
+}
+
+fn hold_turn(session: &mut Session) -> Result<()> {
+    if session.lacks_turn() {
+        session.turn = Some(admin(session).and_then(|admin| session.lease(&admin))?);
+    }
+    Ok(())
+}
+
+/// A run that has no Lease yet then takes it.
 pub fn wait_for_api(session: &mut Session) -> Result<Kubernetes> {
     let kubernetes = Kubernetes::from_kubeconfig(admin(session)?)?;
     let timeout = if session.is_preview() { Duration::ZERO } else { session.options.timeout };
@@ -47,7 +79,7 @@ pub fn wait_for_api(session: &mut Session) -> Result<Kubernetes> {
         Ok((probe != Probe::Admin).then(|| "the Kubernetes API".to_owned()))
     })?;
     let cause = match probe {
-        Probe::Admin => return Ok(kubernetes),
+        Probe::Admin => return hold_turn(session).map(|()| kubernetes),
         Probe::Unreachable(cause) => cause,
         Probe::NotAdmin | Probe::Unknown => "it refuses kops's admin certificate".to_owned(),
     };

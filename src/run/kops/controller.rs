@@ -26,8 +26,7 @@ pub fn node_profiles<'a>(groups: impl IntoIterator<Item = &'a Json>) -> BTreeSet
 
 /// Its ConfigMap, or null.
 pub fn settings(kubernetes: &Kubernetes) -> Result<Json> {
-    let all = kubernetes.list(CONFIG_MAPS, "")?;
-    Ok(all.into_iter().find(|map| Manifests::name_of(map) == NAME).unwrap_or_default())
+    kubernetes.object(CONFIG_MAPS, NAME)
 }
 
 /// The pods that started before the settings last changed.

@@ -2,9 +2,9 @@
 
 use super::{Kops, Session};
 use crate::cluster::kops::Group;
-use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result, Severity};
 use crate::engine::aws::ScalingGroup;
-use crate::engine::kubernetes::{Kubernetes, Node};
+use crate::engine::kubernetes::{Kubernetes, Node, Probe};
 use crate::run::aws::drain::{Drainer, node_of};
 use crate::run::health::{Health, PoolHealth};
 use crate::run::wait;
@@ -14,10 +14,16 @@ pub fn observe(session: &Session, kubernetes: &Kubernetes, endpoint: String) -> 
     let (mut problems, mut unverified) = (Vec::new(), Diagnostics::default());
     let nodes = kubernetes.nodes().map_err(|errors| unverified = errors).ok();
     let pools = groups(&session.target, nodes.as_deref(), &mut problems)?;
-    let version = nodes.as_ref().map(|_| kubernetes.version()).transpose()?;
+    // The roles `edit` and `view` may not list nodes, which says nothing against the cluster.
+    let is_member = nodes.is_none() && kubernetes.probe().is_ok_and(|probe| probe == Probe::NotAdmin);
+    if is_member {
+        unverified =
+            unverified.iter().map(|it| Diagnostic { severity: Severity::Warning, ..it.clone() }).collect();
+    }
+    let version = (nodes.is_some() || is_member).then(|| kubernetes.version()).transpose()?;
     Ok(Health {
         name: session.target.cluster.name.clone(),
-        status: if nodes.is_some() { "ACTIVE" } else { "UNKNOWN" }.to_owned(),
+        status: if version.is_some() { "ACTIVE" } else { "UNKNOWN" }.to_owned(),
         version: version.unwrap_or_else(|| session.target.cluster.kubernetes.to_string()),
         endpoint,
         pools,
@@ -49,7 +55,9 @@ fn groups(target: &Kops, nodes: Option<&[Node]>, problems: &mut Vec<String>) -> 
             || own.iter().flatten().flat_map(|it| &it.instances).filter(|instance| !instance.leaving);
         let ready = nodes
             .map(|nodes| instances().filter_map(|it| node_of(it, nodes)).filter(|node| node.ready).count());
-        if let Some(ready) = ready.filter(|ready| *ready < desired as usize) {
+        // Without the nodes, a machine that is missing altogether still shows.
+        let most = ready.unwrap_or_else(|| instances().filter(|it| it.in_service).count());
+        if most < desired as usize {
             let causes = own
                 .iter()
                 .flatten()
@@ -57,7 +65,7 @@ fn groups(target: &Kops, nodes: Option<&[Node]>, problems: &mut Vec<String>) -> 
                 .collect::<Result<Vec<_>>>()?;
             let cause =
                 causes.into_iter().flatten().next().map(|cause| format!(" ({cause})")).unwrap_or_default();
-            problems.push(format!("{} has {ready} of {desired} nodes Ready{cause}", group.name));
+            problems.push(format!("{} has {most} of {desired} nodes Ready{cause}", group.name));
         }
         let outdated = instances().filter(|instance| instance.outdated).count();
         Ok(PoolHealth { name: group.name.clone(), managed: false, ready, desired, min, max, outdated })

@@ -2,7 +2,7 @@
 
 use std::collections::btree_map::Entry;
 
-use super::{Session, guards};
+use super::{Session, connect, guards};
 use crate::cluster::aws::Arn;
 use crate::cluster::kops::Group;
 use crate::diagnostic::{Code, Diagnostic, Result};
@@ -36,6 +36,7 @@ pub fn converge(session: &mut Session) -> Result<Outcome> {
     let (terraform, state) = session.open(Root::Infra)?;
     account::verify_state(&session.target.caller, &state)?;
     session.target.stored = guards::ownership::stored(session, &state)?;
+    connect::take_turn(session, &state)?;
     guards::changes::verify_template(session)?;
     pin(session)?;
 

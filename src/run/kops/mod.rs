@@ -9,6 +9,7 @@ mod infra;
 mod mappings;
 mod steps;
 mod up;
+mod upgrade;
 mod work;
 
 use std::cell::OnceCell;

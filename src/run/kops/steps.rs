@@ -9,7 +9,11 @@ use crate::engine::kops::{Action, Change, Manifests};
 const MOST_NAMED: usize = 3;
 
 pub fn describe(work: &Work) -> Vec<String> {
-    let mut steps = Vec::new();
+    let mut steps = Vec::from_iter(
+        work.versions
+            .first()
+            .map(|version| format!("Bring the cluster to {version}, the control plane first")),
+    );
     if !work.edited.is_empty() {
         steps.push(format!("Store the new manifest of {}", work.edited.join(", ")));
     }
@@ -29,7 +33,10 @@ pub fn describe(work: &Work) -> Vec<String> {
             .map(|what| format!("Create {what}")),
     );
 
-    if work.has_stale_controller || work.changes_roles.contains(&true) {
+    if work.has_stale_controller
+        || work.role_changes.in_first_update
+        || work.role_changes.once_pools_have_left
+    {
         steps.push("Restart kops-controller, so that it knows the nodes' roles".to_owned());
     }
     let is_alone = work.wanted.groups.iter().filter(|group| Manifests::is_control_plane(group)).count() == 1;
@@ -45,6 +52,11 @@ pub fn describe(work: &Work) -> Vec<String> {
         work.leaving.iter().map(|group| format!("Drain and remove pool {}", Manifests::name_of(group))),
     );
     steps.extend(work.revoked.iter().map(|arn| format!("Remove an identity mapping of {arn}")));
+    steps.extend(work.versions.iter().skip(1).map(|version| {
+        format!(
+            "Once the cluster is valid, bring it to {version} in the same way, replacing every machine again"
+        )
+    }));
     steps
 }
 

@@ -2,11 +2,14 @@
 
 use serde_json::Value as Json;
 
-use super::{Session, connect, controller, guards, health, mappings, steps};
+use super::{Session, connect, controller, guards, health, mappings, steps, upgrade};
+use crate::catalog::kubeadm::Release;
 use crate::diagnostic::Result;
 use crate::engine::kops::{Action, Change, Handle, Manifests, Scope};
 use crate::engine::kubernetes::Kubernetes;
+use crate::run::upgrade::announce;
 
+#[derive(Default)]
 pub struct Work {
     text: String,
     pub wanted: Manifests,
@@ -22,9 +25,17 @@ pub struct Work {
     pub leaving: Vec<Json>,
     /// Identity mappings in the cluster that the spec no longer has, by ARN.
     pub revoked: Vec<String>,
-    /// Whether kops-controller's list of the nodes' roles changes in the first update, and once pools have left.
-    pub changes_roles: [bool; 2],
+    pub role_changes: RoleChanges,
     pub has_stale_controller: bool,
+    /// The versions that the cluster is brought to in turn, if it is upgraded. All above is for the first.
+    pub versions: Vec<Release>,
+}
+
+/// When kops-controller's list of the nodes' roles changes.
+#[derive(Default)]
+pub struct RoleChanges {
+    pub in_first_update: bool,
+    pub once_pools_have_left: bool,
 }
 
 impl Work {
@@ -34,19 +45,26 @@ impl Work {
         guards::manifests::verify(session.target.cluster, &wanted)?;
         session.target.stored.iter().try_for_each(|stored| guards::changes::verify(stored, &wanted))?;
 
-        let draft = session.kops()?.draft()?;
-        draft.replace(text)?;
-        let changes = draft.preview()?;
-        session.console.note(&format!("kops's own preview is in {}", session.log.display()));
-
         let stored = session.target.stored.clone().unwrap_or_default();
         let is_running = !session.target.aws.scaling_groups(&session.target.cluster.name)?.is_empty();
         let kubernetes = connect::if_serving(session)?;
         let unfinished = if kubernetes.is_some() { session.kops()?.outdated()? } else { Vec::new() };
-        guards::changes::verify_last_roll(&stored, &wanted, &unfinished)?;
-        if let Some(kubernetes) = &kubernetes {
-            guards::changes::verify_kubelets(&kubernetes.nodes()?, &wanted)?;
+        let nodes = kubernetes.as_ref().map(Kubernetes::nodes).transpose()?.unwrap_or_default();
+        let is_unfinished = kubernetes.is_none() || !unfinished.is_empty();
+        let versions =
+            if is_running { upgrade::versions(&stored, &wanted, &nodes, is_unfinished) } else { Vec::new() };
+        let text = upgrade::manifests_at(text, versions.first().copied())?;
+        let wanted = Manifests::parse(&text)?;
+        guards::changes::verify_kubelets(&nodes, &wanted)?;
+
+        let draft = session.kops()?.draft()?;
+        draft.replace(&text)?;
+        let changes = draft.preview()?;
+        session.console.note(&format!("kops's own preview is in {}", session.log.display()));
+        if let Some((kubernetes, last)) = kubernetes.as_ref().zip(versions.last()) {
+            announce(session.console, kubernetes, last.minor)?;
         }
+
         let leaving: Vec<Json> = stored
             .groups
             .iter()
@@ -54,7 +72,7 @@ impl Work {
             .cloned()
             .collect();
         let meanwhile = controller::node_profiles(wanted.groups.iter().chain(&leaving));
-        let changes_roles = [&stored, &wanted]
+        let [in_first_update, once_pools_have_left] = [&stored, &wanted]
             .map(|manifests| is_running && controller::node_profiles(&manifests.groups) != meanwhile);
         let is_outdated = |group: &&Json| {
             let gets_new_template = |change: &Change| {
@@ -66,12 +84,13 @@ impl Work {
                 || unfinished.iter().any(|name| name == Manifests::name_of(group))
         };
         Ok(Self {
-            text: text.to_owned(),
+            text,
             is_running,
             edited: if stored.groups.is_empty() { Vec::new() } else { edited(&stored, &draft)? },
             outdated: wanted.groups.iter().filter(is_outdated).cloned().collect(),
             leaving,
-            changes_roles,
+            role_changes: RoleChanges { in_first_update, once_pools_have_left },
+            versions,
             has_stale_controller: kubernetes
                 .as_ref()
                 .map(controller::stale_pods)
@@ -91,14 +110,36 @@ impl Work {
     }
 
     pub fn carry_out(&self, session: &mut Session) -> Result<()> {
+        if self
+            .versions
+            .first()
+            .is_some_and(|first| session.target.stored.as_ref().and_then(Manifests::release) != Some(*first))
+        {
+            health::wait_until_valid(session)?;
+        }
+        self.bring_about(session)?;
+        for next in self.versions.iter().skip(1) {
+            connect::renew_turn(session)?;
+            self.upgrade_to(*next)?.bring_about(session)?;
+        }
+        Ok(())
+    }
+
+    /// What is left for a later version, once this is done.
+    fn upgrade_to(&self, version: Release) -> Result<Self> {
+        let text = upgrade::manifests_at(&self.text, Some(version))?;
+        let (wanted, outdated) = (Manifests::parse(&text)?, self.wanted.groups.clone());
+        Ok(Self { text, wanted, is_running: true, outdated, versions: vec![version], ..Self::default() })
+    }
+
+    fn bring_about(&self, session: &mut Session) -> Result<()> {
         let kops = session.kops()?;
         let serving = connect::if_serving(session)?;
         let first_settings = serving.as_ref().map(controller::settings).transpose()?;
-        let _lease = match serving {
-            Some(_) => Some(connect::admin(session).and_then(|admin| session.lease(&admin))?),
-            None => None,
-        };
-        session.console.phase("Storing the manifests");
+        let version = self.versions.first().map(|version| format!(" for {version}")).unwrap_or_default();
+        session.console.phase(&format!("Storing the manifests{version}"));
+        session.verify_turn()?;
+        session.target.is_validated = false;
         kops.replace(&self.text)?;
         session.target.stored = Some(self.wanted.clone());
 
@@ -113,7 +154,7 @@ impl Work {
         session.target.admin = None;
         let kubernetes = connect::wait_for_api(session)?;
         if self.is_running {
-            let outdated = first_settings.filter(|_| self.changes_roles[0]);
+            let outdated = first_settings.filter(|_| self.role_changes.in_first_update);
             controller::refresh(session, &kubernetes, outdated.as_ref())?;
             roll(session, &kops, Scope::All)?;
         }
@@ -123,7 +164,11 @@ impl Work {
             || !self.leaving.is_empty()
             || self.changes.iter().any(|change| change.action == Action::Prune)
         {
-            let outdated = self.changes_roles[1].then(|| controller::settings(&kubernetes)).transpose()?;
+            let outdated = self
+                .role_changes
+                .once_pools_have_left
+                .then(|| controller::settings(&kubernetes))
+                .transpose()?;
             update(session, &kops, Scope::All, true)?;
             controller::refresh(session, &kubernetes, outdated.as_ref())?;
         }
@@ -159,6 +204,7 @@ fn update(session: &mut Session, kops: &Handle, scope: Scope, prune: bool) -> Re
         (Scope::All, false) => "Updating the cluster",
         (Scope::All, true) => "Clearing up",
     });
+    session.verify_turn()?;
     kops.update(scope, prune, &mut |line| session.console.doing(line))
 }
 
@@ -169,5 +215,6 @@ fn roll(session: &mut Session, kops: &Handle, scope: Scope) -> Result<()> {
     } else {
         "Rolling the control plane"
     });
+    session.verify_turn()?;
     kops.roll(scope, &mut |line| session.console.doing(line))
 }

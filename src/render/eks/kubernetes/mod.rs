@@ -8,7 +8,7 @@ mod releases;
 
 pub use access::AWS_AUTH;
 
-use super::addons;
+use super::{addons, versions};
 use crate::catalog::addons::{Delivery, Kind};
 use crate::cluster::Pins;
 use crate::cluster::eks::{Addon, Cluster, PodRole};
@@ -33,7 +33,8 @@ pub(super) fn is_needed(cluster: &Cluster, pins: &Pins) -> bool {
 
 pub(super) fn render(module: &mut Module, cluster: &Cluster, pins: &Pins) {
     module.terraform("providers", providers(cluster, pins));
-    module.terraform("variables", [token_command(cluster)]);
+    let version = (!pins.stops.is_empty()).then(|| versions::control_plane_variable(cluster));
+    module.terraform("variables", [token_command(cluster)].into_iter().chain(version));
     module.terraform("namespaces", rbac::namespaces(cluster.namespaces()));
     module.terraform("access", access::blocks(cluster));
     module.terraform("service-accounts", access::service_accounts(cluster));

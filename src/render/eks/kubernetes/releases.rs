@@ -10,6 +10,7 @@ use crate::cluster::eks::{Addon, Cluster, ROLE_ANNOTATION};
 use crate::cluster::{POOL_LABEL, Pins};
 use crate::hcl::{Block, Expr, Object, call, code, list};
 use crate::render::depends_on;
+use crate::render::eks::versions;
 use crate::spec::Identity;
 
 pub fn release(cluster: &Cluster, pins: &Pins, addon: &Addon, first: &[String]) -> Block {
@@ -49,7 +50,13 @@ fn values(cluster: &Cluster, pins: &Pins, addon: &Addon) -> Object {
             .set("awsRegion", &cluster.region)
             .set("rbac", Object::new().set("serviceAccount", service_account(addon)))
             .note("Its minor version must be the cluster's.")
-            .set("image", pins.autoscaler_image.iter().map(|tag| ("tag", tag)).collect::<Object>()),
+            .set(
+                "image",
+                pins.autoscaler_image
+                    .iter()
+                    .map(|tag| ("tag", versions::addon(pins, addon, tag)))
+                    .collect::<Object>(),
+            ),
         Kind::Karpenter => karpenter::values(cluster, service_account(addon)),
         Kind::LoadBalancerController => load_balancer_controller(cluster, addon),
         Kind::ExternalDns => external_dns(cluster, addon),

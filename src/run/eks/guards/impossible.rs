@@ -5,6 +5,7 @@ use serde_json::Value;
 use crate::catalog::versions::Minor;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::engine::terraform::{Action, Plan};
+use crate::render::eks::versions::POOL_VERSION;
 
 /// EKS's names for the modes and the spec's, in the one order in which a cluster can take them.
 const MODES: [(&str, &str); 3] =
@@ -12,25 +13,30 @@ const MODES: [(&str, &str); 3] =
 
 pub fn objections(plan: &Plan) -> Diagnostics {
     let mut found = Diagnostics::default();
-    let mut refuse =
-        |message: String, help: String| found.push(Diagnostic::error(Code::ImpossibleChange, message, help));
+    let version = |values: &Value| values["version"].as_str()?.parse::<Minor>().ok();
+    for change in plan.effective().filter(|change| matches!(change.action, Action::Update | Action::Replace))
+    {
+        let Some((from, to)) =
+            version(&change.before).zip(version(&change.after)).filter(|(from, to)| to < from)
+        else {
+            continue;
+        };
+        match (change.kind.as_str(), change.action) {
+            ("aws_eks_cluster", Action::Update) => {
+                let help = format!("set `kubernetes: \"{from}\"`, or make a new cluster beside this one");
+                return impossible(format!("the cluster runs {from}, and EKS cannot go back to {to}"), help)
+                    .into();
+            }
+            ("aws_eks_node_group", _) if !replaces_cluster(plan) => found.push(impossible(
+                format!("{} runs {from}, and a pool cannot go back to {to}", change.address),
+                format!("restore its version, or `{POOL_VERSION}`, in infra/"),
+            )),
+            _ => {}
+        }
+    }
     for change in
         plan.effective().filter(|change| change.kind == "aws_eks_cluster" && change.action == Action::Update)
     {
-        let version = |cluster: &Value| cluster["version"].as_str()?.parse::<Minor>().ok();
-        match version(&change.before).zip(version(&change.after)) {
-            Some((from, to)) if to < from => {
-                refuse(
-                    format!("the cluster runs {from}, and EKS cannot go back to {to}"),
-                    format!("set `kubernetes: \"{from}\"`"),
-                );
-            }
-            Some((from, to)) if to.0 > from.0 + 1 => refuse(
-                format!("EKS cannot go from {from} to {to} in one step"),
-                format!("set `kubernetes: \"{}\"`, run `terrakeel up`, and repeat", Minor(from.0 + 1)),
-            ),
-            _ => {}
-        }
         let mode = |cluster: &Value| {
             MODES.iter().position(|(name, _)| cluster["access_config"][0]["authentication_mode"] == *name)
         };
@@ -38,15 +44,23 @@ pub fn objections(plan: &Plan) -> Diagnostics {
             mode(&change.before).zip(mode(&change.after)).filter(|(from, to)| to < from || *to > from + 1)
         {
             let next = MODES[if to < from { from } else { from + 1 }].1;
-            refuse(
+            found.push(impossible(
                 format!("EKS cannot change authentication from `{}` to `{}`", MODES[from].1, MODES[to].1),
                 format!(
                     "it moves one step at a time from `configMap` to `both` to `accessEntries`; set `eks.authentication: {next}`"
                 ),
-            );
+            ));
         }
     }
     found
+}
+
+fn replaces_cluster(plan: &Plan) -> bool {
+    plan.effective().any(|change| change.kind == "aws_eks_cluster" && change.action == Action::Replace)
+}
+
+fn impossible(message: String, help: String) -> Diagnostic {
+    Diagnostic::error(Code::ImpossibleChange, message, help)
 }
 
 #[cfg(test)]
@@ -63,9 +77,14 @@ mod tests {
     }
 
     #[test]
-    fn versions_move_up_by_one() {
+    fn versions_never_go_back() {
         assert!(!is_refused(("1.35", "API"), ("1.36", "API")));
-        assert!(is_refused(("1.35", "API"), ("1.37", "API")));
+        assert!(!is_refused(("1.35", "API"), ("1.37", "API")));
+        let versions = [json!({ "version": "1.35" }), json!({ "version": "1.34" })];
+        for action in [Action::Update, Action::Replace] {
+            let [before, after] = versions.clone();
+            assert!(objections(&plan([change("aws_eks_node_group.a", action, before, after)])).has_errors());
+        }
         assert!(is_refused(("1.35", "API"), ("1.34", "API")));
     }
 

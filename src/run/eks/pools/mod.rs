@@ -1,9 +1,10 @@
 //! What Terraform cannot do for pools: evict pods before their nodes go.
 
+mod fargate;
 mod nodes;
 mod roll;
 
-pub use nodes::lift_cordons;
+pub use fargate::is_on_fargate;
 pub use roll::roll;
 use serde_json::Value;
 
@@ -20,6 +21,13 @@ pub fn groups_in(state: &State) -> Vec<String> {
     groups.filter_map(|group| group.attributes["name"].as_str().map(str::to_owned)).collect()
 }
 
+/// Replaces the outdated nodes that neither Terraform nor EKS replaces.
+pub fn renew(session: &mut Session) -> Result<()> {
+    roll(session)?;
+    fargate::renew(session)?;
+    nodes::lift_cordons(session)
+}
+
 /// What a plan means for the nodes that are running.
 #[derive(Debug, Default, PartialEq)]
 pub struct Work {
@@ -28,7 +36,8 @@ pub struct Work {
     /// Managed groups whose new range leaves out their present size.
     refitting: Vec<(String, Size)>,
     rolling: Vec<String>,
-    retiring: Vec<String>,
+    pub retiring: Vec<String>,
+    renews_fargate: bool,
 }
 
 impl Work {
@@ -39,11 +48,11 @@ impl Work {
         if session.target.live.is_none() || plan.effective().any(loses_cluster) {
             return Ok(Self::default());
         }
-        Ok(Self::between(
-            plan,
-            &session.target.aws.scaling_groups(&session.target.cluster.name)?,
-            &session.target.own_groups,
-        ))
+        let live = session.target.aws.scaling_groups(&session.target.cluster.name)?;
+        Ok(Self {
+            renews_fargate: fargate::is_due(session),
+            ..Self::between(plan, &live, &session.target.own_groups)
+        })
     }
 
     fn between(plan: &Plan, live: &[ScalingGroup], own: &[String]) -> Self {
@@ -117,7 +126,9 @@ impl Work {
             .retiring
             .iter()
             .map(|group| format!("Drain {group} once the other pools are Ready, and only then delete it"));
-        shrinking.chain(refitting).chain(rolling).chain(retiring).collect()
+        let fargate =
+            self.renews_fargate.then(|| "Evict the pods on outdated Fargate nodes, one by one".to_owned());
+        shrinking.chain(refitting).chain(rolling).chain(retiring).chain(fargate).collect()
     }
 
     pub fn moves_pods(&self) -> bool {

@@ -26,6 +26,7 @@ pub fn least_useful<'a>(
 
 /// Evicts the instance's pods, and then ends it with nothing in its place.
 pub fn retire(session: &mut Session, kubernetes: &Kubernetes, instance: &Instance) -> Result<()> {
+    session.verify_turn()?;
     if let Some(node) = node_of(instance, &kubernetes.nodes()?) {
         drainer(session, kubernetes).drain(node)?;
     }
@@ -65,7 +66,7 @@ pub fn lift_cordons(session: &mut Session) -> Result<()> {
     drainer(session, &kubernetes).lift_cordons()
 }
 
-fn drainer<'a>(session: &'a mut Session, kubernetes: &'a Kubernetes) -> Drainer<'a> {
+pub fn drainer<'a>(session: &'a mut Session, kubernetes: &'a Kubernetes) -> Drainer<'a> {
     let (aws, cluster) = (&session.target.aws, &session.target.cluster.name);
     Drainer { aws, cluster, kubernetes, timeout: session.options.timeout, console: session.console }
 }

@@ -4,9 +4,10 @@
 //! capacity. All progress is in AWS and Kubernetes, so the next run carries on after any interruption.
 
 use super::nodes::{self, least_useful};
+use crate::catalog::versions::Minor;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::engine::aws::{Instance, ScalingGroup, Size};
-use crate::engine::kubernetes::Kubernetes;
+use crate::engine::kubernetes::{Kubernetes, Node};
 use crate::run::aws::drain::node_of;
 use crate::run::eks::{Session, health};
 use crate::run::wait;
@@ -32,6 +33,7 @@ fn replace_one(session: &mut Session, kubernetes: &Kubernetes, name: &str) -> Re
     let group = nodes::group(&aws, cluster, name)?;
     let Some(old) = least_useful(outdated(&group), &kubernetes.nodes()?) else { return Ok(false) };
     let size = group.size;
+    session.verify_turn()?;
     aws.resize_scaling_group(
         name,
         Size { min: size.min, desired: size.desired + 1, max: size.max.max(size.desired + 1) },
@@ -52,10 +54,62 @@ fn replace_one(session: &mut Session, kubernetes: &Kubernetes, name: &str) -> Re
         return Err(Diagnostic::error(Code::Unhealthy, format!("only {obstacle}{cause}"), help).into());
     }
 
+    verify_versions(&nodes::group(&aws, cluster, name)?, &kubernetes.nodes()?, session.target.version())?;
+
     nodes::retire(session, kubernetes, old)?;
     let now = nodes::group(&aws, cluster, name)?.size;
     if now.max != size.max && now.desired <= size.max {
         aws.resize_scaling_group(name, Size { max: size.max, ..now })?;
     }
     Ok(true)
+}
+
+/// The version in an image of the user's shows only once a node has started from it.
+fn verify_versions(group: &ScalingGroup, nodes: &[Node], control_plane: Option<Minor>) -> Result<()> {
+    let versions = |outdated: bool| {
+        let instances = group.instances.iter().filter(move |it| it.outdated == outdated && !it.leaving);
+        instances.filter_map(|it| node_of(it, nodes).filter(|node| node.ready)?.minor())
+    };
+    // An old node that is too new came from an image that was refused here.
+    let old = versions(true).filter(|old| Some(*old) <= control_plane).min();
+    let fault = versions(false).find_map(|new| match (control_plane, old) {
+        (Some(limit), _) if new > limit => {
+            Some(format!("{new}, which is newer than the control plane's {limit}"))
+        }
+        (_, Some(old)) if new < old => Some(format!("{new}, and a pool cannot go back from {old}")),
+        _ => None,
+    });
+    fault.map_or(Ok(()), |fault| {
+        let help = "the old nodes were left running; name an image for the cluster's version, and run `terrakeel up`";
+        Err(Diagnostic::error(Code::ImpossibleChange, format!("the new nodes of {} run {fault}", group.name), help).into())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_node_is_no_older_than_the_old_ones_and_no_newer_than_the_control_plane() {
+        let is_accepted = |old: &str, new: &str| {
+            let instance = |id: &str| Instance {
+                id: id.to_owned(),
+                in_service: true,
+                leaving: false,
+                outdated: id == "old",
+            };
+            let node = |(id, version): (&str, &str)| Node {
+                instance_id: Some(id.to_owned()),
+                version: format!("v{version}.0-eks-0a"),
+                ready: true,
+                ..Node::default()
+            };
+            let (size, instances) =
+                (Size { min: 1, desired: 2, max: 2 }, ["old", "new"].map(instance).to_vec());
+            let group = ScalingGroup { name: "g".to_owned(), size, instances };
+            verify_versions(&group, &[("old", old), ("new", new)].map(node), Some(Minor(36))).is_ok()
+        };
+        assert!(is_accepted("1.35", "1.35") && is_accepted("1.34", "1.36") && is_accepted("1.37", "1.36"));
+        assert!(!is_accepted("1.36", "1.35") && !is_accepted("1.36", "1.37"));
+    }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value as Json;
 
-use crate::catalog::kubeadm::Release;
+use crate::catalog::versions::Minor;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result};
 use crate::engine::kops::Manifests;
 use crate::engine::kubernetes::Node;
@@ -51,7 +51,7 @@ fn template(session: &Session) -> Option<Manifests> {
 
 pub fn verify(stored: &Manifests, wanted: &Manifests) -> Result<()> {
     let (old, new) = (&stored.cluster["spec"], &wanted.cluster["spec"]);
-    let found = [etcd(stored, wanted), version(old, new), ssh_key(old, new), subnets(stored, new)];
+    let found = [etcd(stored, wanted), version(stored, wanted), ssh_key(old, new), subnets(stored, new)];
     let mut found: Diagnostics = found.into_iter().flatten().collect();
     let plugin =
         |spec: &Json| spec["networking"].as_object().and_then(|plugins| plugins.keys().next().cloned());
@@ -121,47 +121,22 @@ fn subnets(stored: &Manifests, new: &Json) -> Option<Diagnostic> {
     })
 }
 
-fn release(spec: &Json) -> Option<Release> {
-    spec["kubernetesVersion"].as_str()?.trim_start_matches('v').parse().ok()
+fn version(stored: &Manifests, wanted: &Manifests) -> Option<Diagnostic> {
+    let (old, new) = stored.release().zip(wanted.release()).filter(|(old, new)| new.minor < old.minor)?;
+    Some(impossible(
+        format!("Kubernetes cannot go back from {old} to {new}"),
+        format!("set `kubernetes: {old}`, {START_ANEW}"),
+    ))
 }
 
-fn version(old: &Json, new: &Json) -> Option<Diagnostic> {
-    let (old, new) = (release(old)?, release(new)?);
-    if new.minor < old.minor {
-        return Some(impossible(
-            format!("Kubernetes cannot go back from {old} to {new}"),
-            format!("restore `kubernetes`, {START_ANEW}"),
-        ));
-    }
-    let help = format!("go to 1.{} first, with an `up` for each minor version", old.minor.0 + 1);
-    (new.minor.0 > old.minor.0 + 1)
-        .then(|| impossible(format!("Kubernetes cannot jump from {old} to {new}"), help))
-}
-
-/// Machines that an earlier upgrade did not reach would skip a minor version.
-pub fn verify_last_roll(stored: &Manifests, wanted: &Manifests, unfinished: &[String]) -> Result<()> {
-    let (old, new) = (release(&stored.cluster["spec"]), release(&wanted.cluster["spec"]));
-    let Some((old, _)) = old.zip(new).filter(|(old, new)| old.minor != new.minor && !unfinished.is_empty())
-    else {
-        return Ok(());
-    };
-    let message = format!("the last change has not reached the machines of {}", unfinished.join(", "));
-    Err(impossible(message, format!("finish it first, with `kubernetes: {old}` and `terrakeel up`")).into())
-}
-
-/// After an interrupted upgrade, the store is a version ahead of the machines.
-pub fn verify_kubelets(nodes: &[Node], wanted: &Manifests) -> Result<()> {
-    let oldest = nodes
-        .iter()
-        .filter_map(|node| node.version.trim_start_matches('v').parse::<Release>().ok())
-        .min_by_key(|it| it.minor);
-    match oldest.zip(release(&wanted.cluster["spec"])) {
-        Some((old, new)) if new.minor.0 > old.minor.0 + 1 => {
-            let help = format!("finish the upgrade to 1.{} first, with `terrakeel up`", old.minor.0 + 1);
-            Err(impossible(format!("some machines still run {old}, and cannot jump to {new}"), help).into())
-        }
-        _ => Ok(()),
-    }
+/// After a `kops replace` by hand, the store may be far from the machines. `next` is what they get first.
+pub fn verify_kubelets(nodes: &[Node], next: &Manifests) -> Result<()> {
+    let Some(new) = next.release() else { return Ok(()) };
+    let cannot_follow = |old: &Minor| !(old.0..=old.0 + 1).contains(&new.minor.0);
+    nodes.iter().filter_map(Node::minor).find(cannot_follow).map_or(Ok(()), |old| {
+        let help = "with `kops edit cluster`, set the stored `kubernetesVersion` to the control plane's";
+        Err(impossible(format!("some machines run {old}, and cannot go straight to {new}"), help).into())
+    })
 }
 
 fn zone<'a>(manifests: &'a Manifests, group: &Json) -> Option<&'a str> {
@@ -229,7 +204,6 @@ spec: {role: Master, subnets: [private-a]}
         for (old, new, words) in [
             ("{name: \"1\"}", "{name: a}", "main/1, and cannot become main/a"),
             ("{name: \"1\"}", "{name: \"1\"}, {name: \"2\"}", "main/1, main/2"),
-            ("1.35.8", "1.37.1", "cannot jump"),
             ("1.35.8", "1.34.9", "cannot go back"),
             ("calico", "cilium", "from calico to cilium"),
             ("vpc-1", "vpc-2", "from vpc-1 to vpc-2"),
@@ -251,13 +225,13 @@ spec: {role: Master, subnets: [private-a]}
             let nodes = ["v1.35.8", version].map(|it| Node { version: it.to_owned(), ..Node::default() });
             verify_kubelets(&nodes, &wanted).is_ok()
         };
-        assert_eq!([with("v1.34.3"), with("v1.33.4")], [true, false]);
+        assert_eq!([with("v1.34.3"), with("v1.33.4"), with("v1.36.0")], [true, false, false]);
     }
 
     #[test]
     fn what_it_would_survive_is_not() {
         for (old, new) in [
-            ("1.35.8", "1.36.4"),
+            ("1.35.8", "1.37.1"),
             ("1.35.8", "1.35.2"),
             ("sshKeyName: old", "sshKeyName: new"),
             ("name: private-b", "name: private-c"),

@@ -8,6 +8,8 @@ eks:
 pools:
   web:
     role: arn:aws:iam::999999999999:role/nodes #! error invalid-value: in account 999999999999
+    disk:
+      key: the-key-of-our-team-for-all-its-disk #! error invalid-value: arn:aws:kms
   jobs:
     os: al2023
     image: ubuntu #! error invalid-value: starts with `ami-`

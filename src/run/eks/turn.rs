@@ -1,0 +1,50 @@
+//! Waiting for other runs, and for the updates that a killed one left EKS working on.
+
+use super::{Session, connect};
+use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::engine::aws::{Aws, LiveCluster};
+use crate::engine::kubernetes::Probe;
+use crate::run::wait;
+
+const UPDATING: &str = "UPDATING";
+
+/// Comes before the plan, which nobody else may then outdate. The cluster must be known to be this folder's.
+pub fn take(session: &mut Session) -> Result<()> {
+    if !session.lacks_turn() || !session.target.live.as_ref().is_some_and(LiveCluster::is_serving) {
+        return Ok(());
+    }
+    if session.target.kubernetes()?.probe()? == Probe::Admin {
+        hold(session)?;
+    } else {
+        session.warn_of_no_turn();
+    }
+    wait_for_updates(session)
+}
+
+/// For a caller whom the API takes for an admin.
+pub fn hold(session: &mut Session) -> Result<()> {
+    if let Some(live) = session.target.live.clone().filter(|_| session.lacks_turn()) {
+        let (aws, name) = (session.target.aws.clone(), session.target.cluster.name.clone());
+        session.turn = Some(session.lease_through(move || connect::kubernetes(&aws, &name, &live))?);
+    }
+    Ok(())
+}
+
+/// EKS takes one update of a thing at a time, and reports the old version until it has ended.
+fn wait_for_updates(session: &mut Session) -> Result<()> {
+    let (aws, name) = (&session.target.aws, &session.target.cluster.name);
+    if let Some(update) = wait(session.console, session.options.timeout, || update_under_way(aws, name))? {
+        let help = "EKS ends it by itself: run the command again, or allow more time with `--timeout`";
+        return Err(Diagnostic::error(Code::Busy, format!("{update} has not ended"), help).into());
+    }
+    session.target.live = aws.cluster(name)?;
+    Ok(())
+}
+
+fn update_under_way(aws: &Aws, cluster: &str) -> Result<Option<String>> {
+    let control_plane = aws.cluster(cluster)?.map(|live| ("the control plane".to_owned(), live.status));
+    let groups = aws.node_groups(cluster)?.into_iter().map(|group| (group.name, group.status));
+    let addons = aws.addons(cluster)?.into_iter().map(|addon| (addon.name, addon.status));
+    let mut all = control_plane.into_iter().chain(groups).chain(addons);
+    Ok(all.find(|(_, status)| status == UPDATING).map(|(name, _)| format!("an earlier update of {name}")))
+}
