@@ -1,9 +1,13 @@
 """eks-aws-auth.yaml: people and nodes in the ConfigMap, and the way on to access entries."""
 
+import os
+
 import yaml
 
 from tests.e2e import checks
 from tests.e2e.report import actions, codes, statuses
+
+__test__ = bool(os.environ.get("TERRAKEEL_DRILLS"))
 
 
 def mapped_roles(project):

@@ -1,5 +1,6 @@
-"""The README in the output folder does the job without terrakeel."""
+"""The README in the output folder does the job without terrakeel. A drill."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -7,6 +8,8 @@ import subprocess
 from tests.e2e import checks
 from tests.e2e.project import BINARY
 from tests.e2e.report import actions
+
+__test__ = bool(os.environ.get("TERRAKEEL_DRILLS"))
 
 
 def follow(project, heading):

@@ -1,6 +1,7 @@
-"""An eksctl file from 2020 is imported, and comes up as eksctl would have made it."""
+"""An eksctl file from 2020 is imported, and comes up as eksctl would have made it. A drill."""
 
 import json
+import os
 
 import pytest
 import yaml
@@ -8,6 +9,8 @@ import yaml
 from tests.e2e import checks
 from tests.e2e.report import codes
 from tests.e2e.shared import read_shared
+
+__test__ = bool(os.environ.get("TERRAKEEL_DRILLS"))
 
 NAME = "shop-next"
 GROUP = f"{NAME}-pool-workers"

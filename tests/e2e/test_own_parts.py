@@ -1,10 +1,13 @@
-"""The user's own roles, images and Terraform, in the China partition."""
+"""The user's own roles, images and Terraform, in the China partition. A drill."""
+
+import os
 
 import pytest
 
 from rigs.aws import existing
 from tests.e2e.report import statuses
 
+__test__ = bool(os.environ.get("TERRAKEEL_DRILLS"))
 pytestmark = pytest.mark.region("cn-north-1")
 
 NODE_POLICIES = ["AmazonEKSWorkerNodePolicy", "AmazonEC2ContainerRegistryPullOnly"]

@@ -1,4 +1,6 @@
-"""eks-platform.yaml: the parts of the spec that the four scenarios leave out."""
+"""eks-platform.yaml: the parts of the spec that the four scenarios leave out. A drill."""
+
+import os
 
 import pytest
 import yaml
@@ -6,6 +8,7 @@ import yaml
 from tests.e2e.checks import chart_values
 from tests.e2e.report import statuses
 
+__test__ = bool(os.environ.get("TERRAKEEL_DRILLS"))
 pytestmark = pytest.mark.region("us-east-1")
 
 

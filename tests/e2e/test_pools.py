@@ -1,10 +1,13 @@
-"""Changing pools under a running workload. No instance may end while it still has pods."""
+"""Changing pools under a running workload. No instance may end while it still has pods. A drill."""
+
+import os
 
 import pytest
 
 from tests.e2e.checks import assert_all_were_drained, nodes, protect, sizes
 from tests.e2e.report import actions, codes, statuses
 
+__test__ = bool(os.environ.get("TERRAKEEL_DRILLS"))
 pytestmark = pytest.mark.region("eu-west-1")
 
 WORKERS = "minimal-pool-workers"

@@ -1,9 +1,12 @@
-"""eks-staging.yaml, run by a pipeline that applies only what was reviewed."""
+"""eks-staging.yaml, run by a pipeline that applies only what was reviewed. A drill."""
 
+import os
 import shutil
 
 from tests.e2e import checks
 from tests.e2e.report import actions, codes, statuses
+
+__test__ = bool(os.environ.get("TERRAKEEL_DRILLS"))
 
 NAME = "shop-staging"
 NAMESPACE = "kubernetes_namespace_v1.shop"

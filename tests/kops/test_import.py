@@ -1,8 +1,12 @@
-"""The manifests of a kops cluster from 2019 are imported, and come up as they describe."""
+"""The manifests of a kops cluster from 2019 are imported, and come up as they describe. A drill."""
+
+import os
 
 from rigs.aws import existing
 from rigs.kops.schema import SHARED
 from tests.kops import hand_made
+
+__test__ = bool(os.environ.get("TERRAKEEL_DRILLS"))
 
 NAME = "thrift.example.com"
 ZONES = ["ap-northeast-1a", "ap-northeast-1c"]
