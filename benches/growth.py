@@ -21,9 +21,17 @@ COLUMNS = ["Time", "Peak memory", "Growth of time", "Growth of memory", "Target"
 #: Growth is the cost of one more item, over that in the step before: 1 if linear, 10 if quadratic.
 #: Caches, and vectors that double, make even linear work vary by this much.
 LINEAR = 2
+#: A smaller difference between two costs cannot be measured, and so counts as this share.
+NOISE = 0.05
 COUNTS = (10, 100, 1000)
 #: Whatever has this in its address or name is one pool's.
 POOL = "pool0"
+
+
+def growth(sizes: tuple[int, ...], costs: list[float]) -> float:
+    """Differences leave out what a process costs anyway."""
+    first, second = (max(high - low, NOISE * low) for low, high in itertools.pairwise(costs))
+    return second / first * (sizes[1] - sizes[0]) / (sizes[2] - sizes[1])
 
 
 def row(bench: Bench, sizes: tuple[int, ...], command: Callable[[int], Command]) -> list[str]:
@@ -35,14 +43,7 @@ def row(bench: Bench, sizes: tuple[int, ...], command: Callable[[int], Command])
     ]
     peaks = [bench.peak_mib(command(size)) for size in sizes]
 
-    def growth(costs: list[float]) -> float:
-        """Differences leave out what a process costs anyway."""
-        steps = itertools.pairwise(zip(sizes, costs, strict=True))
-        first, second = ((high - low) / (large - small) for (small, low), (large, high) in steps)
-        # Where the first step is lost in the noise, the cost of all its items is the measure.
-        return second / (first if costs[1] > 1.1 * costs[0] else costs[1] / sizes[1])
-
-    growths = [growth(times), growth(peaks)]
+    growths = [growth(sizes, times), growth(sizes, peaks)]
     return [
         " / ".join(map(duration, times)),
         " / ".join(f"{peak:.0f}" for peak in peaks) + " MiB",
