@@ -15,12 +15,6 @@
         ca: "{{ probe_survey.ca }}"
         api_name: "{{ cluster_api_name }}"
 
-    - name: Delete the backups that were kept on it
-      ansible.builtin.file:
-        path: /var/lib/terrakeel/{{ item }}
-        state: absent
-      loop: [backups, transfer]
-
 - name: Forget the cluster
   hosts: forgets_cluster
   roles: [cluster]

@@ -50,6 +50,7 @@
       node_reset:
         ca: "{{ probe_plan.survey.ca }}"
         api_name: "{{ cluster_api_name }}"
+        keep_backups: true
 
 - name: Restore the first control plane
   hosts: needs_restore

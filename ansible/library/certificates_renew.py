@@ -5,13 +5,11 @@ import re
 import time
 from pathlib import Path
 
-from ansible.module_utils.node import api, certificates, containers, files, membership
+from ansible.module_utils.node import certificates, containers, control_plane, files, membership
 from ansible.module_utils.node.certificates import KUBELET_CLIENT, KUBELET_SERVER, OF_KUBEADM
 from ansible.module_utils.node.commands import StepError, attempt, comes_true, run
 from ansible.module_utils.node.module import NUMBER, SECRET, TEXT, Json, serve
 
-#: In the order in which they need each other.
-_COMPONENTS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
 _SERVERS = {6443: "apiserver", 2379: "etcd-server", 2380: "etcd-peer"}
 #: An API server would otherwise wait a minute for its watchers to leave.
 _GRACE_SECONDS = 10
@@ -35,10 +33,12 @@ def renew(config: str, kubelet_identity: str | None, kubelet_port: int, timeout:
     if pair:
         _await_served(record["address"], kubelet_port, KUBELET_SERVER, timeout)
     if is_control_plane:
-        _restart_components(timeout)
+        # etcd reads its files at each connection, and to restart it might cost the quorum.
+        etcd = ["etcd"] if _is_outdated(record["address"], 2379, OF_KUBEADM["etcd-server"]) else []
+        _restart([*control_plane.CONTROLLERS, "kube-apiserver", *etcd], timeout)
         for port, name in _SERVERS.items():
             _await_served(record["address"], port, OF_KUBEADM[name], timeout)
-        api.kubernetes(patience=timeout).send("GET", "/readyz")
+        control_plane.await_programs(timeout)
     return {"changed": True}
 
 
@@ -61,14 +61,14 @@ def _install(kubeconfig: str) -> None:
     link.replace(KUBELET_CLIENT)
 
 
-def _restart_components(timeout: int) -> None:
+def _restart(components: list[str], timeout: int) -> None:
     """By ending their containers: a manifest that is moved away stays so after a power cut."""
-    old = {name: containers.running(name) for name in _COMPONENTS}
-    for name in reversed(_COMPONENTS):
+    old = {name: containers.running(name) for name in components}
+    for name in components:
         _stop(name, old[name])
 
     def absent() -> list[str]:
-        return [name for name in _COMPONENTS if not containers.running(name) - old[name]]
+        return [name for name in components if not containers.running(name) - old[name]]
 
     if not comes_true(lambda: not absent(), timeout):
         raise StepError(f"{', '.join(absent())} did not start again; read /var/log/pods")
@@ -80,6 +80,10 @@ def _stop(component: str, ids: set[str]) -> None:
             containers.signal(container, signal)
         if comes_true(lambda: not containers.running(component) & ids, _GRACE_SECONDS):
             return
+
+
+def _is_outdated(address: str, port: int, path: Path) -> bool:
+    return certificates.served(address, port) not in (b"", certificates.read(path))
 
 
 def _await_served(address: str, port: int, path: Path, timeout: int) -> None:

@@ -17,13 +17,14 @@ _DATA = (
     "var/log/containers/*",
     "var/log/pods/*",
 )
+_BACKUPS = ("var/lib/terrakeel/backups", "var/lib/terrakeel/transfer")
 _LINKS = ("cni0", "kube-ipvs0", "terrakeel", "vxlan.calico")
 #: Of BIRD, of Felix, and of pod-routes.sh.
 _ROUTE_PROTOCOLS = ("bird", "80", "107")
 _CLUSTER_RULE = re.compile(r"KUBE-|CNI-(HOSTPORT|DN)-|cali[-:]|--comment terrakeel")
 
 
-def reset(ca: str, api_name: str, only_unfinished: bool) -> Json:
+def reset(ca: str, api_name: str, only_unfinished: bool, keep_backups: bool) -> Json:
     # The probe saw the same, but someone else may have come since.
     if membership.traces() and not (ca and membership.ca() == ca):
         raise StepError("the host belongs to another cluster, so it was not reset")
@@ -44,6 +45,8 @@ def reset(ca: str, api_name: str, only_unfinished: bool) -> Json:
     _forget_name(api_name)
     if not only_unfinished:
         files.remove(membership.PENDING_CA)
+    if not (only_unfinished or keep_backups):
+        _remove(_BACKUPS)
     files.remove(membership.RECORD)
     return {"changed": True}
 
@@ -86,4 +89,5 @@ def _forget_name(name: str) -> None:
 
 
 if __name__ == "__main__":
-    serve(reset, {"ca": OPTIONAL_TEXT, "api_name": TEXT, "only_unfinished": FLAG})
+    flags = dict.fromkeys(("only_unfinished", "keep_backups"), FLAG)
+    serve(reset, {"ca": OPTIONAL_TEXT, "api_name": TEXT, **flags})

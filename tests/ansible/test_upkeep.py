@@ -7,7 +7,7 @@ import pytest
 
 from ansible.module_utils.node import archive, certificates
 from ansible.module_utils.node.files import fingerprint
-from tests.ansible.test_planning import FIXED, VERSION, blank, codes, member, probe, serving, silent
+from tests.ansible.probing import FIXED, VERSION, blank, codes, member, probe, serving, silent
 
 CA = fingerprint("certificate")
 BACKED_UP, EARLIER, LATER = (f"2026-12-{day}T10:00:00Z" for day in (20, 19, 21))
@@ -52,6 +52,7 @@ def test_lost_control_planes_are_restored_and_a_worker_stays(ca):
     plan = restore(blank("cp4"), blank("cp5"), ours("w1"), blank("w2"), ca=ca)
     assert plan["groups"] == {"cp4": ["needs_restore"], "cp5": [], "w1": ["survives"], "w2": []}
     assert plan["stale_nodes"] == ["cp4", "cp5", "w2"]
+    assert "10.0.0.11 do not answer" in plan["warning_lines"][0]
     assert any("ca.crt" in line for line in plan["step_lines"]) == (not ca)
 
 
@@ -63,6 +64,7 @@ def test_a_rollback_keeps_the_present_data_and_resets_every_control_plane():
         "cp2": ["keeps_data", "needs_clearing"],
         "cp3": ["needs_clearing"],
     }
+    assert plan["warning_lines"] == []
     assert restore(*hosts, extra={"discards_data": True})["groups"]["cp2"] == ["needs_clearing"]
 
 
@@ -81,9 +83,8 @@ def test_a_worker_that_joined_after_the_backup_joins_anew():
     ("kubelet", "group"), [("1.35.9", "survives"), ("1.37.0", "needs_clearing")]
 )
 def test_no_kubelet_is_left_ahead_of_the_api_server(kubelet, group):
-    assert restore(blank("cp1"), ours("w1", versions={"kubelet": kubelet}))["groups"]["w1"] == [
-        group
-    ]
+    plan = restore(blank("cp1"), ours("w1", kubelet=kubelet))
+    assert plan["groups"]["w1"] == [group]
 
 
 @pytest.mark.parametrize(

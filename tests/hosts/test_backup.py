@@ -9,6 +9,7 @@ import time
 import pytest
 
 from rigs.hosts.commands import wait_until
+from rigs.hosts.handle import KUBERNETES, PREVIOUS_KUBERNETES
 from tests.e2e.report import codes
 from tests.hosts import checks
 from tests.hosts.project import UP, kill_with_children
@@ -39,7 +40,10 @@ def hosts(project):
     cp1, w1 = project.rig.boot_all({"cp1": "192.168.10.11", "w1": "192.168.10.21"})
     project.use([cp1], [w1])
     flags = {"encryption-provider-config": ENCRYPTION}
-    project.change({"api": None, "kubeadm": {"apiServer": flags}})
+    project.rig.publish_kubernetes(PREVIOUS_KUBERNETES)
+    project.change(
+        {"kubernetes": PREVIOUS_KUBERNETES, "api": None, "kubeadm": {"apiServer": flags}}
+    )
     encrypt(cp1)
     return {"cp1": cp1, "w1": w1}
 
@@ -137,13 +141,16 @@ def test_a_restore_is_refused_before_it_touches_a_host(project, hosts):
     assert (error["code"], "192.168.10.11" in error["message"]) == ("unsafe-restore", True)
 
 
-def test_a_rollback_that_is_killed_is_finished_by_the_next(project, hosts):
-    cp1 = hosts["cp1"]
+def test_an_upgrade_is_rolled_back_though_the_first_try_is_killed(project, hosts):
+    cp1, before_upgrade = hosts["cp1"], f"cp1:{KEPT}/before-{KUBERNETES}.tar.gz"
+    with project.changed({"kubernetes": KUBERNETES}):
+        project.up()
+        assert codes(project.run("restore", ARCHIVE, *YES, status=1)) == ["backup-mismatch"]
     checks.kubectl(cp1, "delete", "configmap", "kept")
     checks.kubectl(cp1, "create", "configmap", "later")
     seen, known = revision(cp1), len(project.events())
     is_restoring = checks.has_started("Restore etcd and the keys, and run kubeadm init")
-    with project.running("restore", ARCHIVE, *YES) as process:
+    with project.running("restore", before_upgrade, *YES) as process:
         while not (
             is_restoring(project.events()[known:]) and checks.has_file(cp1, "/var/lib/etcd/member")
         ):
@@ -152,13 +159,14 @@ def test_a_rollback_that_is_killed_is_finished_by_the_next(project, hosts):
         kill_with_children(process)
     cp1.restart()
 
-    project.run("restore", ARCHIVE, *YES)
+    project.run("restore", before_upgrade, *YES)
 
     assert_has_the_data(cp1)
     assert "later" not in config_maps(cp1)
     assert revision(cp1) > seen + 10**9
-    [undo] = cp1.run("ls", KEPT).split()
-    project.run("backup", "--from", f"cp1:{KEPT}/{undo}", "--out", "undo")
+    found = [each["status"]["nodeInfo"] for each in checks.get(cp1, "nodes")["items"]]
+    assert [each["kubeletVersion"] for each in found] == [f"v{PREVIOUS_KUBERNETES}"] * 2
+    assert cp1.run("ls", KEPT).count("before-restore-") == 1
 
 
 def test_the_data_outlives_the_control_plane_and_ca_crt(project, hosts):
@@ -168,7 +176,7 @@ def test_the_data_outlives_the_control_plane_and_ca_crt(project, hosts):
     hosts["cp1"].run("systemctl", "disable", "kubelet")
     hosts["cp1"].restart()
     assert codes(project.run("backup", status=1)) == ["ansible-failed"]
-    project.run("backup", "--from", "cp1", "--out", "last")
+    assert "unhealthy" in codes(project.run("backup", "--from=cp1", "--out=last"), "warning")
     hosts.pop("cp1").destroy()
     project.use([new1], [w1])
     assert "`restore`" in project.refusal(*UP)[0]["help"]

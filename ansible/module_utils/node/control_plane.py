@@ -49,6 +49,10 @@ def await_restart(earlier_logs: set[Path], timeout: int) -> str:
 def await_health(timeout: int) -> None:
     """Asks the programs themselves, since their pods turn Ready up to 20 s later."""
     etcd.wait_until_whole(timeout)
+    await_programs(timeout)
+
+
+def await_programs(timeout: int) -> None:
     api.kubernetes(patience=timeout).send("GET", "/readyz")
     for name, port in CONTROLLERS.items():
         _await_controller(name, port, timeout)

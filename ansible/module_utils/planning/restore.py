@@ -10,6 +10,7 @@ from ansible.module_utils.planning.host_checks import check_access, check_fitnes
 from ansible.module_utils.planning.network_checks import check_network
 from ansible.module_utils.planning.plan import Plan
 from ansible.module_utils.planning.survey import Host, Json, Survey
+from ansible.module_utils.planning.versions import numbers
 
 _ENCRYPTION = "encryption-provider-config"
 
@@ -30,9 +31,10 @@ def plan_restore(found: Survey, plan: Plan, settings: Json) -> None:
     check_network(survey, plan, settings)
     _check_rivals(survey, plan, settings)
     if not plan.has_problems:
-        _add_steps(survey, plan, settings)
+        _warn_of_lost(survey, plan, backup["manifest"])
         if not found.ca:
             plan.step(None, "Save the backup's CA certificate as ca.crt")
+        _add_steps(survey, plan, settings)
 
 
 def _refuse_fault(backup: Json, plan: Plan) -> None:
@@ -101,6 +103,13 @@ def _check_rivals(survey: Survey, plan: Plan, settings: Json) -> None:
         plan.refuse(None, code, message, help)
 
 
+def _warn_of_lost(survey: Survey, plan: Plan, manifest: Json) -> None:
+    if lost := sorted(set(manifest["members"]) - set(map(survey.address, survey.hosts))):
+        message = f"the control planes at {', '.join(lost)} do not answer, and are taken for lost"
+        help = "wipe any that is only turned off: it would come back with old data and valid keys"
+        plan.warn("unsafe-restore", message, help)
+
+
 def _has_etcd(host: Host) -> bool:
     return any("etcd" in trace for trace in host.facts["traces"])
 
@@ -132,17 +141,16 @@ def _add_steps(survey: Survey, plan: Plan, settings: Json) -> None:
         plan.step(first, "Replace containerd's config.toml, keeping it as .before-terrakeel")
     plan.step(first, f"Restore the cluster as it was at {manifest['created']}")
     plan.enlist(first, "needs_restore")
+    plan.step(None, "Delete the Nodes of control planes that are lost, and of hosts that will join")
+    plan.step(None, "Save the kubeconfig")
     for host in survey.control_planes[1:] if own_files else []:
         plan.step(host, f"Put back {', '.join(own_files)}")
         plan.enlist(host, "needs_own_files")
     for host in survivors:
         plan.step(host, "Restart the kubelet, and wait until it reports")
         plan.enlist(host, "survives")
-    plan.step(None, "Delete the Nodes of control planes that are lost, and of hosts that will join")
-    plan.step(None, "Save the kubeconfig")
     after = survey.for_templates()
     plan.findings["backup"] = manifest
-    plan.findings["lost"] = sorted(set(manifest["members"]) - set(after["addresses"].values()))
     plan.details.update(
         backup=backup,
         own_files=own_files,
@@ -170,11 +178,7 @@ def _why_reset(host: Host, survey: Survey, manifest: Json, facts: Json) -> str:
     is_same = survey.states[host.name] == "member" and all(record[k] == now[k] for k in now)
     if host.is_control_plane or not is_same:
         return "to join it anew"
-    if _numbers(host.facts["versions"]["kubelet"]) > _numbers(manifest["kubernetes"]):
+    if numbers(host.facts["versions"]["kubelet"]) > numbers(manifest["kubernetes"]):
         return "since its Kubernetes is newer than the backup's"
     # Its range of pod addresses may be another node's in the backup.
     return "since it joined after the backup" if facts["joined"] > manifest["created"] else ""
-
-
-def _numbers(version: str) -> list[int]:
-    return [int(each) for each in version.split(".") if each]

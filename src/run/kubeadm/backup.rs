@@ -48,6 +48,7 @@ pub fn restore(request: Request, archive: &Path, discards_data: bool) -> Result<
     session.give_playbooks("backup_path", &absolute(archive)?.to_string_lossy());
     session.give_playbooks("discard_present_data", &discards_data.to_string());
     let report = playbooks::probe(&mut session, "restore")?;
+    session.console.warn(report.warnings());
     let manifest: Manifest = report.remark("backup")?;
     session.publish(Summary::of_steps(Root::Ansible, report.steps()));
     let name = session.cluster.name();
@@ -75,6 +76,7 @@ fn download(session: &mut Session, file: Option<&Path>, from: Option<&str>) -> R
     session.give_playbooks("backup_path", &absolute(&file)?.to_string_lossy());
     session.give_playbooks("backup_from", from.unwrap_or_default());
     let report = playbooks::probe(session, "backup")?;
+    session.console.warn(report.warnings());
     let _turn = playbooks::take_turn(session, &report)?;
     playbooks::apply(session, "backup", &report)?;
     Ok(file)
