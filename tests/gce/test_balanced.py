@@ -89,11 +89,9 @@ def test_a_renamed_pool_joins_before_the_old_one_is_drained(project, rig, kubect
     assert workload.runs_on(rig, WORKER)
     project.change({"pools": {"workers": None, "batch": {"size": 1}}})
     project.run("up", "--yes")
-    workload.assert_was_drained(rig, WORKER)
+    workload.assert_was_reset(rig, WORKER)
     assert nodes(kubectl) == {*CONTROL_PLANES, SUCCESSOR}
-    joined = kubectl.get("node", SUCCESSOR)["metadata"]["creationTimestamp"]
-    [moved] = kubectl.get("pods", "--selector=app=idle")["items"]
-    assert joined <= moved["metadata"]["creationTimestamp"]
+    workload.assert_joined_before_the_move(kubectl, SUCCESSOR)
 
 
 def test_an_operator_outside_the_allow_list_goes_through_ssh(project, rig):

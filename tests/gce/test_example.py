@@ -62,7 +62,10 @@ def test_a_worker_is_drained_before_it_is_removed(project, rig, kubectl):
     project.change({"pools": {"workers": {"size": 1}}})
     project.run("plan", "--save", "smaller.plan")
     project.run("up", "--yes", "--plan", "smaller.plan")
-    workload.assert_was_drained(rig, LEAVING)
+    workload.assert_was_reset(rig, LEAVING)
+    assert f'"host": "{CONTROL_PLANE}", "task": "Drain {LEAVING}"' in "".join(
+        log.read_text() for log in project.directory.glob("study/logs/*.log")
+    )
     names = {each["metadata"]["name"] for each in kubectl.get("nodes")["items"]}
     assert names == {CONTROL_PLANE, STAYING}
     workload.wait(kubectl, replicas=2)

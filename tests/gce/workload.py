@@ -39,9 +39,17 @@ def runs_on(rig, machine):
     return COMMAND in rig.hosts.host(machine).run("ps", "-e", "-o", "args=").splitlines()
 
 
-def assert_was_drained(rig, machine):
+def assert_was_reset(rig, machine):
     """It must be the only machine that has been deleted."""
     [deleted] = rig.events("instance-deleted")
     assert deleted["name"] == machine
-    assert any("kubelet" in each for each in deleted["processes"])
-    assert COMMAND not in deleted["processes"]
+    assert any("containerd" in each for each in deleted["processes"])
+    assert [each for each in deleted["processes"] if "kubelet" in each or each == COMMAND] == []
+
+
+def assert_joined_before_the_move(kubectl, successor):
+    """The workload's only pod was evicted, and not while there was no other node for it."""
+    joined = kubectl.get("node", successor)["metadata"]["creationTimestamp"]
+    made = kubectl.get("events", "--field-selector=reason=SuccessfulCreate")["items"]
+    _, *moves = sorted(each["firstTimestamp"] for each in made)
+    assert joined <= moves[0]

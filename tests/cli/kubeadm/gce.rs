@@ -144,3 +144,25 @@ fn a_new_zone_moves_control_planes_only_until_they_may_exist() {
     applied.project.write("out/infra/terraform.tfstate", "");
     assert_eq!(second(&applied.then(&two)), "\"europe-west4-a\"");
 }
+
+#[test]
+fn workers_of_a_new_shape_get_new_names_and_the_first_shape_keeps_its_own() {
+    let with =
+        |shape: &str| completed(&format!("pools: {{db: {{size: 1}}, web: {{size: 1, {shape}}}}}"), GCE);
+    let first = ["pool_db_a_1", "pool_web_a_1"];
+    let mut rendered = Rendered::of(&with("machineTypes: [e2-small]")).then(&with(""));
+    assert_eq!(names(&rendered, WORKER), first);
+    rendered.project.write("out/infra/terraform.tfstate", "");
+    let mut seen = BTreeSet::new();
+    for shape in
+        ["machineTypes: [e2-small]", "image: projects/a/global/images/b", "disk: {size: 70}", "spot: true"]
+    {
+        rendered = rendered.then(&with(shape));
+        let workers = names(&rendered, WORKER);
+        assert!(workers[0] == first[0] && workers[1].starts_with("pool_web_a_1_"), "{workers:?}");
+        assert!(seen.insert(workers[1].to_owned()), "{shape}");
+    }
+    // Another release must not give these workers other names.
+    assert_eq!(seen.first().unwrap(), "pool_web_a_1_2dd934");
+    assert_eq!(names(&rendered.then(&with("labels: {a: b}")), WORKER), first);
+}

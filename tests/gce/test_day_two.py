@@ -1,0 +1,67 @@
+"""A small cluster gets new workers and a new version, grows to three control planes, and loses one."""
+
+import os
+
+import pytest
+
+from rigs.hosts.commands import wait_until
+from rigs.hosts.handle import KUBERNETES, PREVIOUS_KUBERNETES
+from tests.e2e.checks import nodes
+from tests.e2e.report import codes, statuses
+from tests.gce import checks, workload
+from tests.hosts.checks import etcd_members, kubelets
+
+# A slow drill.
+__test__ = bool(os.environ.get("TERRAKEEL_DRILLS"))
+
+pytestmark = pytest.mark.timeout(2400)
+
+CONTROL_PLANES = [f"study-control-plane-{number}" for number in (1, 2, 3)]
+FIRST, WORKER = CONTROL_PLANES[0], "study-workers-a-1"
+
+
+def test_it_starts_at_the_earlier_version(project, rig):
+    rig.hosts.publish_kubernetes(PREVIOUS_KUBERNETES)
+    overlay = {"kubernetes": PREVIOUS_KUBERNETES, "pools": {"workers": {"size": 1}}}
+    project.extend("gce-kubeadm", overlay)
+    project.run("up", "--yes")
+    assert nodes(project.kubectl()) == {FIRST, WORKER}
+
+
+def test_a_worker_of_a_new_type_joins_before_the_old_one_is_drained(project, rig, kubectl):
+    workload.deploy(kubectl, replicas=1)
+    assert workload.runs_on(rig, WORKER)
+    pools = {"workers": {"machineTypes": ["e2-medium"]}}
+    project.change({"kubernetes": KUBERNETES, "pools": pools})
+
+    report = project.run_json("up", "--yes")
+
+    assert "not-rolled" not in codes(report, "warning")
+    workload.assert_was_reset(rig, WORKER)
+    [successor] = nodes(kubectl) - {FIRST}
+    assert kubelets(rig.hosts.host(FIRST)) == dict.fromkeys((FIRST, successor), KUBERNETES)
+    workload.assert_joined_before_the_move(kubectl, successor)
+    path = f"/compute/v1/projects/example-project/zones/asia-northeast1-a/instances/{successor}"
+    assert rig.call("GET", path)[1]["machineType"].endswith("/e2-medium")
+    assert set(statuses(project.run_json("up", "--yes")).values()) == {"unchanged"}
+
+
+def test_one_control_plane_becomes_three_at_the_same_public_address(project, rig, kubectl):
+    project.change({"controlPlane": {"count": 3}})
+    project.run("up", "--yes")
+    addresses = {rig.instances()[name]["address"] for name in CONTROL_PLANES}
+    assert etcd_members(rig.hosts.host(FIRST)) == addresses
+    wait_until(lambda: rig.healthy_backends("study-api-public") == addresses, "the balancer")
+    assert nodes(kubectl) > set(CONTROL_PLANES)
+
+
+def test_a_deleted_first_control_plane_is_made_anew(project, rig, kubectl):
+    old = kubectl.get("node", FIRST)["metadata"]["uid"]
+    path = f"/compute/v1/projects/example-project/zones/asia-northeast1-a/instances/{FIRST}"
+    assert rig.call("DELETE", path)[0] == 200
+
+    project.run("up", "--yes")
+
+    assert kubectl.get("node", FIRST)["metadata"]["uid"] != old
+    assert len(etcd_members(rig.hosts.host(FIRST))) == 3
+    checks.assert_smoke_test_passes(project, nodes=4)
