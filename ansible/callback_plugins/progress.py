@@ -69,7 +69,9 @@ def _cause(outcome: dict[str, Any]) -> str:
 
 def _print_result(result: Any, status: str, message: str) -> None:
     host, message = result.host.get_name(), _SECRET.sub("[secret]", message)
-    _print(event="result", host=host, task=_name(result.task), status=status, message=message)
+    code = {"code": str(found)} if (found := result.result.get("diagnostic")) else {}
+    task = _name(result.task)
+    _print(event="result", host=host, task=task, status=status, message=message, **code)
 
 
 def _print(**fields: str) -> None:

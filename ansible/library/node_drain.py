@@ -11,6 +11,10 @@ from ansible.module_utils.node.module import NUMBER, OPTIONAL_TEXT, TEXT, Json, 
 _TIME_TO_START = timedelta(minutes=2)
 
 
+class DrainError(StepError):
+    code = "drain-blocked"
+
+
 def converge(node: str, state: str, version: str, timeout: int) -> Json:
     """With a `version`, the cordon stays until the kubelet reports that one and is Ready."""
     client, path = api.kubernetes(patience=timeout), f"{api.NODES}/{node}"
@@ -86,7 +90,7 @@ def _evict(node: str, has_kubelet: bool, timeout: int) -> None:
     if result.returncode != 0:
         lines = dict.fromkeys(line for line in result.stderr.splitlines() if "Warning:" not in line)
         said = tail("\n".join(lines))
-        raise StepError(
+        raise DrainError(
             f"node {node} still has pods, and stays cordoned; make room for them elsewhere, "
             f"add replicas or relax their disruption budget:\n{said}"
         )

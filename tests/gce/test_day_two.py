@@ -1,4 +1,4 @@
-"""A small cluster gets new workers and a new version, grows to three control planes, and loses one."""
+"""A cluster gets new workers and a new version, grows to three control planes, and loses one."""
 
 import os
 

@@ -1,5 +1,6 @@
-"""One control plane and two workers go up two minor versions, and then change their settings."""
+"""A small cluster goes up two minor versions, changes a setting, and loses a worker."""
 
+import json
 import os
 
 import pytest
@@ -60,12 +61,8 @@ def test_a_kubelet_setting_reaches_one_host_at_a_time(project, hosts):
     updates = ["Update control planes", "cp1", "Update workers", "w1", "Update workers", "w2"]
     assert played[start : start + 6] == updates
     for host in hosts:
-        assert (
-            "44"
-            in checks.kubectl(
-                hosts[0], "get", f"--raw=/api/v1/nodes/{host.name}/proxy/configz"
-            ).partition('"maxPods":')[2][:2]
-        )
+        configz = checks.kubectl(hosts[0], "get", f"--raw=/api/v1/nodes/{host.name}/proxy/configz")
+        assert json.loads(configz)["kubeletconfig"]["maxPods"] == 44
 
 
 def test_a_removal_waits_for_the_disruption_budget_and_the_next_up_finishes_it(project, hosts):
@@ -77,7 +74,7 @@ def test_a_removal_waits_for_the_disruption_budget_and_the_next_up_finishes_it(p
 
     [error] = project.refusal("up", "--yes", "--timeout", "20s")
 
-    assert "node w2 still has pods" in error["message"]
+    assert (error["code"], "node w2 still has pods" in error["message"]) == ("drain-blocked", True)
     assert "disruption budget" in error["message"].partition("\n")[2]
     assert checks.has_file(w2, "/etc/kubernetes/kubelet.conf")
     witnesses.serve(cp1, min_available=1)

@@ -12,6 +12,9 @@ _LINES_OF_CAUSE = 12
 class StepError(Exception):
     """Its text is shown to the user."""
 
+    #: For terrakeel's diagnostic, if one says more than that a task failed.
+    code = ""
+
 
 def attempt(*command: str | Path, stdin: str = "") -> subprocess.CompletedProcess[str]:
     arguments = [str(each) for each in command]

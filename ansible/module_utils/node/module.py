@@ -36,7 +36,9 @@ def serve(
         with _lock() if locks_host and not only_reads else nullcontext():
             result = work(**module.params)
     except (StepError, OSError) as error:
-        module.fail_json(msg=str(error))
+        module.fail_json(
+            msg=str(error), diagnostic=error.code if isinstance(error, StepError) else ""
+        )
     module.exit_json(**result)
 
 

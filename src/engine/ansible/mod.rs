@@ -44,6 +44,7 @@ pub enum Event {
         status: String,
         #[serde(default)]
         message: String,
+        code: Option<Code>,
     },
 }
 
@@ -137,10 +138,10 @@ impl Ansible {
         let ending = process::run(&mut command, marker.into(), |stream, line| {
             let _ = writeln!(log, "{line}");
             match serde_json::from_str(line) {
-                Ok(Event::Result { host, task, status, message }) if status != "changed" => {
-                    let code =
+                Ok(Event::Result { host, task, status, message, code }) if status != "changed" => {
+                    let usual =
                         if status == "unreachable" { Code::HostUnreachable } else { Code::AnsibleFailed };
-                    failures.push(self.failure(code, format!("{host}: {task}\n{message}")));
+                    failures.push(self.failure(code.unwrap_or(usual), format!("{host}: {task}\n{message}")));
                 }
                 Ok(event) => on_event(event),
                 Err(_) if stream == Stream::Stderr => complaints.extend([line, "\n"]),
