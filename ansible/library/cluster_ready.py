@@ -3,11 +3,9 @@
 import time
 from collections.abc import Callable
 
-from ansible.module_utils.node import api, cluster
+from ansible.module_utils.node import api, cluster, dns
 from ansible.module_utils.node.commands import StepError, comes_true
 from ansible.module_utils.node.module import FLAG, NUMBER, TEXTS, Json, serve
-
-_PODS = f"{api.SYSTEM}/pods"
 
 
 def wait(nodes: list[str], with_rollouts: bool, timeout: int) -> Json:
@@ -20,7 +18,8 @@ def wait(nodes: list[str], with_rollouts: bool, timeout: int) -> Json:
     until_none(lambda: _node_troubles(client, nodes))
     if with_rollouts:
         until_none(lambda: _rollout_troubles(client))
-    has_moved = _has_room_for_dns(client) and _spread_dns(client)
+    # All replicas land on the first node that is Ready.
+    has_moved = dns.spread(client, together=[])
     until_none(lambda: _dns_troubles(client))
     return {"changed": has_moved}
 
@@ -55,33 +54,9 @@ def _has_rolled_out(workload: Json) -> bool:
     return is_current and all(status.get(each, 0) == wanted for each in counts)
 
 
-def _dns_pods(client: api.Client) -> list[Json]:
-    pods = client.items(f"{_PODS}?labelSelector=k8s-app%3Dkube-dns")
-    return [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
-
-
 def _dns_troubles(client: api.Client) -> list[str]:
-    pods = _dns_pods(client)
-    if any(cluster.condition(pod, "Ready").get("status") == "True" for pod in pods):
-        return []
-    return [
-        "no CoreDNS pod is ready: see `kubectl -n kube-system describe pods -l k8s-app=kube-dns`"
-    ]
-
-
-def _has_room_for_dns(client: api.Client) -> bool:
-    nodes = cluster.nodes(client).values()
-    return sum(node["ready"] and not node["has_own_cordon"] for node in nodes) > 1
-
-
-def _spread_dns(client: api.Client) -> bool:
-    """All replicas land on the first node that is Ready, whose loss would then stop DNS."""
-    pods = _dns_pods(client)
-    places = {pod["spec"].get("nodeName") for pod in pods}
-    if len(pods) < 2 or len(places) > 1 or None in places:
-        return False
-    client.delete(f"{_PODS}/{pods[0]['metadata']['name']}")
-    return True
+    help = "see `kubectl -n kube-system describe pods -l k8s-app=kube-dns`"
+    return [] if dns.serving_nodes(client) else [f"no CoreDNS pod is ready: {help}"]
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
-"""Cordons a Node and evicts its pods, or lifts that cordon. It runs on a control plane."""
+"""Evicts the pods of a cordoned Node, or lifts our cordon. It runs on a control plane."""
 
+import time
 from datetime import datetime, timedelta, timezone
 
 from ansible.module_utils.node import api, cluster
@@ -9,6 +10,7 @@ from ansible.module_utils.node.module import NUMBER, OPTIONAL_TEXT, TEXT, Json, 
 
 #: A pod that is older and still not Ready has a trouble of its own, and is not waited for.
 _TIME_TO_START = timedelta(minutes=2)
+_ROUND_SECONDS = 20
 
 
 class DrainError(StepError):
@@ -26,13 +28,11 @@ def converge(node: str, state: str, version: str, timeout: int) -> Json:
     if state == "uncordoned":
         is_ours = cluster.summary(found)["has_own_cordon"]
         if is_ours:
-            client.send("PATCH", path, _cordon(None))
+            client.send("PATCH", path, cluster.cordon_patch(None))
         return {"changed": is_ours}
-    if not found["spec"].get("unschedulable"):
-        client.send("PATCH", path, _cordon(True))
-    if state == "drained":
+    if cluster.summary(found)["ready"]:
         comes_true(lambda: not _has_starting_siblings(client, node), timeout)
-        _evict(node, cluster.summary(found)["alive"], timeout)
+    _evict(client, node, timeout)
     return {"changed": True}
 
 
@@ -47,11 +47,6 @@ def _await_kubelet(client: api.Client, node: str, version: str, timeout: int) ->
             f"after {timeout} s, {node} is not Ready at {version}, and stays cordoned; "
             "read `journalctl -u kubelet` there"
         )
-
-
-def _cordon(value: bool | None) -> Json:
-    annotations = {cluster.OWN_CORDON: "true" if value else None}
-    return {"metadata": {"annotations": annotations}, "spec": {"unschedulable": value}}
 
 
 def _has_starting_siblings(client: api.Client, node: str) -> bool:
@@ -81,22 +76,40 @@ def _is_starting(pod: Json) -> bool:
     )
 
 
-def _evict(node: str, has_kubelet: bool, timeout: int) -> None:
-    options = ["--ignore-daemonsets", "--delete-emptydir-data", "--force", f"--timeout={timeout}s"]
-    if not has_kubelet:
-        # Nothing would ever confirm that its pods have stopped.
-        options += ["--grace-period=1", "--skip-wait-for-delete-timeout=1"]
-    result = attempt("kubectl", f"--kubeconfig={KUBERNETES}/admin.conf", "drain", node, *options)
-    if result.returncode != 0:
-        lines = dict.fromkeys(line for line in result.stderr.splitlines() if "Warning:" not in line)
-        said = tail("\n".join(lines))
-        raise DrainError(
-            f"node {node} still has pods, and stays cordoned; make room for them elsewhere, "
-            f"add replicas or relax their disruption budget:\n{said}"
+def _evict(client: api.Client, node: str, timeout: int) -> None:
+    """In rounds, since a host that has just died is called Ready for another minute."""
+    deadline = time.monotonic() + timeout
+    while True:
+        state = cluster.summary(client.send("GET", f"{api.NODES}/{node}"))
+        seconds = max(1, min(_ROUND_SECONDS, int(deadline - time.monotonic())))
+        options = [
+            "--ignore-daemonsets",
+            "--delete-emptydir-data",
+            "--force",
+            f"--timeout={seconds}s",
+        ]
+        if not state["ready"]:
+            # Nothing may ever confirm that its pods have stopped.
+            options += ["--grace-period=1", "--skip-wait-for-delete-timeout=1"]
+        if not state["alive"]:
+            # They serve no more, so a budget has nothing to protect.
+            options.append("--disable-eviction")
+        result = attempt(
+            "kubectl", f"--kubeconfig={KUBERNETES}/admin.conf", "drain", node, *options
         )
+        if result.returncode == 0:
+            return
+        if time.monotonic() >= deadline:
+            lines = dict.fromkeys(e for e in result.stderr.splitlines() if "Warning:" not in e)
+            said = tail("\n".join(lines))
+            raise DrainError(
+                f"node {node} still has pods, and stays cordoned; make room for them elsewhere, "
+                f"add replicas or relax their disruption budget:\n{said}"
+            )
+        time.sleep(0.5)
 
 
 if __name__ == "__main__":
-    states = {**TEXT, "choices": ["cordoned", "drained", "uncordoned"]}
+    states = {**TEXT, "choices": ["drained", "uncordoned"]}
     arguments = {"node": TEXT, "state": states, "version": OPTIONAL_TEXT, "timeout": NUMBER}
     serve(converge, arguments, locks_host=False)

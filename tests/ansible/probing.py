@@ -82,7 +82,7 @@ def blank(name, **facts):
 
 
 def member(name, server=VERSION, kubelet=VERSION, **facts):
-    facts["versions"] = dict.fromkeys(PACKAGES, kubelet)
+    facts.setdefault("versions", dict.fromkeys(PACKAGES, kubelet))
     facts["api_server_version"] = server if name.startswith("cp") else ""
     host = blank(name, **{"traces": ["kubelet.conf"], "ca": "ours", "is_joined": True, **facts})
     identity = {"name": name, "role": host.role, "address": host.facts["address"]}
@@ -94,6 +94,7 @@ def node_of(host, **changes):
     applied = {"labels": [], "taints": [], "instance": ""}
     node = {"address": host.facts["address"], "pod_range": "range", "alive": True}
     node |= {"version": host.facts["versions"]["kubelet"], "has_own_cordon": False}
+    node["ready"] = changes.get("alive", True)
     return {**node, "labels": {}, "taints": [], "marks": applied, **changes}
 
 

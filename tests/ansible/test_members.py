@@ -82,6 +82,7 @@ def test_the_dead_leave_etcd_before_the_living_and_before_any_join():
         "Drain cp4, remove its etcd member, and delete its Node",
         "Drain cp3, remove its etcd member, reset its host, and delete its Node",
         "cp5: Join as a control plane",
+        "Upload the cluster configuration",
     ]
 
 
@@ -110,3 +111,31 @@ def test_a_lost_quorum_is_not_waited_for():
     del cp1.answer["cluster"]
     assert codes(probe(cp1, blank("cp2"), blank("cp3"))) == ["quorum-at-risk"]
     assert codes(probe(cp1, member("cp2"), blank("cp3"))) == []
+
+
+def test_a_node_that_joined_in_a_run_that_broke_off_is_ours_to_remove():
+    [cp2] = members("cp2")
+    [cp1] = cluster(member("cp1"), unlisted=[cp2])
+    cp1.answer["cluster"]["nodes"]["cp2"]["marks"] = {}
+    assert [each["etcd"] for each in visited([cp1], cp2)["retiring_first"]] == ["10.0.0.12"]
+
+
+def test_a_running_member_with_no_node_is_reported():
+    [cp1] = cluster(member("cp1"), unlisted=members("cp2"))
+    del cp1.answer["cluster"]["nodes"]["cp2"]
+    plan = visited([cp1])
+    assert (plan["step_lines"], len(plan["warning_lines"])) == ([], 1)
+
+
+def test_a_listed_control_plane_whose_member_was_removed_is_told_how_to_come_back():
+    hosts = cluster(*members("cp1", "cp2", "cp3"))
+    hosts[0].answer["etcd"].pop()
+    assert visited(hosts)["problem_lines"][0].startswith("cp3: its etcd member has been removed")
+
+
+def test_a_control_plane_that_comes_back_as_a_worker_leaves_etcd():
+    cp1, cp2, _ = cluster(*members("cp1", "cp2", "cp3"), dead=["cp3"])
+    worker = blank("cp3")
+    worker.is_control_plane = False
+    plan = visited([cp1, cp2, worker, blank("cp4")])
+    assert (codes(plan), plan["stale_etcd_members"]) == ([], ["10.0.0.13", "10.0.0.14"])

@@ -86,9 +86,28 @@ def test_a_node_of_someone_elses_is_not_left_too_far_behind(version, found):
     assert codes(plan_for(cp1)) == found
 
 
-def test_a_revival_changes_no_version():
-    plan = plan_for(member("cp1", NEW, OLD))
-    assert (plan["installing"], plan["reconfiguring"], codes(plan)) == ([], [], [])
+def test_a_revival_changes_no_version_but_mends_a_flag():
+    cp1, cp2 = member("cp1", NEW, OLD), member("cp2", OLD, OLD)
+    for host in (cp1, cp2):
+        host.facts["record"]["digest"] = "of other flags"
+    plan = plan_for(cp1, cp2)
+    assert (plan["installing"], plan["reconfiguring"], codes(plan)) == ([], ["cp1"], [])
+
+
+@pytest.mark.parametrize(("second", "joins_at"), [(OLD, OLD), (NEW, NEW)])
+def test_a_host_that_is_added_half_way_joins_before_the_upgrade_goes_on(second, joins_at):
+    hosts = cluster(member("cp1", NEW, OLD), member("cp2", second, OLD))
+    plan = plan_for(*hosts, blank("cp3"))
+    assert (plan["report"]["path"], having(plan, "needs_join")) == ([joins_at, NEW], ["cp3"])
+    assert having(plan, "needs_fetch") == []
+    assert set(plan["installing"]) <= {"cp3"}
+    assert "kubeadm" in plan["outdated"]
+
+
+def test_a_sick_worker_that_has_left_the_spec_goes_before_the_upgrade():
+    [cp1] = cluster(*at(OLD, "cp1"), unlisted=at(OLD, "w1"))
+    cp1.answer["cluster"]["nodes"]["w1"]["ready"] = False
+    assert [each["name"] for each in plan_for(cp1)["retiring_first"]] == ["w1"]
 
 
 def test_a_new_cluster_has_no_part_of_an_upgrade():

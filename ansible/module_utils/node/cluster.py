@@ -58,6 +58,11 @@ def summary(node: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def cordon_patch(value: bool | None) -> dict[str, Any]:
+    annotations = {OWN_CORDON: "true" if value else None}
+    return {"metadata": {"annotations": annotations}, "spec": {"unschedulable": value}}
+
+
 def condition(resource: dict[str, Any], kind: str) -> dict[str, str]:
     conditions = resource.get("status", {}).get("conditions", [])
     return next((each for each in conditions if each["type"] == kind), {})

@@ -1,8 +1,7 @@
-"""Nodes and etcd members that the inventory no longer has, and whether etcd can spare them."""
+"""Nodes that the inventory no longer has, and what becomes of their hosts."""
 
 from dataclasses import asdict, dataclass
 
-from ansible.module_utils.node.etcd import quorum_trouble
 from ansible.module_utils.planning.plan import Plan
 from ansible.module_utils.planning.survey import Json, Survey, is_same_place
 
@@ -16,13 +15,14 @@ class Departure:
     etcd: str
     is_control_plane: bool
     is_alive: bool
+    is_ready: bool
     #: The name under which Ansible reaches its host, if that is to be reset.
     host: str = ""
 
     @property
     def goes_last(self) -> bool:
-        """A worker that runs stays until its pods have the new nodes to go to."""
-        return self.is_alive and not self.is_control_plane
+        """A worker that works stays until its pods have the new nodes to go to."""
+        return self.is_ready and not self.is_control_plane
 
 
 def visits(survey: Survey) -> list[Json]:
@@ -66,7 +66,7 @@ def describe(survey: Survey, name: str) -> Departure:
     member = next((m for m in survey.etcd if m["address"] == node["address"] and not is_taken), {})
     is_control_plane = bool(member) or _CONTROL_PLANE in node["labels"]
     is_alive = node["alive"] and member.get("healthy", True)
-    return Departure(name, member.get("address", ""), is_control_plane, is_alive)
+    return Departure(name, member.get("address", ""), is_control_plane, is_alive, node["ready"])
 
 
 def _do_without_reset(departure: Departure, address: str, plan: Plan, settings: Json) -> None:
@@ -91,42 +91,3 @@ def add_departures(survey: Survey, plan: Plan, departures: list[Departure], turn
         reset = " reset its host," if each.host else ""
         plan.step(None, f"Drain {each.name},{etcd}{reset} and delete its Node")
         plan.enlist(survey.lead, f"retires_{turn}")
-
-
-def stale_members(survey: Survey) -> list[str]:
-    """The addresses of etcd's members whose hosts have lost their data, or will, or are gone."""
-    new = [host for host in survey.having("blank", "unfinished") if host.is_control_plane]
-    replaced = {a for h in new for a in (h.facts["address"], survey.node(h).get("address")) if a}
-    known = {
-        *map(survey.address, survey.control_planes),
-        *(n["address"] for n in survey.nodes.values()),
-    }
-    lost = {m["address"] for m in survey.etcd if not m["healthy"] and m["address"] not in known}
-    return sorted(replaced | lost)
-
-
-def check_quorum(survey: Survey, plan: Plan, departures: list[Departure]) -> None:
-    voters = [member for member in survey.etcd if member["votes"]]
-    if not survey.cluster:
-        _check_revival(survey, plan, voters)
-        return
-    leaving = {*stale_members(survey), *(each.etcd for each in departures)}
-    staying = [member for member in voters if member["address"] not in leaving]
-    ailing = ", ".join(member["address"] for member in staying if not member["healthy"])
-    help = f"mend the control plane at {ailing} first, or remove it from the spec too"
-    grows = any(host.is_control_plane for host in survey.having("blank", "unfinished"))
-    if staying != voters and (trouble := quorum_trouble(staying)):
-        plan.refuse(None, "quorum-at-risk", f"etcd would lose its quorum: {trouble}", help)
-    elif grows and ailing:
-        message = f"no member can join etcd safely while that at {ailing} is down"
-        plan.refuse(None, "quorum-at-risk", message, help)
-
-
-def _check_revival(survey: Survey, plan: Plan, voters: list[Json]) -> None:
-    at_hand = {survey.address(host) for host in survey.having("member", "unfinished")}
-    if voters and not any(member["healthy"] for member in voters):
-        at_best = [{"healthy": member["address"] in at_hand} for member in voters]
-        if trouble := quorum_trouble(at_best):
-            message = f"etcd has lost its quorum, so no member can be replaced: {trouble}"
-            help = "bring a lost control plane back with its disk, or `restore` a backup"
-            plan.refuse(None, "quorum-at-risk", message, help)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ansible.module_utils.planning import departures
+from ansible.module_utils.planning import departures, quorum
 from ansible.module_utils.planning.backup import plan_backup
 from ansible.module_utils.planning.certs import plan_certs
 from ansible.module_utils.planning.cluster_checks import check_cluster
@@ -22,7 +22,8 @@ def _up(survey: Survey, plan: Plan, settings: Json) -> None:
     check_cluster(survey, plan, settings)
     check_upgrade(survey, plan, settings)
     leaving = departures.find(survey, plan, settings)
-    departures.check_quorum(survey, plan, leaving)
+    quorum.check_members(survey, plan)
+    quorum.check_quorum(survey, plan, leaving)
     if settings["after_revival"] and not survey.cluster:
         plan.refuse(
             survey.lead,

@@ -54,7 +54,9 @@ class Survey:
         self.node_names = {host.name: self._node_name(host) for host in hosts}
         unlisted = self.nodes.keys() - self.node_names.values()
         #: Nodes that these playbooks joined, and that the inventory no longer lists.
-        self.departed = sorted(name for name in unlisted if self.nodes[name]["marks"])
+        self.departed = sorted(
+            name for name in unlisted if self.nodes[name]["marks"] or name in self.roster
+        )
         self.strays = sorted(unlisted.difference(self.departed))
 
     def having(self, *states: str) -> list[Host]:

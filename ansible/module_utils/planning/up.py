@@ -2,8 +2,9 @@
 
 from ansible.module_utils.node import marks
 from ansible.module_utils.planning import versions
-from ansible.module_utils.planning.departures import Departure, add_departures, stale_members
+from ansible.module_utils.planning.departures import Departure, add_departures
 from ansible.module_utils.planning.plan import Plan
+from ansible.module_utils.planning.quorum import stale_members
 from ansible.module_utils.planning.survey import Host, Json, Survey
 from ansible.module_utils.planning.upgrade import add_later_upgrades, add_upgrade
 
@@ -20,6 +21,10 @@ class Up:
     def __init__(self, survey: Survey, plan: Plan, settings: Json) -> None:
         self._survey, self._plan, self._settings = survey, plan, settings
         self._version: str = settings["path"][0]
+        #: Whether this run leaves all versions alone, because an upgrade has to wait for it.
+        self._only_mends = (
+            len(settings["path"]) > 1 and versions.live_version(survey)["needs_mending"]
+        )
         self._new = survey.having("blank", "unfinished")
         self._applied: dict[str, str] = survey.cluster.get("applied", {})
         # Someone may have added a task, whose effect the probe cannot know.
@@ -46,9 +51,10 @@ class Up:
             return
         self._clear_etcd()
         add_departures(survey, plan, [each for each in leaving if not each.goes_last], "first")
-        add_upgrade(survey, plan, self._version)
+        if not self._only_mends:
+            add_upgrade(survey, plan, self._version)
         for host in survey.members:
-            if versions.needs_new_kubelet(survey, host, self._version):
+            if versions.needs_new_kubelet(survey, host, self._version) and not self._only_mends:
                 self._update_when_drained(host)
             else:
                 self._update(host, "needs_update")
@@ -65,7 +71,7 @@ class Up:
             plan.enlist(survey.lead, "leads_run")
         # An upgrade renews the admin's certificate.
         is_renewed = any(versions.needs_new_control_plane(h, self._version) for h in survey.members)
-        if is_renewed or not self._has_kubeconfig():
+        if (is_renewed and not self._only_mends) or not self._has_kubeconfig():
             plan.step(None, "Save the kubeconfig")
             plan.enlist(survey.lead, "gives_kubeconfig")
         add_later_upgrades(plan, self._settings["path"])
@@ -89,11 +95,12 @@ class Up:
             self._plan.enlist(host, "needs_second_probe")
 
     def _update(self, host: Host, group: str) -> None:
-        # In the middle of an upgrade, the versions are the upgrade's to change.
-        keeps_versions = versions.is_behind(self._survey, host, self._version)
-        steps = [] if keeps_versions else self._installation(host)
+        # The packages and the API server's version are an upgrade's to change.
+        is_upgraded = versions.is_behind(self._survey, host, self._version)
+        has_other_server = host.facts["api_server_version"] not in (self._version, "")
+        steps = [] if is_upgraded else self._installation(host)
         steps += [f"Configure {name}" for name in _differing(host, "services")]
-        if self._is_reconfigured(host) and (self._survey.cluster or not keeps_versions):
+        if self._is_reconfigured(host) and not has_other_server:
             self._plan.details["reconfiguring"].append(host.name)
             steps.append("Reconfigure the API server")
         if self._survey.cluster and not self._survey.node(host):
@@ -208,6 +215,9 @@ class Up:
             optional = {"kube-proxy"} if self._settings["pod_network"] == "none" else set()
             missing = set(cluster["missing"])
             outdated = (outdated | missing) - (missing & optional)
+            # It gets its version from there, where an upgrade that broke off may have left another.
+            if any(host.is_control_plane for host in self._new):
+                outdated.add("kubeadm")
             if cluster["has_join_tokens"]:
                 outdated.add("credentials")
         if self._settings["pod_network"] != "calico":

@@ -18,8 +18,9 @@ def check_upgrade(survey: Survey, plan: Plan, settings: Json) -> None:
         plan.refuse(None, "impossible-change", message, help)
         return
     if versions.minors_ahead(live, wanted):
-        _check_published(plan, [each for each in path if each != running], settings["published"])
-        _check_skew(survey, plan, wanted)
+        ahead = [each for each in path if each not in (running, live["oldest"])]
+        _check_published(plan, ahead, settings["published"])
+        _check_strays(survey, plan, wanted)
     is_due = len(path) > 1 or any(versions.is_behind(survey, h, path[0]) for h in survey.members)
     if is_due and settings["skip_unreachable"] and survey.cluster:
         for host in survey.having("unreachable"):
@@ -37,12 +38,17 @@ def _check_published(plan: Plan, path: list[str], published: list[str]) -> None:
             plan.refuse(None, "version-unsupported", message, help)
 
 
-def _check_skew(survey: Survey, plan: Plan, wanted: str) -> None:
+def _check_strays(survey: Survey, plan: Plan, wanted: str) -> None:
+    help = "it is not in the spec, so see to it or delete it yourself"
     for name in survey.strays:
-        version = survey.nodes[name]["version"]
-        if version and minor(wanted) - minor(version) > _SKEW:
-            message = f"node {name} runs {version}, which is too old for Kubernetes {wanted}"
-            help = "it is not in the spec, so upgrade or delete it yourself"
+        node = survey.nodes[name]
+        if not node["ready"]:
+            message = f"node {name} is not Ready, and would hold up the upgrade of kube-proxy"
+            plan.refuse(None, "impossible-change", message, help)
+        elif minor(wanted) - minor(node["version"]) > _SKEW:
+            message = (
+                f"node {name} runs {node['version']}, which is too old for Kubernetes {wanted}"
+            )
             plan.refuse(None, "impossible-change", message, help)
 
 

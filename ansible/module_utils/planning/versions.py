@@ -18,15 +18,21 @@ def package_repository(version: str, mirror: str) -> str:
 
 
 def live_version(survey: Survey) -> Json:
-    """That of the newest API server, and whether all else is in order at it."""
-    servers = [host.facts["api_server_version"] for host in survey.members]
-    version = max(servers, key=numbers, default="")
-    is_settled = (
-        not survey.having("blank", "unfinished")
-        and all(survey.node(host).get("alive") for host in survey.members)
-        and not any(is_behind(survey, host, version) for host in survey.members)
+    """Those of the newest and the oldest API server, and what has to happen before an upgrade."""
+    servers = sorted(
+        {host.facts["api_server_version"] for host in survey.members} - {""}, key=numbers
     )
-    return {"version": version, "is_settled": is_settled}
+    oldest, newest = (servers[0], servers[-1]) if servers else ("", "")
+    is_interrupted = any(is_behind(survey, host, newest) for host in survey.members)
+    # In the middle of an upgrade, a kubelet may be down because of it.
+    is_down = not is_interrupted and not all(survey.node(h).get("alive") for h in survey.members)
+    needs_mending = is_down or bool(survey.having("blank", "unfinished"))
+    return {
+        "version": newest,
+        "oldest": oldest,
+        "is_interrupted": is_interrupted,
+        "needs_mending": needs_mending,
+    }
 
 
 def minors_ahead(live: Json, wanted: str) -> list[str]:
@@ -40,17 +46,20 @@ def minors_ahead(live: Json, wanted: str) -> list[str]:
 def upgrade_path(live: Json, wanted: str, published: list[str]) -> list[str]:
     """The version that this run works toward, and those of the runs after it.
 
-    Hosts join, and an interrupted upgrade ends, before the next begins. A minor on the way is
-    taken at its newest patch; if none is published, it is named alone.
+    First hosts join, so that etcd is whole and pods have room. Then an interrupted upgrade ends.
+    A minor on the way is taken at its newest patch; if none is published, it is named alone.
     """
-    ahead = minors_ahead(live, wanted)
-    if not ahead:
+    if not live["version"] or numbers(wanted) < numbers(live["version"]):
         return [wanted]
-    between = [
-        max((v for v in published if v.startswith(f"{each}.")), key=numbers, default=each)
-        for each in ahead[:-1]
-    ]
-    return [*([] if live["is_settled"] else [live["version"]]), *between, wanted]
+    ahead = minors_ahead(live, wanted)
+    upgrades = [live["version"]] if live["is_interrupted"] else []
+    for each in ahead[:-1]:
+        patches = [version for version in published if version.startswith(f"{each}.")]
+        upgrades.append(max(patches, key=numbers, default=each))
+    upgrades += [wanted] if ahead else []
+    if not upgrades:
+        return [wanted]
+    return [live["oldest"], *upgrades] if live["needs_mending"] else upgrades
 
 
 def is_behind(survey: Survey, host: Host, version: str) -> bool:

@@ -118,14 +118,13 @@ impl Cluster {
         if let Machines::Gce(gce) = &self.machines { Some(gce) } else { None }
     }
 
-    /// Pins each new pool's shape, and names the workers of a pool whose shape has changed since.
+    /// Pins each new pool's shape, and names the workers of a pool whose shape has changed since. A pin
+    /// outlives its pool, whose removal may have been only planned.
     pub fn name_workers(&mut self, first_shapes: &mut BTreeMap<String, String>) {
         let Machines::Gce(gce) = &mut self.machines else { return };
-        let mut pinned = std::mem::take(first_shapes);
         for (fleet, pool) in gce.pools.iter_mut().zip(&mut self.pools) {
-            let first = pinned.remove(&fleet.name).unwrap_or_else(|| fleet.shape());
-            fleet.name_after_shape(&self.name, &first);
-            first_shapes.insert(fleet.name.clone(), first);
+            let first = first_shapes.entry(fleet.name.clone()).or_insert_with(|| fleet.shape());
+            fleet.name_after_shape(&self.name, first);
             pool.nodes = fleet.machines.iter().map(|machine| machine.name.clone()).collect();
         }
     }

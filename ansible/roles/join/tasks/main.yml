@@ -9,6 +9,13 @@
   changed_when: true
   when: probe_plan.stale_nodes | length > 0
 
+# First, so that a host which leaves the inventory after a run that broke off is still known.
+- name: Record the hosts in the cluster
+  applied_record:
+    roster: "{{ probe_plan.roster }}"
+  delegate_to: "{{ probe_survey.lead }}"
+  run_once: true
+
 # Made here and only ever passed as secret arguments, so that no later task has to hide its errors.
 - name: Make up a token and a certificate key
   ansible.builtin.set_fact:

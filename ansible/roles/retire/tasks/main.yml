@@ -1,11 +1,8 @@
 ---
-# All at once, so that no pod moves to a node that is about to go.
 - name: Cordon the nodes
-  node_drain:
-    node: "{{ item.name }}"
-    state: cordoned
+  nodes_cordoned:
+    nodes: "{{ retire_nodes | map(attribute='name') }}"
     timeout: "{{ wait_seconds }}"
-  loop: "{{ retire_nodes }}"
 
 - name: Take them in turn
   ansible.builtin.include_tasks: node.yml

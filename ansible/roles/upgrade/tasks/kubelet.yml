@@ -4,6 +4,13 @@
     timeout: "{{ wait_seconds }}"
   when: cluster_is_control_plane and not probe_survey.nodes[cluster_node_name].has_own_cordon | default(false)
 
+- name: Cordon the batch
+  nodes_cordoned:
+    nodes: "{{ upgrade_batch }}"
+    timeout: "{{ wait_seconds }}"
+  delegate_to: "{{ probe_survey.lead }}"
+  run_once: true
+
 - name: Drain the node
   node_drain:
     node: "{{ cluster_node_name }}"
@@ -37,7 +44,7 @@
 
 - name: Check the cluster
   cluster_ready:
-    nodes: "{{ ansible_play_batch | map('extract', probe_survey.node_names) }}"
+    nodes: "{{ upgrade_batch }}"
     with_rollouts: true
     timeout: "{{ wait_seconds }}"
   delegate_to: "{{ probe_survey.lead }}"

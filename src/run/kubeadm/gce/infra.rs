@@ -50,11 +50,10 @@ fn apply(session: &mut Session, planned: &Planned, before: &State, leaving: &[St
     if leaving.is_empty() {
         return session.apply(planned);
     }
-    if has_successors {
-        session.apply_part(planned, |change| change.action != Action::Delete && !ends_worker(change))?;
-    }
     // Old workers stay until their pods have somewhere else to go. An earlier run may have made the new ones.
-    if has_successors || !have_all_joined(session)? {
+    let waits_for_others = has_successors || !are_all_in_service(session)?;
+    if waits_for_others {
+        session.apply_part(planned, |change| change.action != Action::Delete && !ends_worker(change))?;
         if session.is_pending(Root::Ansible, None) {
             let help =
                 "plan again, review, and apply that: it joins the new workers, and then removes the old";
@@ -70,16 +69,17 @@ fn apply(session: &mut Session, planned: &Planned, before: &State, leaving: &[St
     let api = Api::reach(session)?;
     let _lease = session.lease(&api.kubeconfig)?;
     playbooks::retire(session, leaving)?;
-    if has_successors { session.apply_part(planned, |_| true) } else { session.apply(planned) }?;
+    if waits_for_others { session.apply_part(planned, |_| true) } else { session.apply(planned) }?;
     // One that could not be reset may have registered again.
     leaving.iter().try_for_each(|node| api.kubernetes.delete_node(node))
 }
 
-fn have_all_joined(session: &mut Session) -> Result<bool> {
+/// A worker that a blocked drain left cordoned is not, should the change have been taken back.
+fn are_all_in_service(session: &mut Session) -> Result<bool> {
     let Some(api) = Api::if_serving(session)? else { return Ok(false) };
     let nodes = api.kubernetes.nodes()?;
     let mut wanted = session.target.cluster.groups().flat_map(|group| &group.nodes);
-    Ok(wanted.all(|name| nodes.iter().any(|node| node.name == *name)))
+    Ok(wanted.all(|name| nodes.iter().any(|node| node.name == *name && !node.cordoned_by_terrakeel)))
 }
 
 /// Returns whether there was so much as a bucket.
