@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::health::{Health, PoolHealth};
-use super::support;
+use super::{kubeadm, support};
 use crate::catalog::versions::Minor;
 use crate::cluster::aws::Size;
 use crate::cluster::{Cluster, POOL_LABEL, eks};
@@ -29,7 +29,12 @@ pub fn warn(health: &mut Health, cluster: &Cluster, kubernetes: &Kubernetes, fol
     let differences = versions(health, cluster, &nodes).into_iter().chain(sizes).chain(outdated);
     let mut found: Diagnostics = end_of_support(health, cluster).into_iter().collect();
     found.append(differences.map(|message| Diagnostic::warning(Code::Drift, message, SEE_PLAN)).collect());
-    found.append([strays(cluster, &nodes), stale_folder(cluster, folder)].into_iter().flatten().collect());
+    found.append(
+        [strays(&as_named(cluster, kubernetes), &nodes), stale_folder(cluster, folder)]
+            .into_iter()
+            .flatten()
+            .collect(),
+    );
     health.warnings.append(found);
 }
 
@@ -86,6 +91,12 @@ fn resized(live: &PoolHealth, wanted: Size) -> Option<String> {
     }
     (*desired != wanted.desired && !wanted.scaled_outside)
         .then(|| format!("pool {name} is set to {desired} nodes, and the spec says {}", wanted.desired))
+}
+
+fn as_named(cluster: &Cluster, kubernetes: &Kubernetes) -> Cluster {
+    let Cluster::Kubeadm(own) = cluster else { return cluster.clone() };
+    kubeadm::with_node_names(kubernetes, own)
+        .map_or_else(|_| cluster.clone(), |it| Cluster::Kubeadm(it.into()))
 }
 
 fn strays(cluster: &Cluster, nodes: &[Node]) -> Option<Diagnostic> {

@@ -146,6 +146,7 @@ def test_a_renamed_host_is_left_as_it_is_and_a_removed_one_is_reset(project, hos
     assert "Drain late, reset its host, and delete its Node" in checks.steps(report)
     assert "renamed-host" in codes(report, "warning")
     assert checks.kubelets(cp1).keys() == {"cp1", "w1", "w2"}
+    assert "drift" not in codes(project.run("status"), "warning")
     checks.assert_is_blank(late)
     assert pod_range not in cp1.run("ip", "route")
     assert all("pod-routes" in e or "services.json" in e for e in checks.touched(hosts[1], before))

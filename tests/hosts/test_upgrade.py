@@ -58,7 +58,7 @@ def test_the_service_answers_throughout_an_upgrade_that_is_killed_twice(project,
         return batch in events and checks.get(cp1, "node", "w1")["spec"].get("unschedulable")
 
     with witnesses.polling(url, cp3, w1) as polls, witnesses.noting_versions(everyone) as states:
-        assert project.interrupt_up(checks.has_started("Run kubeadm upgrade on cp2"))
+        assert project.interrupt_up(lambda _: checks.has_file(cp2, "/run/terrakeel/upload.yaml"))
         assert (server_version(cp1), server_version(cp3)) == (KUBERNETES, PREVIOUS_KUBERNETES)
         assert project.interrupt_up(is_draining_a_worker)
         assert server_version(cp2) == server_version(cp3) == KUBERNETES

@@ -69,7 +69,7 @@ class Client:
         return self._unless_missing("GET", path)
 
     def items(self, path: str) -> list[dict[str, Any]]:
-        return list(self.send("GET", path)["items"])
+        return list(self.send("GET", path)["items"] or [])
 
     def delete(self, path: str) -> None:
         self._unless_missing("DELETE", path)

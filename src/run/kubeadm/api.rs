@@ -22,7 +22,7 @@ pub struct Api {
     pub kubeconfig: Kubeconfig,
     /// Where users reach the API.
     pub endpoint: String,
-    _tunnel: Option<Tunnel>,
+    tunnel: Option<Tunnel>,
 }
 
 /// For the user. Its name has the server in it, so that merging replaces no other cluster of the same name.
@@ -97,6 +97,15 @@ impl Api {
         }
     }
 
+    /// For another thread. The tunnel stays open for as long as this does.
+    pub(super) fn into_connector(self) -> impl Fn() -> Result<Kubernetes> + Send + 'static {
+        let way = (self.kubeconfig, self.tunnel);
+        move || {
+            let (kubeconfig, _tunnel) = &way;
+            Kubernetes::from_kubeconfig(kubeconfig.clone())
+        }
+    }
+
     fn through(mut kubeconfig: Kubeconfig, tunnel: Option<Tunnel>) -> Result<Self> {
         let endpoint = kubeconfig.server.clone();
         if let Some(tunnel) = &tunnel {
@@ -107,7 +116,7 @@ impl Api {
             kubernetes: Kubernetes::from_kubeconfig(kubeconfig.clone())?,
             kubeconfig,
             endpoint,
-            _tunnel: tunnel,
+            tunnel,
         })
     }
 

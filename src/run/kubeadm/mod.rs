@@ -9,7 +9,7 @@ mod playbooks;
 mod upkeep;
 
 pub(super) use api::{Api, kubeconfig};
-pub(super) use health::observe;
+pub(super) use health::{observe, with_node_names};
 
 use super::{Proof, Request, Target, inside};
 use crate::cluster::kubeadm::Cluster;

@@ -23,7 +23,7 @@ pub fn ansible(session: &Session) -> Result<Ansible> {
 pub fn converge(session: &mut Session) -> Result<Option<&'static str>> {
     let report = review(session, &[])?;
     if let Some(report) = report {
-        let _turn = take_turn(session, &report)?;
+        session.turn = take_turn(session, &report)?.or(session.turn.take());
         apply(session, "up", &report)?;
         report.path.iter().skip(1).try_for_each(|version| walk_on(session, version))?;
     }
@@ -33,13 +33,12 @@ pub fn converge(session: &mut Session) -> Result<Option<&'static str>> {
 
 /// Joins the successors of workers that are `leaving`. An upgrade can wait until those have gone.
 pub fn join(session: &mut Session, leaving: &[String]) -> Result<()> {
-    let Some(report) = review(session, leaving)? else { return Ok(()) };
-    let _turn = take_turn(session, &report)?;
-    apply(session, "up", &report)
+    review(session, leaving)?.map_or(Ok(()), |report| apply(session, "up", &report))
 }
 
 /// For workers whose machines Terraform is about to delete.
 pub fn retire(session: &mut Session, nodes: &[String]) -> Result<()> {
+    session.verify_turn()?;
     session.console.phase(&format!("Draining {}", nodes.join(", ")));
     ansible(session)?.retire(nodes, &mut |event| tell(session.console, event))
 }
@@ -86,7 +85,7 @@ pub fn reset(session: &mut Session) -> Result<()> {
     session.confirm_deletion()?;
     let turn = if session.options.skip_kubernetes { None } else { take_turn(session, &report)? };
     apply(session, "down", &report)?;
-    if let Some((lease, _)) = turn {
+    if let Some(lease) = turn {
         lease.abandon();
     }
     Ok(())
@@ -131,9 +130,14 @@ fn with_cloud_help(session: &Session, problem: &Diagnostic) -> Diagnostic {
     problem
 }
 
-/// The lease, and the connection that renews it. A cluster that is down has none, and must be mended all the same.
-pub fn take_turn(session: &mut Session, report: &Report) -> Result<Option<(Lease, Api)>> {
-    if report.hosts_that_are("member").is_empty() {
+/// There is none if the run holds it already, or if there is no cluster yet.
+pub fn take_turn(session: &mut Session, report: &Report) -> Result<Option<Lease>> {
+    if report.hosts_that_are("member").is_empty() { Ok(None) } else { lease(session) }
+}
+
+/// A cluster that is down has none, and must be mended all the same.
+pub fn lease(session: &mut Session) -> Result<Option<Lease>> {
+    if session.turn.is_some() {
         return Ok(None);
     }
     let Some(api) = Api::if_serving(session)? else {
@@ -143,10 +147,11 @@ pub fn take_turn(session: &mut Session, report: &Report) -> Result<Option<(Lease
         );
         return Ok(None);
     };
-    Ok(Some((session.lease(&api.kubeconfig)?, api)))
+    session.lease_through(api.into_connector()).map(Some)
 }
 
 pub fn apply(session: &mut Session, playbook: &str, approved: &Report) -> Result<()> {
+    session.verify_turn()?;
     session.mark(Root::Ansible, Status::Failed);
     session.console.phase("Applying ansible/");
     ansible(session)?.apply(playbook, approved, &mut |event| tell(session.console, event))?;

@@ -1,5 +1,5 @@
 ---
-- name: Run kubeadm upgrade on {{ inventory_hostname }}
+- name: Run kubeadm upgrade
   control_plane_upgrade:
     version: "{{ cluster_version }}"
     is_first: "{{ 'upgrades_first' in group_names }}"

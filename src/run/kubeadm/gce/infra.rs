@@ -47,6 +47,10 @@ fn apply(session: &mut Session, planned: &Planned, before: &State, leaving: &[St
     let has_successors =
         planned.plan.effective().any(|change| change.action == Action::Create && makes_machine(change));
     session.target.cloud.has_new_machines = planned.plan.effective().any(makes_machine);
+    // Terraform's lock would let another run in between the machines and their nodes.
+    if session.folder.identity().exists() && (session.target.cloud.has_new_machines || !leaving.is_empty()) {
+        session.turn = playbooks::lease(session)?;
+    }
     if leaving.is_empty() {
         return session.apply(planned);
     }
@@ -66,11 +70,10 @@ fn apply(session: &mut Session, planned: &Planned, before: &State, leaving: &[St
     }
     // From the outputs that still list the old workers.
     ssh::prepare_those_that_run(session, before)?;
-    let api = Api::reach(session)?;
-    let _lease = session.lease(&api.kubeconfig)?;
     playbooks::retire(session, leaving)?;
     if waits_for_others { session.apply_part(planned, |_| true) } else { session.apply(planned) }?;
     // One that could not be reset may have registered again.
+    let api = Api::reach(session)?;
     leaving.iter().try_for_each(|node| api.kubernetes.delete_node(node))
 }
 
