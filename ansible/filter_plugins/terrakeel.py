@@ -56,7 +56,9 @@ def _survey(hostvars: Mapping[str, Any], names: list[str], ca_file: str) -> Surv
             _plain({"address": name, **login}),
         )
 
-    return Survey([host(name) for name in _plain(names)], files.fingerprint(files.read(ca_file)))
+    # Ansible counts the hosts that the probe has added as the play's own.
+    listed = [name for name in _plain(names) if "departed" not in hostvars[name]["group_names"]]
+    return Survey([host(name) for name in listed], files.fingerprint(files.read(ca_file)))
 
 
 def service_digests(wanted: list[Json]) -> dict[str, str | None]:

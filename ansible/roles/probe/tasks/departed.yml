@@ -2,6 +2,7 @@
 - name: Tell Ansible where they were
   ansible.builtin.add_host:
     name: "{{ item.host }}"
+    groups: [departed]
     ansible_host: "{{ item.address }}"
     ansible_port: "{{ item.port | default(omit) }}"
     ansible_user: "{{ item.user | default(omit) }}"
