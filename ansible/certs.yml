@@ -32,3 +32,7 @@
   order: sorted
   serial: [1, 25%]
   roles: [cluster, renew]
+
+- name: Renew the control planes that are down for another reason
+  hosts: needs_late_renewal
+  roles: [cluster, renew]

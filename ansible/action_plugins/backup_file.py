@@ -45,6 +45,8 @@ class ActionModule(ActionBase):
     def _download(self, source: str, path: Path) -> dict[str, Any]:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
+            # It outlives a run that is killed.
+            Path(folder, ".gitignore").write_text("*\n")
             staged = Path(folder, "backup")
             self._connection.fetch_file(source, str(staged))
             staged.chmod(0o600)

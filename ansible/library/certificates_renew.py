@@ -30,7 +30,8 @@ def renew(config: str, kubelet_identity: str | None, kubelet_port: int, timeout:
     # First, since it then forgets how often a container has failed, and starts it at once.
     attempt("systemctl", "reset-failed", "kubelet")
     run("systemctl", "restart", "kubelet")
-    if pair:
+    # With serverTLSBootstrap, the cluster signs another.
+    if pair and not KUBELET_SERVER.with_name("kubelet-server-current.pem").exists():
         _await_served(record["address"], kubelet_port, KUBELET_SERVER, timeout)
     if is_control_plane:
         # etcd reads its files at each connection, and to restart it might cost the quorum.

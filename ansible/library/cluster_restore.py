@@ -17,6 +17,8 @@ def restore(path: str, config: str, record: Json, stale_nodes: list[str], timeou
     # The probe saw to that, but someone else may have come since.
     if traces := membership.traces():
         raise StepError(f"the host is no longer blank: it has {traces[0]}")
+    # After a power cut, it would fail the checks.
+    files.remove(_UNPACKED)
     with files.secret_file("init.yaml", config) as file:
         run("kubeadm", "init", "phase", "preflight", "--config", file)
         _place_data(Path(path), config, record)

@@ -163,7 +163,9 @@ def certs(*hosts, renew=True, **days_left):
 
 def test_control_planes_that_are_down_are_renewed_together():
     hosts = serving(member("cp1")), member("cp2"), member("cp3"), member("w1")
-    assert certs(*hosts)["groups"] == {
+    assert certs(*hosts)["groups"]["cp2"] == ["needs_late_renewal"]
+    assert certs(*hosts[1:])["groups"]["cp3"] == ["needs_rescue"]
+    assert certs(*hosts, kubelet_client=-1)["groups"] == {
         "cp1": ["needs_renewal", "gives_kubeconfig"],
         "cp2": ["needs_rescue"],
         "cp3": ["needs_rescue"],

@@ -54,6 +54,10 @@ def _add_steps(survey: Survey, plan: Plan, periods: dict[str, Json]) -> None:
         elif host in survey.live_control_planes:
             plan.step(host, "Renew the certificates and restart the control plane, one at a time")
             plan.enlist(host, "needs_renewal")
+        elif survey.live_control_planes and not _has_expired(periods[host.name]):
+            # Renewal may not mend it, and its failure must not keep the others from theirs.
+            plan.step(host, "Renew the certificates last, since the control plane is down")
+            plan.enlist(host, "needs_late_renewal")
         else:
             # etcd has no quorum until most of them are renewed, so none can wait for another.
             plan.step(host, "Renew the certificates and restart the control plane, which is down")
@@ -63,6 +67,10 @@ def _add_steps(survey: Survey, plan: Plan, periods: dict[str, Json]) -> None:
             plan.details["new_identities"].append(host.name)
     plan.step(None, "Save the kubeconfig")
     plan.enlist(survey.lead, "gives_kubeconfig")
+
+
+def _has_expired(periods: Json) -> bool:
+    return any(not period or period[1] <= time.time() for period in periods.values())
 
 
 def _is_overdue(period: list[int] | None) -> bool:
