@@ -166,7 +166,9 @@ impl Display for Scalar {
             match c {
                 '"' | '\\' => write!(f, "\\{c}")?,
                 '\n' => f.write_str("\\n")?,
-                _ if c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}') => {
+                _ if c.is_control()
+                    || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}') =>
+                {
                     write!(f, "\\u{:04x}", u32::from(c))?;
                 }
                 _ => f.write_char(c)?,

@@ -77,7 +77,8 @@ def playbooks_digest(folder: str) -> str:
 def inline_yaml(value: object) -> str:
     """JSON is YAML, but for surrogate pairs and for characters that YAML does not take as is."""
     text = json.dumps(value, ensure_ascii=False, sort_keys=True)
-    return re.sub("[\x7f-\x9f\u2028\u2029\ufeff]", lambda found: f"\\u{ord(found[0]):04x}", text)
+    unwritable = "[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]"
+    return re.sub(unwritable, lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def _plain(value: Any) -> Any:

@@ -52,6 +52,10 @@ impl Resource {
         self.get(path).as_str().filter(|text| !text.is_empty())
     }
 
+    pub fn number(&self, path: &str) -> Option<u64> {
+        whole_number(self.get(path))
+    }
+
     /// The known items of a list, or the value itself.
     pub fn texts(&self, path: &str) -> Vec<&str> {
         let value = self.get(path);
@@ -87,6 +91,12 @@ impl Resource {
     pub(super) fn block(&self) -> String {
         format!("{}{}.{}", if self.is_data { "data." } else { "" }, self.kind, self.name)
     }
+}
+
+/// Terraform takes `"443"` for 443, and a tool that rewrote the JSON may have made it `443.0`.
+pub fn whole_number(value: &Value) -> Option<u64> {
+    let written = || value.as_str().map(str::to_owned).or_else(|| Some(value.as_f64()?.to_string()));
+    value.as_u64().or_else(|| written()?.parse().ok())
 }
 
 fn step_into<'a>(value: &'a Value, step: &str) -> &'a Value {

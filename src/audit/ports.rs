@@ -49,7 +49,8 @@ impl Span {
             "ipip" => IPIP,
             other => other.parse().unwrap_or(u8::MAX),
         };
-        let port = |value: &Value| value.as_u64().and_then(|port| u16::try_from(port).ok());
+        let port =
+            |value: &Value| super::document::whole_number(value).and_then(|port| u16::try_from(port).ok());
         match (number, port(first), port(last)) {
             (TCP | UDP, Some(first), Some(last)) => Self::Ports(number, first..=last),
             (ICMP, Some(kind), _) => Self::Ports(number, kind..=kind),

@@ -1,5 +1,6 @@
 //! `terrakeel import`.
 
+use std::collections::HashSet;
 use std::fmt::Write as _;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -12,6 +13,10 @@ use super::{Outcome, Terminal};
 use crate::diagnostic::{Code, Diagnostic, Result, Source};
 use crate::import::{self, Leaf, Request, Status};
 use crate::workspace::spec_file;
+use crate::workspace::text::Kind;
+
+const SOURCE: Kind =
+    Kind { name: "a file to import", most_mib: 4, help: "name an eksctl or kops file, or a folder of them" };
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -43,7 +48,7 @@ fn assignment(text: &str) -> std::result::Result<(String, String), String> {
 pub fn run(args: &Args, terminal: &mut Terminal) -> Result<Outcome> {
     terminal.result("", json!({ "fields": [] }));
     let files = files(args)?;
-    let sources = files.iter().map(|path| read(path)).collect::<Result<Vec<_>>>()?;
+    let sources = files.iter().map(|path| Ok(SOURCE.source(path)?)).collect::<Result<Vec<_>>>()?;
     let values = args.values.iter().cloned().collect();
     let request = Request { sources: &sources, out: &args.out, name: args.name.as_deref(), values: &values };
     let imported = import::run(&request)?;
@@ -75,7 +80,7 @@ pub fn run(args: &Args, terminal: &mut Terminal) -> Result<Outcome> {
 
 /// Each file once, with a folder standing for the manifests in it.
 fn files(args: &Args) -> Result<Vec<PathBuf>> {
-    let mut files: Vec<PathBuf> = Vec::new();
+    let (mut files, mut seen) = (Vec::new(), HashSet::new());
     for path in &args.files {
         let mut own = if path.is_dir() { manifests_in(path)? } else { vec![path.clone()] };
         own.retain(|file| !path.is_dir() || !is_same_file(file, &args.out) || !is_spec(file));
@@ -88,7 +93,7 @@ fn files(args: &Args) -> Result<Vec<PathBuf>> {
             )
             .into());
         }
-        own.retain(|file| !files.iter().any(|earlier| is_same_file(earlier, file)));
+        own.retain(|file| seen.insert(file.canonicalize().unwrap_or_else(|_| file.clone())));
         files.append(&mut own);
     }
     Ok(files)
@@ -113,12 +118,8 @@ fn manifests_in(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-fn read(path: &Path) -> Result<std::sync::Arc<Source>> {
-    spec_file::read(path, "name an eksctl or kops file, or a folder of them").map_err(Into::into)
-}
-
 fn is_spec(path: &Path) -> bool {
-    read(path).is_ok_and(|source| source.text.lines().any(|line| line == "apiVersion: terrakeel/v1"))
+    SOURCE.read(path).is_ok_and(|text| text.lines().any(|line| line == "apiVersion: terrakeel/v1"))
 }
 
 fn is_same_file(left: &Path, right: &Path) -> bool {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::arguments::{DEFAULT_SPEC, ineffective};
+use super::terminal::shell_word;
 use super::{Outcome, Terminal};
 use crate::catalog::{kubeadm, regions, versions};
 use crate::diagnostic::{Code, Diagnostic, Result, Source};
@@ -41,6 +42,7 @@ pub fn run(args: &Args, terminal: &mut Terminal) -> Result<Outcome> {
     }
     terminal.report(found);
     let path = args.spec.display();
+    args.spec.parent().map_or(Ok(()), fs_err::create_dir_all)?;
     match fs_err::File::create_new(&args.spec) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {
             let help = "name another file, as in `terrakeel init staging.yaml ...`";
@@ -48,7 +50,11 @@ pub fn run(args: &Args, terminal: &mut Terminal) -> Result<Outcome> {
         }
         file => file?.write_all(text.as_bytes())?,
     }
-    let argument = if args.spec == Path::new(DEFAULT_SPEC) { String::new() } else { format!(" {path}") };
+    let argument = if args.spec == Path::new(DEFAULT_SPEC) {
+        String::new()
+    } else {
+        format!(" {}", shell_word(&args.spec))
+    };
     terminal.result(
         &format!("Wrote {path}. Edit it, then run `terrakeel up{argument}`."),
         json!({ "file": path.to_string() }),

@@ -23,13 +23,12 @@ mod status;
 mod terminal;
 mod token;
 mod up;
+mod usage;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use terminal::{Format, Terminal};
-
-use crate::diagnostic::{Code, Diagnostic};
 
 /// Turns one short spec into plain Terraform for a Kubernetes cluster, runs it, and proves that the cluster works.
 #[derive(Parser)]
@@ -119,7 +118,7 @@ enum Outcome {
 pub fn main() -> ExitCode {
     let cli = match Cli::try_parse().and_then(Cli::with_usable_format) {
         Ok(cli) => cli,
-        Err(error) => return usage(&error),
+        Err(error) => return usage::report(error),
     };
     let terminal = &mut Terminal::new(cli.format);
     let outcome = match &cli.command {
@@ -154,23 +153,4 @@ pub fn main() -> ExitCode {
         }
     };
     if terminal.finish() { status.into() } else { ExitCode::FAILURE }
-}
-
-/// clap also ends `--help` and `--version` this way.
-fn usage(error: &clap::Error) -> ExitCode {
-    let _ = error.print();
-    if !error.use_stderr() {
-        return ExitCode::SUCCESS;
-    }
-    let words: Vec<_> = std::env::args_os().collect();
-    if words.iter().any(|word| word == "--format=json")
-        || words.windows(2).any(|pair| pair[0] == "--format" && pair[1] == "json")
-    {
-        let text = error.to_string();
-        let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-        let mut terminal = Terminal::new(Format::Json);
-        terminal.report(Diagnostic::error(Code::Usage, message, "see `terrakeel --help`").into());
-        terminal.finish();
-    }
-    2.into()
 }

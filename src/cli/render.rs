@@ -5,11 +5,12 @@ use serde_json::json;
 use similar::TextDiff;
 
 use super::arguments::Project;
-use super::terminal::count;
+use super::terminal::{count, printable};
 use super::{Outcome, Terminal};
 use crate::diagnostic::Result;
 use crate::hcl::Side;
 use crate::workspace::Edit;
+use crate::workspace::text::plain;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -49,7 +50,7 @@ pub fn run(args: &Args, terminal: &mut Terminal) -> Result<Outcome> {
     });
     let files: Vec<_> =
         visible.iter().map(|edit| json!({ "path": edit.path, "action": action(edit) })).collect();
-    terminal.result(&lines.join("\n"), json!({ "folder": path.to_string(), "files": files }));
+    terminal.result(&printable(&lines.join("\n")), json!({ "folder": path.to_string(), "files": files }));
     Ok(if args.check && !edits.is_empty() { Outcome::Differences } else { Outcome::Done })
 }
 
@@ -65,5 +66,6 @@ fn diff(edit: &Edit) -> String {
     let (Some(before), Some(after)) = (&edit.before, &edit.after) else {
         return format!("{} would be {}", edit.path, action(edit));
     };
+    let before = &plain(before.clone());
     TextDiff::from_lines(before, after).unified_diff().header(&edit.path, &edit.path).to_string()
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::arguments::{Changes, Project, operate};
+use super::terminal::shell_word;
 use super::{Outcome, Terminal, status};
 use crate::diagnostic::Result;
 use crate::run::{self, Proof, SavedPlan};
@@ -37,6 +38,10 @@ pub fn run(args: &Args, terminal: &mut Terminal) -> Result<Outcome> {
 
 pub fn show(proof: &Proof, terminal: &mut Terminal) {
     let path = proof.kubeconfig.display();
-    let text = format!("\n{}\n\nTry it: kubectl --kubeconfig {path} get nodes", status::text(&proof.health));
+    let text = format!(
+        "\n{}\n\nTry it: kubectl --kubeconfig {} get nodes",
+        status::text(&proof.health),
+        shell_word(&proof.kubeconfig)
+    );
     terminal.result(&text, json!({ "cluster": proof.health, "kubeconfig": path.to_string() }));
 }

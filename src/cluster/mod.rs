@@ -7,6 +7,7 @@ mod check;
 mod control_plane;
 pub mod eks;
 mod firewall;
+mod flow;
 mod helm;
 pub mod kops;
 pub mod kubeadm;
@@ -22,7 +23,7 @@ mod waiver;
 use std::collections::BTreeMap;
 
 use check::Check;
-pub use firewall::{Flow, Peer, Ports, Traffic};
+pub use flow::{Flow, Peer, Ports, Traffic};
 pub use helm::HelmRelease;
 pub use labels::{POOL_LABEL, Taint};
 pub use pins::Pins;
@@ -31,7 +32,7 @@ pub use state::{Bucket, State, Storage};
 pub use waiver::Waiver;
 
 use crate::diagnostic::Diagnostics;
-use crate::spec::{Located, Platform, Spec};
+use crate::spec::{self, Located, Node, Platform, Spec};
 
 pub type Tags = BTreeMap<String, String>;
 
@@ -42,8 +43,17 @@ pub enum Cluster {
     Kubeadm(Box<kubeadm::Cluster>),
 }
 
-/// Returns a cluster only if `found` holds no error, from here or from reading the spec.
-pub fn resolve(spec: &Located<Spec>, found: &mut Diagnostics) -> Option<Cluster> {
+/// Returns a cluster only if `found`, which it leaves ready to be shown, holds no error. There is no document
+/// if parsing failed.
+pub fn of_document(document: Option<&Node>, found: &mut Diagnostics) -> Option<Cluster> {
+    let spec = document.and_then(|document| spec::read(document, found));
+    let cluster = spec.and_then(|spec| resolve(&spec, found));
+    found.sort();
+    found.abridge();
+    cluster
+}
+
+fn resolve(spec: &Located<Spec>, found: &mut Diagnostics) -> Option<Cluster> {
     let check = &mut Check::new(spec, found);
     check.required(&spec.api_version, &spec.span, "apiVersion: terrakeel/v1");
     let cluster = match check.required(&spec.platform, &spec.span, "platform: eks")?.value {

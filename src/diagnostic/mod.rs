@@ -1,12 +1,15 @@
 //! What went wrong, where, and how to fix it.
 
 mod code;
+pub mod lookalikes;
 mod source;
 
 pub use code::Code;
 use indexmap::IndexSet;
 use serde::Serialize;
 pub use source::{Source, Span};
+
+const MOST_SHOWN: usize = 200;
 
 pub type Result<T> = std::result::Result<T, Diagnostics>;
 
@@ -89,11 +92,15 @@ impl Diagnostics {
         });
     }
 
+    /// Whether there are more than will be shown.
+    pub fn is_flooded(&self) -> bool {
+        self.0.len() > MOST_SHOWN
+    }
+
     /// A file that is no spec at all has a mistake on every line, and nobody reads them all.
     pub fn abridge(&mut self) {
-        const MOST: usize = 200;
-        if self.0.len() > MOST {
-            let rest = Self(self.0.split_off(MOST));
+        if self.is_flooded() {
+            let rest = Self(self.0.split_off(MOST_SHOWN));
             let report = if rest.has_errors() { Diagnostic::error } else { Diagnostic::warning };
             let message = format!("{} more findings are not shown", rest.0.len());
             self.push(report(Code::LimitExceeded, message, "fix these, and run the command again"));
@@ -108,6 +115,15 @@ impl Diagnostics {
 impl From<Diagnostic> for Diagnostics {
     fn from(diagnostic: Diagnostic) -> Self {
         Self([diagnostic].into())
+    }
+}
+
+impl IntoIterator for Diagnostics {
+    type Item = Diagnostic;
+    type IntoIter = indexmap::set::IntoIter<Diagnostic>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
     }
 }
 
@@ -128,10 +144,12 @@ impl From<std::io::Error> for Diagnostics {
 /// Suggests the candidate that `typed` is most likely a misspelling of.
 pub fn did_you_mean<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
     let typed = typed.to_lowercase();
+    let (length, tolerance) = (typed.chars().count(), |known: &str| (known.len() / 3).max(1));
     candidates
         .into_iter()
-        .map(|known| (strsim::damerau_levenshtein(&typed, &known.to_lowercase()), known))
-        .filter(|(distance, known)| *distance <= (known.len() / 3).max(1))
+        .filter(|known| length.abs_diff(known.len()) <= tolerance(known))
+        .map(|known| (strsim::osa_distance(&typed, &known.to_lowercase()), known))
+        .filter(|(distance, known)| *distance <= tolerance(known))
         .min_by_key(|(distance, _)| *distance)
         .map(|(_, known)| format!("did you mean `{known}`?"))
 }

@@ -8,7 +8,7 @@ use super::placeholder::{self, Filler, Scope};
 use super::{TOOLS, Tool, lenient};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result, Source, Span};
 use crate::spec::Node;
-use crate::spec::yaml::Value;
+use crate::spec::yaml::{Allowance, Value};
 
 /// Documents of other kinds come too, so that they can be reported.
 pub fn read(
@@ -16,26 +16,33 @@ pub fn read(
     values: &BTreeMap<String, String>,
     warnings: &mut Diagnostics,
 ) -> Result<(&'static Tool, Vec<Node>)> {
-    let mut found = Diagnostics::default();
-    let mut documents: Vec<Node> = sources.iter().flat_map(|source| parse(source, &mut found)).collect();
-    found.into_result()?;
+    let (mut found, mut allowance) = (Diagnostics::default(), Allowance::default());
+    let mut documents: Vec<Node> =
+        sources.iter().flat_map(|source| parse(&mut allowance, source, &mut found)).collect();
+    settle(found, warnings)?;
     let tool = detect(&documents, sources)?;
     let mut filler = Filler::new(values);
     for document in &mut documents {
         let scope = if tool.reads(document) { Scope::All } else { Scope::Script };
         filler.fill(document, scope);
     }
-    let found = filler.finish();
+    settle(filler.finish(), warnings)?;
+    Ok((tool, documents))
+}
+
+/// Fails if there is an error, and otherwise keeps the warnings.
+fn settle(mut found: Diagnostics, warnings: &mut Diagnostics) -> Result<()> {
+    found.abridge();
     if found.has_errors() {
         return Err(found);
     }
     warnings.append(found);
-    Ok((tool, documents))
+    Ok(())
 }
 
-fn parse(source: &Arc<Source>, found: &mut Diagnostics) -> Vec<Node> {
+fn parse(allowance: &mut Allowance, source: &Arc<Source>, found: &mut Diagnostics) -> Vec<Node> {
     let mut own = Diagnostics::default();
-    let documents = lenient::documents(source, placeholder::masked(&source.text), &mut own);
+    let documents = lenient::documents(allowance, source, placeholder::masked(&source.text), &mut own);
     match template_logic(source).filter(|_| own.has_errors()) {
         Some(line) => {
             let help = "run it through its template engine, and import the result";

@@ -164,9 +164,19 @@ impl<'a> Field<'a> {
     /// Text that holds a YAML or JSON map, as that map.
     pub fn embedded(self) -> Option<Draft> {
         let mut found = Diagnostics::default();
-        let parsed = yaml::parse(&Source::new("", self.text()?), &mut found);
-        let map = parsed.filter(|node| matches!(node.value, yaml::Value::Map(_)) && !found.has_errors())?;
-        let mut draft = Field::new(&Input::new(&[map]), 0).verbatim();
+        let source = Source::new("", self.text()?);
+        let documents = yaml::foreign_documents(
+            &mut self.input.allowance.borrow_mut(),
+            &source,
+            &source.text,
+            &mut found,
+        )?;
+        if found.has_errors()
+            || !matches!(&documents[..], [only] if matches!(only.value, yaml::Value::Map(_)))
+        {
+            return None;
+        }
+        let mut draft = Field::new(&Input::new(&documents).ok()?, 0).verbatim();
         draft.trace_to(self);
         Some(draft)
     }

@@ -1,11 +1,15 @@
 //! The source files as one tree, which remembers what became of each part of it.
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 
 use super::report::Verdict;
-use crate::diagnostic::Span;
-use crate::spec::Node;
-use crate::spec::yaml::Value;
+use crate::diagnostic::{Code, Diagnostic, Result, Span};
+use crate::spec::yaml::{Allowance, Value};
+use crate::spec::{MAX_ENTRIES, Node};
+
+/// The report repeats a path for each leaf under it.
+const LONGEST_PATH: usize = 1000;
 
 /// A part of the input, by its position in `Input::parts`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,29 +41,38 @@ pub(super) struct Part {
 pub struct Input {
     pub(super) parts: Vec<Part>,
     pub(super) roots: Vec<usize>,
+    /// For all the YAML that is embedded in text.
+    pub(super) allowance: RefCell<Allowance>,
 }
 
 impl Input {
     /// With several documents, each path starts with its document's kind and name.
-    pub fn new(documents: &[Node]) -> Self {
+    pub fn new(documents: &[Node]) -> Result<Self> {
         let mut input = Self::default();
-        let mut titles: Vec<String> = Vec::new();
+        let mut titles: HashMap<String, usize> = HashMap::new();
         for document in documents {
             let title = title(document);
-            let repeats = titles.iter().filter(|earlier| **earlier == title).count();
-            let prefix = match (documents.len(), repeats) {
+            let place = *titles.entry(title.clone()).and_modify(|count| *count += 1).or_insert(1);
+            let prefix = match (documents.len(), place) {
                 (1, _) => String::new(),
-                (_, 0) => format!("{title}:"),
-                _ => format!("{title}#{}:", repeats + 1),
+                (_, 1) => format!("{title}:"),
+                _ => format!("{title}#{place}:"),
             };
-            titles.push(title);
-            let root = input.add(document, &prefix, "", &document.span, None);
+            let root = input.add(document, &prefix, "", &document.span, None)?;
             input.roots.push(root);
         }
-        input
+        Ok(input)
     }
 
-    fn add(&mut self, node: &Node, path: &str, key: &str, span: &Span, parent: Option<usize>) -> usize {
+    fn add(
+        &mut self,
+        node: &Node,
+        path: &str,
+        key: &str,
+        span: &Span,
+        parent: Option<usize>,
+    ) -> Result<usize> {
+        verify_size(node, path, span)?;
         let index = self.parts.len();
         let shape = match &node.value {
             Value::Empty | Value::Null => Shape::Nothing,
@@ -81,14 +94,14 @@ impl Input {
         self.parts[index].children = match &node.value {
             Value::List(items) => (items.iter().enumerate())
                 .map(|(place, item)| self.add(item, &format!("{path}[{place}]"), "", &item.span, Some(index)))
-                .collect(),
+                .collect::<Result<_>>()?,
             Value::Map(entries) => (entries.iter())
                 .map(|(key, value)| self.add(value, &joined(path, key), key, &key.span, Some(index)))
-                .collect(),
+                .collect::<Result<_>>()?,
             _ => Vec::new(),
         };
         self.parts[index].end = self.parts.len();
-        index
+        Ok(index)
     }
 
     /// The leaves at or under a part. An empty list or map is one.
@@ -105,6 +118,22 @@ impl Input {
             }
         }
     }
+}
+
+fn verify_size(node: &Node, path: &str, span: &Span) -> Result<()> {
+    let entries = match &node.value {
+        Value::List(items) => items.len(),
+        Value::Map(entries) => entries.len(),
+        _ => 0,
+    };
+    let message = if path.len() > LONGEST_PATH {
+        format!("the keys that lead here are longer than {LONGEST_PATH} characters in all")
+    } else if entries > MAX_ENTRIES {
+        format!("there are {entries} entries here, and a spec may have {MAX_ENTRIES}")
+    } else {
+        return Ok(());
+    };
+    Err(Diagnostic::error(Code::LimitExceeded, message, "check that this is the right file").at(span).into())
 }
 
 /// The path of `key` in the map at `path`.

@@ -3,19 +3,28 @@
 use std::sync::Arc;
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Source};
-use crate::spec::{Node, yaml};
+use crate::spec::Node;
+use crate::spec::yaml::{self, Allowance};
 
 /// Each mend takes another pass over the file.
 const MOST_MENDS: usize = 200;
+const MOST_BYTES_REREAD: usize = 8 << 20;
 
 /// `text` has as many characters as the source's. If it cannot be mended, `found` gets the fault that remains.
-pub fn documents(source: &Arc<Source>, mut text: String, found: &mut Diagnostics) -> Vec<Node> {
+pub fn documents(
+    allowance: &mut Allowance,
+    source: &Arc<Source>,
+    mut text: String,
+    found: &mut Diagnostics,
+) -> Vec<Node> {
+    let most_mends = MOST_MENDS.min(MOST_BYTES_REREAD / text.len().max(1));
     for mends in 0.. {
-        let mut own = Diagnostics::default();
-        let documents = yaml::documents(source, &text, &mut own);
-        let fatal = own.iter().last().filter(|_| documents.is_none() && mends < MOST_MENDS);
+        let (mut own, mut left) = (Diagnostics::default(), allowance.clone());
+        let documents = yaml::foreign_documents(&mut left, source, &text, &mut own);
+        let fatal = own.iter().last().filter(|_| documents.is_none() && mends < most_mends);
         let Some(better) = fatal.and_then(|error| mended(&text, error)).filter(|better| *better != text)
         else {
+            *allowance = left;
             found.append(own);
             return documents.unwrap_or_default();
         };

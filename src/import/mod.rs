@@ -26,7 +26,7 @@ use field::Field;
 use input::Input;
 pub use report::{Leaf, Status, findings};
 
-use crate::diagnostic::{Code, Diagnostics, Result, Source};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result, Source, lookalikes};
 use crate::spec::Node;
 
 struct Tool {
@@ -108,7 +108,7 @@ impl Context<'_> {
 pub fn run(request: &Request) -> Result<Imported> {
     let mut warnings = Diagnostics::default();
     let (tool, documents) = documents::read(request.sources, request.values, &mut warnings)?;
-    let input = Input::new(&documents);
+    let input = Input::new(&documents)?;
     let mut own = Vec::new();
     for (document, &root) in documents.iter().zip(&input.roots) {
         let field = Field::new(&input, root);
@@ -123,9 +123,20 @@ pub fn run(request: &Request) -> Result<Imported> {
     repair::until_valid(&mut spec, request.out, &input, &mut context.warnings)?;
     context.warn_of_shared_traffic(&spec, &input);
     let leaves = report::leaves(&input, tool.name, tool.unknown);
+    context.warnings.append(findings(&leaves, Status::Dropped).into_iter().filter_map(lookalike).collect());
     let spec = spec.comment(heading(request, &context, &leaves)).to_yaml();
     context.warnings.sort();
     Ok(Imported { spec, leaves, warnings: context.warnings })
+}
+
+/// A note quotes the value, which then looks right.
+fn lookalike(dropped: &Leaf) -> Option<Diagnostic> {
+    let help =
+        format!("line {} has {}", dropped.span.line(), lookalikes::first_in(dropped.span.split_line().1)?);
+    Some(
+        Diagnostic::warning(Code::FieldsDropped, format!("`{}` is dropped", dropped.path), help)
+            .at(&dropped.span),
+    )
 }
 
 /// The report scrolls away, so the spec itself says what it lacks.

@@ -17,6 +17,8 @@ const RESERVED: [&str; 7] =
     ["SessionName", "SessionNameRaw", "AccountID", "AccessKeyID", "EC2PrivateDNSName", "Latest", "Default"];
 /// The start of a private-use plane, where YAML's punctuation hides from the parser.
 const MASK: u32 = 0xF_0000;
+/// How many are reported in one value, which is searched for each.
+const MOST_MISSING: usize = 50;
 
 struct Placeholder<'a> {
     range: Range<usize>,
@@ -153,7 +155,7 @@ impl<'a> Filler<'a> {
 
     fn filled(&mut self, text: &str, span: &Span, scope: Scope) -> String {
         let text = unmasked(text);
-        let (mut filled, mut done) = (String::new(), 0);
+        let (mut filled, mut done, mut missing) = (String::new(), 0, 0);
         for Placeholder { range, name, default } in scan(&text) {
             let written = &text[range.clone()];
             if RESERVED.contains(&name) || (scope == Scope::Script && written.starts_with('$')) {
@@ -165,7 +167,8 @@ impl<'a> Filler<'a> {
                 filled += &text[done..range.start];
                 filled += value;
                 done = range.end;
-            } else if scope != Scope::Script {
+            } else if scope != Scope::Script && missing < MOST_MISSING {
+                missing += 1;
                 let report = if scope == Scope::All { Diagnostic::error } else { Diagnostic::warning };
                 let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
                 let quote = if is_plain { "" } else { "'" };

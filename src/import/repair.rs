@@ -8,7 +8,7 @@ use super::field::Field;
 use super::input::{Input, Origin, joined};
 use crate::cluster;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result, Severity, Source, Span};
-use crate::spec::{self, Node, yaml};
+use crate::spec::{Node, yaml};
 
 /// Each round takes out every value that is refused, which can leave others with no effect or incomplete.
 const MAX_ROUNDS: usize = 64;
@@ -22,13 +22,11 @@ pub fn until_valid(draft: &mut Draft, out: &Path, input: &Input, warnings: &mut 
         let source = Source::new(out, draft.to_yaml());
         let mut found = Diagnostics::default();
         let tree = yaml::parse(&source, &mut found);
-        let spec = tree.as_ref().and_then(|tree| spec::read(tree, &mut found));
-        if spec.and_then(|spec| cluster::resolve(&spec, &mut found)).is_some() {
+        let cluster = cluster::of_document(tree.as_ref(), &mut found);
+        if cluster.is_some() {
             carry(draft, "", input);
             return Ok(());
         }
-        found.sort();
-        found.abridge();
         let mut faults: Vec<(Route, &Diagnostic)> = (found.iter())
             .filter(|error| error.severity == Severity::Error)
             .filter_map(|error| Some((culprit(tree.as_ref(), error.span.as_ref()?, error), error)))

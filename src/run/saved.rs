@@ -10,6 +10,7 @@ use crate::cluster::Pins;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result};
 use crate::engine::terraform::Change;
 use crate::render::{self, Root};
+use crate::workspace::text::Kind;
 use crate::workspace::{Folder, write_private};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -43,10 +44,13 @@ pub(super) struct SavedRoot {
 
 impl SavedPlan {
     pub fn read(path: &Path) -> Result<Self> {
-        serde_json::from_slice(&fs_err::read(path)?).map_err(|error| {
-            let message = format!("{} is not a plan that this terrakeel saved: {error}", path.display());
-            Diagnostic::error(Code::StalePlan, message, "make one with `terrakeel plan --save FILE`").into()
-        })
+        let help = "make one with `terrakeel plan --save FILE`";
+        serde_json::from_str(&Kind { name: "a saved plan", most_mib: 1024, help }.read(path)?).map_err(
+            |error| {
+                let message = format!("{} is not a plan that this terrakeel saved: {error}", path.display());
+                Diagnostic::error(Code::StalePlan, message, help).into()
+            },
+        )
     }
 
     pub fn write(&self, path: &Path) -> Result<()> {

@@ -1,7 +1,9 @@
 //! `extends`: maps merge, lists are replaced, and `null` removes a key.
 
+use indexmap::IndexMap;
+
 use super::Located;
-use super::yaml::{Node, Value};
+use super::yaml::{Entry, Node, Value};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 
 /// The file that this document extends, if it names one.
@@ -18,29 +20,25 @@ pub fn base_of(document: &Node) -> Result<Option<Located<String>>, Diagnostic> {
 }
 
 pub fn merge(base: Node, overlay: Node, found: &mut Diagnostics) -> Node {
-    let (mut entries, changes) = match (base.value, overlay.value) {
+    let (entries, changes) = match (base.value, overlay.value) {
         (Value::Map(entries), Value::Map(changes)) => (entries, changes),
         (_, replacement) => return Located::new(replacement, overlay.span),
     };
+    let mut entries: IndexMap<String, Option<Entry>> =
+        entries.into_iter().map(|entry| (entry.0.value.clone(), Some(entry))).collect();
     for (key, change) in changes {
-        // A `null` that removes nothing stays, so that a misspelt name is reported when it is read.
-        let Some(index) = entries.iter().position(|(existing, _)| existing.value == key.value) else {
-            entries.push((key, change));
-            continue;
-        };
-        match change.value {
-            Value::Null => drop(entries.remove(index)),
-            Value::Empty => found.error(
-                Code::InvalidValue,
-                &key.span,
-                format!("`{key}` has no value"),
-                "write `null` to remove the inherited value, or remove this line to keep it",
-            ),
-            _ => {
-                let (_, inherited) = entries.remove(index);
-                entries.insert(index, (key, merge(inherited, change, found)));
+        let place = entries.entry(key.value.clone()).or_default();
+        *place = match (place.take(), &change.value) {
+            // A `null` that removes nothing stays, so that a misspelt name is reported when it is read.
+            (None, _) => Some((key, change)),
+            (Some(_), Value::Null) => None,
+            (inherited, Value::Empty) => {
+                let help = "write `null` to remove the inherited value, or remove this line to keep it";
+                found.error(Code::InvalidValue, &key.span, format!("`{key}` has no value"), help);
+                inherited
             }
-        }
+            (Some((_, inherited)), _) => Some((key, merge(inherited, change, found))),
+        };
     }
-    Located::new(Value::Map(entries), overlay.span)
+    Located::new(Value::Map(entries.into_values().flatten().collect()), overlay.span)
 }

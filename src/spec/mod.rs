@@ -7,6 +7,7 @@ mod control_plane;
 mod eks;
 pub mod extends;
 mod field;
+mod fields;
 mod helm;
 mod kops;
 mod kubeadm;
@@ -33,7 +34,7 @@ use read::{Read, Reader};
 pub use reference::Reference;
 pub use root::*;
 use serde_json::json;
-pub use values::{Form, OrList, Settings, json_of};
+pub use values::{Form, MAX_ENTRIES, OrList, Settings, json_of};
 pub use yaml::Node;
 
 use crate::diagnostic::Diagnostics;

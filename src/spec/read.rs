@@ -8,7 +8,7 @@ use std::ops::{Deref, DerefMut};
 use serde_json::{Value as Json, json};
 
 use super::yaml::{Entry, Node, Value};
-use super::{Field, Located, Platform};
+use super::{Located, Platform};
 use crate::diagnostic::{Code, Diagnostics, did_you_mean};
 
 pub struct Reader {
@@ -59,12 +59,11 @@ macro_rules! section {
             const MAY_BE_EMPTY: bool = true;
 
             fn read(node: &$crate::spec::Node, found: &mut $crate::spec::read::Reader) -> Option<Self> {
-                let mut fields = $crate::spec::read::Fields::of(node, found)?;
+                let mut fields = $crate::spec::fields::Fields::of(node, found);
                 let section = Self {
                     $($field: fields.take(stringify!($field), &[$($($crate::spec::Platform::$platform),+)?]),)+
                 };
-                fields.refuse_the_rest();
-                Some(section)
+                fields.refuse_the_rest().map(|()| section)
             }
 
             fn schema() -> serde_json::Value {
@@ -106,65 +105,6 @@ macro_rules! choice {
 
 pub(super) use {choice, section};
 
-pub struct Fields<'a> {
-    entries: &'a [Entry],
-    known: Vec<String>,
-    /// The fields of other platforms, which are refused for that and never suggested.
-    foreign: Vec<String>,
-    found: &'a mut Reader,
-}
-
-impl<'a> Fields<'a> {
-    pub fn of(node: &'a Node, found: &'a mut Reader) -> Option<Self> {
-        let entries = entries_of(node, found)?;
-        Some(Self { entries, known: Vec::new(), foreign: Vec::new(), found })
-    }
-
-    /// No `platforms` means all.
-    pub fn take<T: Read>(&mut self, rust_name: &str, platforms: &[Platform]) -> Field<T> {
-        let name = camel_case(rust_name);
-        let entry = self.entries.iter().find(|(key, _)| key.value == name);
-        if let Some(platform) =
-            self.found.platform.filter(|own| !platforms.is_empty() && !platforms.contains(own))
-        {
-            if let Some((key, _)) = entry.filter(|(_, node)| !matches!(node.value, Value::Null)) {
-                let help = format!("remove it; it is for {}", listed(platforms));
-                self.found.error(
-                    Code::IneffectiveField,
-                    &key.span,
-                    format!("`{key}` has no effect on {platform}"),
-                    help,
-                );
-            }
-            self.foreign.push(name);
-            return Field::default();
-        }
-        self.known.push(name);
-        let Some((key, node)) = entry else { return Field::default() };
-        let value = match node.value {
-            Value::Null => return Field::default(),
-            Value::Empty if T::MAY_BE_EMPTY => return Field::default(),
-            Value::Empty => {
-                let help = "give it one, or remove the line to get the default";
-                self.found.error(Code::InvalidValue, &key.span, format!("`{key}` has no value"), help);
-                None
-            }
-            _ => read_entry(key, node, self.found),
-        };
-        Field { key: Some(key.clone()), value }
-    }
-
-    pub fn refuse_the_rest(self) {
-        for (key, _) in
-            self.entries.iter().filter(|(key, _)| !self.known.contains(key) && !self.foreign.contains(key))
-        {
-            let help = did_you_mean(key, self.known.iter().map(String::as_str))
-                .unwrap_or_else(|| format!("the fields here are {}", self.known.join(", ")));
-            self.found.error(Code::UnknownField, &key.span, format!("unknown field `{key}`"), help);
-        }
-    }
-}
-
 pub struct Property {
     pub rust_name: &'static str,
     pub description: &'static str,
@@ -177,16 +117,23 @@ pub fn section_schema(fields: &[Property]) -> Json {
         let limit =
             if platforms.is_empty() { String::new() } else { format!(" Only on {}.", listed(platforms)) };
         let description = description.trim().to_owned() + &limit;
-        (
-            camel_case(rust_name),
-            json!({ "description": description, "anyOf": [schema(), { "type": "null" }] }),
-        )
+        (camel_case(rust_name), holding(json!({ "description": description }), "anyOf", or_null(schema())))
     };
     let properties: serde_json::Map<_, _> = fields.iter().map(property).collect();
-    json!({ "type": "object", "additionalProperties": false, "properties": properties })
+    holding(json!({ "type": "object", "additionalProperties": false }), "properties", properties)
 }
 
-fn listed(platforms: &[Platform]) -> String {
+/// `json!` would copy the inner schema, and so do that again at each level.
+pub fn holding(mut schema: Json, keyword: &str, inner: impl Into<Json>) -> Json {
+    schema[keyword] = inner.into();
+    schema
+}
+
+pub fn or_null(schema: Json) -> [Json; 2] {
+    [schema, json!({ "type": "null" })]
+}
+
+pub fn listed(platforms: &[Platform]) -> String {
     let mut names: Vec<String> = platforms.iter().map(ToString::to_string).collect();
     let last = names.pop().unwrap_or_default();
     if names.is_empty() { last } else { format!("{} and {last}", names.join(", ")) }
@@ -213,6 +160,9 @@ pub fn read_entry<T: Read>(key: &Located<String>, node: &Node, found: &mut Reade
 pub fn entries_of<'a>(node: &'a Node, found: &mut Reader) -> Option<&'a [Entry]> {
     match &node.value {
         Value::Map(entries) => Some(entries),
+        Value::List(_) => {
+            mismatch(node, "a map", "write `name: value` lines, with no `-` and no `[]`", found)
+        }
         _ => mismatch(node, "a map", "write `key: value` lines, or `{}` for none", found),
     }
 }
@@ -228,7 +178,7 @@ pub fn mismatch<T>(node: &Node, expected: &str, help: &str, found: &mut Reader) 
     None
 }
 
-fn camel_case(rust_name: &str) -> String {
+pub fn camel_case(rust_name: &str) -> String {
     let mut words = rust_name.trim_start_matches("r#").split('_');
     let first = words.next().unwrap_or_default().to_owned();
     let capitalised =

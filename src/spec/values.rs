@@ -2,10 +2,22 @@
 
 use serde_json::{Value as Json, json};
 
-use super::read::{Read, Reader, entries_of, mismatch, read_entry};
+use super::read::{Read, Reader, entries_of, holding, mismatch, or_null, read_entry};
 use super::yaml::{Entry, Node, Value};
 use super::{List, Located, Named};
 use crate::diagnostic::Code;
+
+/// As many as Kubernetes supports nodes. Some checks compare each entry with every other.
+pub const MAX_ENTRIES: usize = 5000;
+
+fn within_limit<'a, T>(entries: &'a [T], node: &Node, found: &mut Reader) -> Option<&'a [T]> {
+    if entries.len() > MAX_ENTRIES {
+        let message = format!("there are {} entries here, and a spec may have {MAX_ENTRIES}", entries.len());
+        found.error(Code::LimitExceeded, &node.span, message, "spread them over several clusters");
+        return None;
+    }
+    Some(entries)
+}
 
 fn text_of(node: &Node) -> &str {
     match &node.value {
@@ -55,12 +67,13 @@ impl<T: Read> Read for List<T> {
         let Value::List(items) = &node.value else {
             return mismatch(node, "a list", "write `[a, b]`, or one `- item` on each line", found);
         };
+        let items = within_limit(items, node, found)?;
         let read = |item: &Node| Some(Located::new(T::read(item, found)?, item.span.clone()));
         Some(items.iter().filter_map(read).collect())
     }
 
     fn schema() -> Json {
-        json!({ "type": "array", "items": T::schema() })
+        holding(json!({ "type": "array" }), "items", T::schema())
     }
 }
 
@@ -68,7 +81,7 @@ impl<T: Read> Read for Named<T> {
     const MAY_BE_EMPTY: bool = true;
 
     fn read(node: &Node, found: &mut Reader) -> Option<Self> {
-        let entries = entries_of(node, found)?;
+        let entries = within_limit(entries_of(node, found)?, node, found)?;
         let read = |(key, node): &Entry| {
             if node.is_nothing() {
                 let help = "give it one (`{}` for the defaults, `\"\"` for empty text); \
@@ -82,7 +95,8 @@ impl<T: Read> Read for Named<T> {
     }
 
     fn schema() -> Json {
-        json!({ "type": "object", "additionalProperties": { "anyOf": [T::schema(), { "type": "null" }] } })
+        let entry = holding(json!({}), "anyOf", or_null(T::schema()));
+        holding(json!({ "type": "object" }), "additionalProperties", entry)
     }
 }
 
@@ -102,7 +116,7 @@ impl<Short: Read, Long: Read> Read for Form<Short, Long> {
     }
 
     fn schema() -> Json {
-        json!({ "anyOf": [Short::schema(), Long::schema()] })
+        holding(json!({}), "anyOf", [Short::schema(), Long::schema()])
     }
 }
 
@@ -122,7 +136,7 @@ impl<One: Read, Item: Read> Read for OrList<One, Item> {
     }
 
     fn schema() -> Json {
-        json!({ "anyOf": [One::schema(), List::<Item>::schema()] })
+        holding(json!({}), "anyOf", [One::schema(), List::<Item>::schema()])
     }
 }
 

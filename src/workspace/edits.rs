@@ -1,9 +1,11 @@
 //! What has to change on disk so that a folder holds the new rendering and keeps its hand edits.
 
 use std::collections::BTreeSet;
-use std::io::{self, ErrorKind};
+use std::io::ErrorKind;
 use std::path::Path;
 
+use super::links;
+use super::text::{Kind, plain};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result, Source, Span};
 use crate::hcl::{self, Conflict, Side};
 use crate::render::Files;
@@ -12,6 +14,12 @@ use crate::render::Files;
 pub const BASE_FOLDER: &str = ".terrakeel";
 const BASE_SUFFIX: &str = ".rendered";
 const HOW_TO_CHOOSE: &str = "nothing was written; run `terrakeel render --prefer edits` to keep yours, or `--prefer spec` to take the spec's";
+
+pub const IN_FOLDER: Kind = Kind {
+    name: "a file of the output folder",
+    most_mib: 64,
+    help: "restore it from version control, or use another `--out`",
+};
 
 /// `None` stands for no file.
 #[derive(Debug)]
@@ -23,7 +31,12 @@ pub struct Edit {
 
 impl Edit {
     pub fn new(path: &str, before: Option<String>, after: Option<String>) -> Option<Self> {
-        (!same(before.as_deref(), after.as_deref())).then(|| Self { path: path.to_owned(), before, after })
+        (before != after).then(|| Self { path: path.to_owned(), before, after })
+    }
+
+    /// It is not if it only undoes what git or an editor on Windows did to the encoding or the line ends.
+    pub(super) fn is_substantial(&self) -> bool {
+        !same(self.before.clone().map(plain).as_deref(), self.after.as_deref())
     }
 
     pub fn is_bookkeeping(&self) -> bool {
@@ -39,7 +52,7 @@ pub fn between(
     prefer: Option<Side>,
 ) -> Result<Vec<Edit>> {
     let mut bases = Files::new();
-    read_bases(&folder.join(BASE_FOLDER), "", &mut bases)?;
+    read_bases(folder, "", &mut bases)?;
     let (mut edits, mut bookkeeping, mut conflicts) = (Vec::new(), Vec::new(), Diagnostics::default());
     for path in rendered.keys().chain(bases.keys()).collect::<BTreeSet<_>>() {
         let (base, new) = (bases.get(path), rendered.get(path));
@@ -51,10 +64,12 @@ pub fn between(
         if handed_over.is_some_and(|prefix| path.starts_with(prefix)) {
             continue;
         }
+        links::confine(folder, path.as_ref())?;
         let file = folder.join(path);
-        let on_disk = read_if_present(&file)?;
-        match reconcile(&file, base.map(String::as_str), on_disk.as_deref(), new.map(String::as_str), prefer)
-        {
+        let on_disk = IN_FOLDER.read_if_present(&file)?;
+        // A script with CRLF would not run, so files go back to how they were rendered, edited or not.
+        let [base, edited] = [base.cloned(), on_disk.clone()].map(|saved| saved.map(plain));
+        match reconcile(&file, base.as_deref(), edited.as_deref(), new.map(String::as_str), prefer) {
             Ok(text) => edits.extend(Edit::new(path, on_disk, text)),
             Err(conflict) => conflicts.append(conflict),
         }
@@ -127,7 +142,7 @@ fn quote(side: &str) -> String {
     shown.lines().map(|line| format!("    {line}")).collect::<Vec<_>>().join("\n")
 }
 
-/// Git converts line endings on Windows, which is not a change.
+/// But for line ends.
 fn same(left: Option<&str>, right: Option<&str>) -> bool {
     match (left, right) {
         (Some(left), Some(right)) => left.lines().eq(right.lines()),
@@ -135,25 +150,19 @@ fn same(left: Option<&str>, right: Option<&str>) -> bool {
     }
 }
 
-pub fn read_if_present(path: &Path) -> io::Result<Option<String>> {
-    match fs_err::read_to_string(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        read => read.map(Some),
-    }
-}
-
-fn read_bases(folder: &Path, prefix: &str, bases: &mut Files) -> io::Result<()> {
-    let entries = match fs_err::read_dir(folder) {
+fn read_bases(folder: &Path, prefix: &str, bases: &mut Files) -> Result<()> {
+    let entries = match fs_err::read_dir(folder.join(BASE_FOLDER).join(prefix)) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
         entries => entries?,
     };
     for entry in entries {
         let entry = entry?;
         let name = format!("{prefix}{}", entry.file_name().to_string_lossy());
+        links::confine(folder, &Path::new(BASE_FOLDER).join(&name))?;
         if entry.file_type()?.is_dir() {
-            read_bases(&entry.path(), &format!("{name}/"), bases)?;
+            read_bases(folder, &format!("{name}/"), bases)?;
         } else if let Some(path) = name.strip_suffix(BASE_SUFFIX) {
-            bases.insert(path.to_owned(), fs_err::read_to_string(entry.path())?);
+            bases.extend(IN_FOLDER.read_if_present(&entry.path())?.map(|text| (path.to_owned(), text)));
         }
     }
     Ok(())

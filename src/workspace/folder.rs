@@ -1,12 +1,12 @@
 //! The output folder of one cluster.
 
 use std::fs::{File, TryLockError};
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::lock::{self, Lock};
-use super::{Edit, edits, transaction};
+use super::{Edit, Temporary, edits, links, transaction};
 use crate::cluster::kubeadm::Machines;
 use crate::cluster::{Cluster, names};
 use crate::diagnostic::{Code, Diagnostic, Result};
@@ -14,7 +14,16 @@ use crate::hcl::Side;
 use crate::render::gce::FROM_OUTPUTS;
 use crate::render::{self, Root};
 
-const TEMPORARY_FILES: [&str; 2] = [Temporary::BACKEND, Temporary::IMPORTS];
+/// What is written besides the rendered files and the roots' states.
+const ALSO_WRITTEN: [&str; 7] = [
+    lock::FILE,
+    edits::BASE_FOLDER,
+    "backups",
+    "logs",
+    "kubeconfig",
+    "ansible/ca.crt",
+    "ansible/known_hosts",
+];
 
 pub struct Folder {
     pub path: PathBuf,
@@ -26,20 +35,29 @@ pub struct Folder {
 impl Folder {
     /// Writes nothing.
     pub fn open(path: PathBuf, cluster: &Cluster) -> Result<Self> {
+        if path.is_file() {
+            let message = format!("{} is a file, and the output folder needs its name", path.display());
+            return Err(Diagnostic::error(Code::Io, message, "name another folder with `--out`").into());
+        }
+        refuse_links(&path)?;
         Ok(Self { lock: Lock::open(&path, cluster)?, path, claim: None })
     }
 
     /// Makes the folder match the cluster and the lock, and returns what changed.
     pub fn render(&mut self, cluster: &Cluster, prefer: Option<Side>) -> Result<Vec<Edit>> {
         self.claim()?;
-        let edits = self.compare(cluster, prefer)?;
+        let edits = self.edits(cluster, prefer)?;
         transaction::commit(&self.path, &edits)?;
         self.claim()?;
-        Ok(edits)
+        Ok(edits.into_iter().filter(Edit::is_substantial).collect())
     }
 
     /// What `render` would change.
     pub fn compare(&mut self, cluster: &Cluster, prefer: Option<Side>) -> Result<Vec<Edit>> {
+        Ok(self.edits(cluster, prefer)?.into_iter().filter(Edit::is_substantial).collect())
+    }
+
+    fn edits(&mut self, cluster: &Cluster, prefer: Option<Side>) -> Result<Vec<Edit>> {
         let cluster = &self.settle(cluster)?;
         let needed = render::roots(cluster, &self.lock.pins);
         let lingers = |root| {
@@ -52,12 +70,12 @@ impl Folder {
 
         let files = render::render(cluster, &self.lock.pins, &self.lock.roots);
         let edits = edits::between(&self.path, &files, handed_over, prefer)?;
-        if !edits.is_empty() {
+        if edits.iter().any(Edit::is_substantial) {
             self.lock.sign();
         }
         let lock = Edit::new(
             lock::FILE,
-            edits::read_if_present(&self.path.join(lock::FILE))?,
+            edits::IN_FOLDER.read_if_present(&self.path.join(lock::FILE))?,
             Some(self.lock.text()),
         );
         Ok(lock.into_iter().chain(edits).collect())
@@ -161,84 +179,26 @@ impl Folder {
     pub fn temporary(&self, root: Root, name: &str, text: &str) -> io::Result<Temporary> {
         let path = self.root(root).join(name);
         fs_err::write(&path, text)?;
-        Ok(Temporary(path))
+        Ok(Temporary::at(path))
     }
 
     /// Removes what a killed run left behind.
     pub fn remove_temporaries(&self) {
-        for (root, name) in self.lock.roots.iter().flat_map(|root| TEMPORARY_FILES.map(|name| (*root, name)))
-        {
-            drop(Temporary(self.root(root).join(name)));
+        for (root, name) in self.lock.roots.iter().flat_map(|root| Temporary::ALL.map(|name| (*root, name))) {
+            drop(Temporary::at(self.root(root).join(name)));
         }
-    }
-
-    /// Changes whenever any root's configuration does, the user's own files included.
-    pub fn fingerprint(&self) -> io::Result<String> {
-        let mut digests = Vec::new();
-        for &root in &self.lock.roots {
-            add_digests(&self.root(root), &root.to_string(), &mut digests)?;
-        }
-        if self.lock.roots.contains(&Root::Infra) {
-            // These come from the state, and a fresh checkout lacks them.
-            digests.retain(|line| {
-                !FROM_OUTPUTS.iter().any(|(_, file)| line.starts_with(&format!("ansible/{file} ")))
-            });
-        }
-        digests.sort();
-        Ok(names::digest(digests.concat().as_bytes()))
     }
 }
 
-fn add_digests(folder: &Path, prefix: &str, digests: &mut Vec<String>) -> io::Result<()> {
-    const CONFIGURATION: [&str; 11] =
-        [".tf", ".tf.json", ".tofu", ".tfvars", ".sh", ".cfg", ".j2", ".py", ".yml", ".yaml", "ssh_config"];
-    for entry in fs_err::read_dir(folder)? {
-        let entry = entry?;
-        let name = entry.file_name().to_string_lossy().into_owned();
-        if name.starts_with('.') || TEMPORARY_FILES.contains(&name.as_str()) {
-            continue;
-        }
-        if entry.file_type()?.is_dir() {
-            add_digests(&entry.path(), &format!("{prefix}/{name}"), digests)?;
-        } else if CONFIGURATION.iter().any(|end| name.ends_with(end)) {
-            digests.push(format!("{prefix}/{name} {}\n", names::digest(&fs_err::read(entry.path())?)));
-        }
-    }
-    Ok(())
-}
-
-/// A file in a root that is removed when this is dropped.
-#[must_use]
-pub struct Temporary(PathBuf);
-
-impl Temporary {
-    pub const BACKEND: &str = "terrakeel_override.tf";
-    pub const IMPORTS: &str = "terrakeel_imports.tf";
-
-    pub fn at(path: PathBuf) -> Self {
-        Self(path)
-    }
-
-    pub fn path(&self) -> &Path {
-        &self.0
-    }
-}
-
-impl Drop for Temporary {
-    fn drop(&mut self) {
-        let _ = fs_err::remove_file(&self.0);
-    }
-}
-
-/// For states and plans, which hold secrets: all at once, and with mode 0600 from the start.
-pub fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    fs_err::create_dir_all(folder)?;
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    draft.write_all(bytes)?;
-    draft.as_file().sync_all()?;
-    let named = |error: tempfile::PersistError| {
-        io::Error::other(format!("cannot write {}: {}", path.display(), error.error))
-    };
-    draft.persist(path).map(drop).map_err(named)
+/// Those among the rendered files are found as these are compared.
+fn refuse_links(folder: &Path) -> Result<()> {
+    let in_roots = [Root::State, Root::Infra, Root::Kubernetes].into_iter().flat_map(|root| {
+        let names = Temporary::ALL.into_iter().chain(["terraform.tfstate", "terraform.tfstate.backup"]);
+        names.map(move |name| format!("{root}/{name}"))
+    });
+    let fetched = FROM_OUTPUTS.map(|(_, name)| format!("ansible/{name}"));
+    let logs = fs_err::read_dir(folder.join("logs")).into_iter().flatten().flatten();
+    let logs = logs.map(|log| format!("logs/{}", log.file_name().to_string_lossy()));
+    let mut paths = ALSO_WRITTEN.map(str::to_owned).into_iter().chain(in_roots).chain(fetched).chain(logs);
+    Ok(paths.try_for_each(|path| links::confine(folder, path.as_ref()))?)
 }

@@ -1,11 +1,11 @@
 //! `terrakeel.lock`: whose folder this is, and its pins.
 
-use std::io::ErrorKind;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::edits::BASE_FOLDER;
+use super::edits::{BASE_FOLDER, IN_FOLDER};
+use super::text;
 use crate::cluster::{Bucket, Cluster, Pins};
 use crate::cost;
 use crate::diagnostic::{Code, Diagnostic, Result};
@@ -72,15 +72,14 @@ impl Lock {
     /// The folder's lock, or a new one. Refuses a folder that is not this cluster's.
     pub fn open(folder: &Path, cluster: &Cluster) -> Result<Self> {
         let path = folder.join(FILE);
-        let lock = match fs_err::read_to_string(&path) {
-            Ok(text) => Self::parse(&text, &path)?,
-            Err(error) if error.kind() != ErrorKind::NotFound => return Err(error.into()),
-            Err(_) if folder.join(BASE_FOLDER).exists() => {
+        let lock = match IN_FOLDER.read_if_present(&path)? {
+            Some(saved) => Self::parse(&text::plain(saved), &path)?,
+            None if folder.join(BASE_FOLDER).exists() => {
                 let message = format!("{} is missing, so the folder may be any cluster's", path.display());
                 let help = "restore it from version control; if nothing was ever applied from the folder, delete the folder";
                 return Err(Diagnostic::error(Code::InvalidLock, message, help).into());
             }
-            Err(_) => return Ok(Self::new(cluster)),
+            None => return Ok(Self::new(cluster)),
         };
         let platform = cluster.platform().to_string();
         let identity = [
@@ -119,7 +118,6 @@ impl Lock {
             let help = "restore it from version control; if it has merge markers, keep the side that was applied last";
             Diagnostic::error(Code::InvalidLock, format!("{} cannot be read: {error}", path.display()), help)
         };
-        let text = text.trim_start_matches('\u{feff}');
         let header: Header = serde_json::from_str(text).map_err(unreadable)?;
         if header.format > FORMAT || numbers(&header.terrakeel) > numbers(RELEASE) {
             let message = format!(
@@ -134,7 +132,13 @@ impl Lock {
             )
             .into());
         }
-        Ok(serde_json::from_str(text).map_err(unreadable)?)
+        let lock: Self = serde_json::from_str(text).map_err(unreadable)?;
+        if !lock.pins.has_usable_slots() {
+            return Err(
+                unreadable(serde::de::Error::custom("`subnetSlots` are out of range, or repeated")).into()
+            );
+        }
+        Ok(lock)
     }
 
     /// The account that the folder was applied in.

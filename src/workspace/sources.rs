@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use super::spec_file;
+use super::edits::IN_FOLDER;
 use crate::diagnostic::Span;
 
 #[derive(Default)]
@@ -18,8 +18,8 @@ impl Sources {
             wanted.next().and_then(|_| fs_err::read_dir(listed).ok()).into_iter().flatten().flatten();
         let files = entries
             .map(|entry| folder.join(entry.file_name()))
-            .filter(|path| path.extension().is_some_and(|it| it == "tf"));
-        for source in files.filter_map(|path| spec_file::read(&path, "").ok()) {
+            .filter(|path| path.extension().is_some_and(|it| it == "tf") && path.is_file());
+        for source in files.filter_map(|path| IN_FOLDER.source(&path).ok()) {
             let mut start = 0;
             for line in source.text.split_inclusive('\n') {
                 let header = line.split('{').next().unwrap_or_default().trim_end();

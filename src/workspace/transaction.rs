@@ -46,3 +46,30 @@ fn put(path: &Path, text: Option<&str>, new_folders: &mut Vec<PathBuf>) -> io::R
     path.metadata().map_or(Ok(()), |old| draft.as_file().set_permissions(old.permissions()))?;
     fs_err::rename(draft.path(), path)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_write_that_fails_half_way_is_undone() {
+        let folder = tempfile::tempdir().unwrap();
+        for name in ["changed", "removed"] {
+            fs_err::write(folder.path().join(name), name).unwrap();
+        }
+        let edit = |path, before: Option<&str>, after: Option<&str>| {
+            Edit::new(path, before.map(str::to_owned), after.map(str::to_owned)).unwrap()
+        };
+        let edits = [
+            edit("changed", Some("changed"), Some("new")),
+            edit("removed", Some("removed"), None),
+            edit("new/deep/added", None, Some("new")),
+            edit("changed/impossible", None, Some("new")),
+        ];
+        commit(folder.path(), &edits).unwrap_err();
+        assert_eq!(fs_err::read_dir(folder.path()).unwrap().count(), 2);
+        for name in ["changed", "removed"] {
+            assert_eq!(fs_err::read_to_string(folder.path().join(name)).unwrap(), name);
+        }
+    }
+}

@@ -8,12 +8,23 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, json};
 
-use crate::support::{Project, Rendered, read_yaml, yaml_files};
+use crate::support::inputs::{self, PRICES, state};
+use crate::support::{ANY_SPEC, Project, Rendered, read_yaml, yaml_files};
 
-/// Seeded, so every run tries the same cases. `PROPTEST_CASES` asks for more than 256.
 pub fn runner() -> TestRunner {
-    let config = Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
-    TestRunner::new(Config { max_shrink_iters: 100, ..config })
+    runner_of(256)
+}
+
+/// Seeded, so every run tries the same cases. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` ask for more, or others.
+pub fn runner_of(cases: u32) -> TestRunner {
+    let asked = Config::default();
+    TestRunner::new(Config {
+        cases: if std::env::var_os("PROPTEST_CASES").is_some() { asked.cases } else { cases },
+        rng_seed: if asked.rng_seed == RngSeed::Random { RngSeed::Fixed(1) } else { asked.rng_seed },
+        failure_persistence: None,
+        max_shrink_iters: 100,
+        ..asked
+    })
 }
 
 /// Returns whether the spec is valid.
@@ -34,6 +45,45 @@ fn assert_handled(spec: &[u8]) -> bool {
 fn a_damaged_example_never_panics() {
     let outcome = runner().run(&damaged(&yaml_files("examples", "")), |spec| {
         assert_handled(&spec);
+        Ok(())
+    });
+    outcome.unwrap();
+}
+
+#[test]
+fn a_damaged_or_odd_state_never_panics() {
+    let project = inputs::project();
+    let odd =
+        with_an_odd_value(vec![state("shop", &json!(22))]).prop_map(|state| state.to_string().into_bytes());
+    let states = prop_oneof![1 => damaged(&[project.path("state.json")]), 4 => odd];
+    assert_never_panics(&project, &["audit"], &states);
+}
+
+#[test]
+fn damaged_prices_never_panic() {
+    let project = inputs::project();
+    project.write("prices.txt", format!("{PRICES}m6i:saving 50\nweak undated Guess\nregions *\neks ?\n"));
+    assert_never_panics(&project, &["cost", "--prices"], &damaged(&[project.path("prices.txt")]));
+}
+
+#[test]
+fn a_damaged_hand_edit_never_panics() {
+    let project = Rendered::of(&format!("{ANY_SPEC}pools: {{web: {{size: 2}}}}")).project;
+    project.edit("cluster.yaml", "size: 2", "size: 3, startup: [a]");
+    let outcome = runner_of(60).run(&damaged(&[project.path("out/infra/pool-web.tf")]), |edited| {
+        project.write("out/infra/pool-web.tf", edited);
+        let run = project.run(&["render", "--check", "--out", "out"]);
+        assert!(matches!(run.status, Some(1 | 3)), "{}", run.stderr);
+        Ok(())
+    });
+    outcome.unwrap();
+}
+
+fn assert_never_panics(project: &Project, command: &[&str], files: &impl Strategy<Value = Vec<u8>>) {
+    let outcome = runner_of(80).run(files, |bytes| {
+        project.write("file", bytes);
+        let run = project.run(&[command, &["file"]].concat());
+        assert!(matches!(run.status, Some(0 | 1)), "{}", run.stderr);
         Ok(())
     });
     outcome.unwrap();
@@ -91,8 +141,8 @@ pub fn with_an_odd_value(documents: Vec<Value>) -> impl Strategy<Value = Value> 
     })
 }
 
-fn odd_value() -> impl Strategy<Value = Value> {
-    let shapes = json!([null, null, true, false, 0, 1, 4_294_967_295_u32, -1, 1.5, [], {}, [[]], [null], {"for": "in"}]);
+pub fn odd_value() -> impl Strategy<Value = Value> {
+    let shapes = json!([null, null, true, false, 0, 1, 255, 4_294_967_295_u32, "../../x", -1, 1.5, [], {}, [[]], [null], {"for": "in"}]);
     let expressions = vec![
         "local.a",
         "a ? b : c",
@@ -112,7 +162,7 @@ fn odd_value() -> impl Strategy<Value = Value> {
 }
 
 /// The JSON pointer of every value within `value`.
-fn pointers(value: &Value, path: &str) -> Vec<String> {
+pub fn pointers(value: &Value, path: &str) -> Vec<String> {
     let children: Vec<(String, &Value)> = match value {
         Value::Array(items) => {
             items.iter().enumerate().map(|(index, item)| (index.to_string(), item)).collect()

@@ -1,7 +1,5 @@
 //! Usage, exit statuses, `init` and `completions`.
 
-use std::process::Stdio;
-
 use crate::support::{ANY_SPEC, Project, Run, assert_has, assert_lacks};
 
 #[test]
@@ -39,6 +37,19 @@ fn wrong_usage_exits_with_2_and_still_prints_json() {
 }
 
 #[test]
+fn another_tools_verb_is_translated() {
+    let cases: [(&[&str], &str); 4] = [
+        (&["validate"], "terrakeel check"),
+        (&["apply"], "terrakeel up"),
+        (&["delete", "cluster"], "terrakeel down"),
+        (&["explain", "cluster.yaml"], "name a topic"),
+    ];
+    for (arguments, tip) in cases {
+        assert_has(&Project::empty().run(arguments).exits(2).stderr, &[tip]);
+    }
+}
+
+#[test]
 fn check_goes_through_every_spec_and_fails_if_one_does() {
     let project = Project::with(ANY_SPEC);
     project.write("bad.yaml", format!("{ANY_SPEC}colour: red\n"));
@@ -52,15 +63,6 @@ fn check_goes_through_every_spec_and_fails_if_one_does() {
 fn a_warning_alone_is_no_failure() {
     let run = Project::with(&ANY_SPEC.replace("1.36", "1.99")).run(&["check"]).exits(0);
     assert_has(&run.stderr, &["warning[not-in-catalog]"]);
-}
-
-#[test]
-fn a_closed_pipe_is_no_failure() {
-    let (reader, writer) = std::io::pipe().unwrap();
-    drop(reader);
-    let project = Project::empty();
-    let run = Run::of(project.command(&["schema"]).stdout(Stdio::from(writer))).exits(0);
-    assert_eq!(run.stderr, "");
 }
 
 #[test]
@@ -91,6 +93,8 @@ fn init_names_another_file_in_its_next_step() {
     let run = init(&project, &["staging.yaml", "--name", "staging"]).exits(0);
     assert_has(&run.stdout, &["terrakeel up staging.yaml"]);
     assert_eq!(project.files("").into_keys().collect::<Vec<_>>(), ["staging.yaml"]);
+    let run = init(&project, &["Zoë's clusters/a.yaml", "--name", "a1"]).exits(0);
+    assert_has(&run.stdout, &[r"terrakeel up 'Zoë'\''s clusters/a.yaml'"]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{ANY_SPEC, Project, assert_has, assert_lacks};
+use crate::support::{ANY_SPEC, Project, assert_has};
 
 const MISTAKES: &str = "\
 apiVersion: terrakeel/v1
@@ -81,12 +81,4 @@ fn every_offline_command_prints_one_object_on_success() {
     for arguments in commands {
         assert_eq!(project.run_json(arguments).exits(0).json()["diagnostics"], json!([]), "{arguments:?}");
     }
-}
-
-#[test]
-fn escape_sequences_in_a_spec_do_not_reach_the_terminal() {
-    let project = Project::with(&format!("{ANY_SPEC}\"\\e]0;a\\a\\n\\e]0;b\\a\": 1\n"));
-    let mut coloured = project.command(&["check"]);
-    let run = crate::support::Run::of(coloured.env("CLICOLOR_FORCE", "1")).exits(1);
-    assert_lacks(&run.stderr, &["\x1b]", "\x07"]);
 }

@@ -135,15 +135,3 @@ fn a_deleted_file_is_written_again() {
     project.run(&["render"]).exits(0);
     assert_eq!(project.files(""), before);
 }
-
-#[test]
-fn windows_line_endings_are_no_edit() {
-    let project = rendered();
-    for (path, text) in project.files("") {
-        project.write(&path, text.replace('\n', "\r\n"));
-    }
-    project.run(&["render", "--check"]).exits(0);
-    project.edit("cluster.yaml", "size: 50", "size: 70");
-    project.run(&["render"]).exits(0);
-    assert_has(&project.read(POOL), &["volume_size = 70"]);
-}

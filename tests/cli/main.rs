@@ -2,11 +2,15 @@
 #![expect(clippy::unwrap_used, clippy::panic, reason = "the support code fails a test by panicking")]
 
 mod any_input;
+mod any_spec;
+mod any_text;
 mod architecture;
+mod as_saved;
 mod audit;
 mod backup;
 mod commands;
 mod compat;
+mod confinement;
 mod cost;
 mod deployer;
 mod diagnostics;
@@ -19,8 +23,10 @@ mod hand_edits;
 mod import;
 mod kops;
 mod kubeadm;
+mod limits;
 mod manual;
 mod output_folder;
 mod reading;
 mod schema;
 mod support;
+mod terminal;

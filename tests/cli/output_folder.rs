@@ -104,19 +104,6 @@ fn a_bad_spec_leaves_the_folder_as_it_was() {
 }
 
 #[test]
-fn a_write_that_fails_half_way_is_undone() {
-    let project = rendered();
-    project.write("cluster.yaml", format!("{ANY_SPEC}state: {{bucket: demo-state, create: true}}\n"));
-    // A link to nowhere reads as an empty folder, and then cannot be made. `state/` is written last.
-    let link = project.path("demo/state");
-    let before = project.files("");
-    std::os::unix::fs::symlink("nowhere", &link).unwrap();
-    assert_eq!(project.run_json(&["render"]).exits(1).findings(), ["io"]);
-    fs::remove_file(link).unwrap();
-    assert_eq!(project.files(""), before);
-}
-
-#[test]
 fn a_file_where_the_folder_should_be_is_refused() {
     assert_refused(&Project::with(ANY_SPEC), &["--out", "cluster.yaml"], "io");
 }

@@ -1,31 +1,10 @@
-//! From bytes to a spec: encodings, YAML and limits.
+//! From bytes to a spec: YAML, and files that are no spec.
 
-use crate::support::{ANY_SPEC, Project, Rendered, assert_has, mistakes};
+use crate::support::{ANY_SPEC, Project, Rendered, assert_has, mistakes, repository};
 
 #[test]
 fn each_mistake_is_reported_at_its_line() {
     mistakes::check_tables("tests/cli/mistakes", ANY_SPEC);
-}
-
-#[test]
-fn a_spec_reads_the_same_however_it_was_saved() {
-    let spec = format!("{ANY_SPEC}tags: {{owner: Zoë}}\n");
-    let project = Rendered::of(&spec).project;
-    let utf16 =
-        |bytes: fn(u16) -> [u8; 2]| format!("\u{feff}{spec}").encode_utf16().flat_map(bytes).collect();
-    let saved: [Vec<u8>; 7] = [
-        spec.replace('\n', "\r\n").into(),
-        spec.replace('\n', "\r").into(),
-        format!("\u{feff}{spec}").into(),
-        format!("---\n{spec}...\n").into(),
-        spec.trim_end().into(),
-        utf16(u16::to_le_bytes),
-        utf16(u16::to_be_bytes),
-    ];
-    for bytes in saved {
-        project.write("cluster.yaml", bytes);
-        project.run(&["render", "--check", "--out", "out"]).exits(0);
-    }
 }
 
 #[test]
@@ -68,38 +47,30 @@ fn every_required_field_is_asked_for_by_name() {
 }
 
 #[test]
-fn input_that_would_exhaust_the_stack_or_memory_is_refused() {
-    let doubling = (0..40).map(|level| format!("a{}: &a{0} [*a{level}, *a{level}]\n", level + 1));
-    let deepening = (0..100).map(|level| format!("a{}: &a{0} [*a{level}]\n", level + 1));
-    let anchor = || std::iter::once("a0: &a0 x\n".to_owned());
-    let cases = [
-        (format!("tags: {}{}", "[".repeat(100), "]".repeat(100)), "nested"),
-        ("- ".repeat(10_000), "nested"),
-        (anchor().chain(deepening).collect(), "nested"),
-        (anchor().chain(doubling).collect(), "aliases expand"),
-        ("#".repeat(5 << 20), "larger than"),
-    ];
-    for (text, reason) in cases {
-        let found = Project::with(&text).run_json(&["check"]).exits(1).diagnostics();
-        assert_eq!((found.len(), &found[0]["code"]), (1, &"limit-exceeded".into()), "{reason}");
-        assert_has(found[0]["message"].as_str().unwrap(), &[reason]);
-    }
-}
-
-#[test]
-fn a_flood_of_mistakes_is_cut_short_and_says_so() {
-    let keys: Vec<String> = (0..5000).map(|number| format!("key{number}: 1")).collect();
-    let findings = Project::with(&keys.join("\n")).run_json(&["check"]).exits(1).findings();
-    assert!(findings.len() < 1000, "{}", findings.len());
-    assert_eq!(findings.last().unwrap(), "limit-exceeded");
-}
-
-#[test]
 fn a_deep_terraform_expression_is_refused_before_it_is_parsed() {
     for expression in ["(".repeat(400), "-".repeat(499) + "1", "1+".repeat(240) + "1", "!".repeat(400) + "a"]
     {
         let spec = format!("{ANY_SPEC}aws: {{permissionsBoundary: {{terraform: \"{expression}\"}}}}\n");
         let run = Project::with(&spec).run_json(&["check"]).exits(1);
         assert_eq!(run.findings(), ["invalid-value cluster.yaml:7"]);
+    }
+}
+
+#[test]
+fn a_file_for_another_tool_is_sent_to_import() {
+    for path in ["eksctl/sources/from-2020.yaml", "kops/plain.yaml"] {
+        let path = repository("tests/cli/import").join(path);
+        let found = Project::empty().run_json(&["check", path.to_str().unwrap()]).exits(1).diagnostics();
+        assert_eq!(found.len(), 1);
+        assert_has(found[0]["help"].as_str().unwrap(), &["terrakeel import"]);
+    }
+}
+
+#[test]
+fn a_spec_with_another_ending_is_pointed_out() {
+    let project = Project::empty();
+    project.write("cluster.yml", ANY_SPEC);
+    for arguments in [&["check"][..], &["render", "cluster"]] {
+        assert_has(&project.run(arguments).exits(1).stderr, &["does not exist, but cluster.yml does"]);
     }
 }

@@ -139,8 +139,7 @@ fn metadata(nodes: &Nodes, report: &mut Report) {
             None if !is_safe_by_default => "nothing requires IMDSv2, so the image decides",
             _ => continue,
         };
-        let hops =
-            template.get("metadata_options.0.http_put_response_hop_limit").as_u64().filter(|hops| *hops > 0);
+        let hops = template.number("metadata_options.0.http_put_response_hop_limit").filter(|hops| *hops > 0);
         let hops = hops.map(|hops| format!("http_put_response_hop_limit = {hops}\n")).unwrap_or_default();
         let fix = Fix::within(
             Remedy::Set,

@@ -43,7 +43,7 @@ impl<'d> Firewall<'d> {
                 resource,
                 network: tracer.follow(resource, "network", NETWORK),
                 is_ingress,
-                priority: resource.get("priority").as_u64().unwrap_or(USUAL_PRIORITY),
+                priority: resource.number("priority").unwrap_or(USUAL_PRIORITY),
                 spans: [("allow", true), ("deny", false)]
                     .into_iter()
                     .flat_map(|(name, allows)| {

@@ -1,8 +1,8 @@
 //! `terrakeel audit`.
 
+mod file;
 mod sarif;
 
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
@@ -10,14 +10,11 @@ use serde_json::json;
 use super::arguments::{Waivers, load_quietly};
 use super::terminal::{BOLD, Format, Table, count, printable};
 use super::{Outcome, Terminal};
-use crate::audit::{self, Context, Document, Finding, Report, Truth};
+use crate::audit::{self, Context, Finding, Report, Truth};
 use crate::cluster::kubeadm::PodNetwork;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result, Severity};
 use crate::spec::Encapsulation;
-use crate::workspace::{Sources, spec_file};
-
-const MAX_BYTES: u64 = 1 << 30;
-const HOW_TO_MAKE: &str = "make it with `terraform plan -out FILE` and `terraform show -json FILE`, or for the state with `terraform show -json`";
+use crate::workspace::Sources;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -46,7 +43,7 @@ enum Cni {
 
 pub fn run(args: &Args, terminal: &mut Terminal) -> Result<Outcome> {
     let spec = args.spec.as_deref().map(load_quietly).transpose()?;
-    let document = read(&args.file)?;
+    let document = file::read(&args.file)?;
     let pod_network = args.cni.map(|cni| match cni {
         Cni::CalicoIpip => PodNetwork::Calico { encapsulation: Encapsulation::Ipip, mtu: None },
         Cni::CalicoVxlan => PodNetwork::Calico { encapsulation: Encapsulation::Vxlan, mtu: None },
@@ -96,35 +93,6 @@ pub fn run(args: &Args, terminal: &mut Terminal) -> Result<Outcome> {
     }
     terminal.report(found);
     Ok(Outcome::Done)
-}
-
-fn read(path: &Path) -> Result<Document> {
-    let invalid = |why: String| {
-        Diagnostic::error(
-            Code::InvalidPlan,
-            format!("{} is not the JSON of a plan or a state: {why}", path.display()),
-            HOW_TO_MAKE,
-        )
-    };
-    let input: Box<dyn Read> =
-        if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(fs_err::File::open(path)?) };
-    let mut bytes = Vec::new();
-    if input.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
-        let message =
-            format!("{} is larger than the {} MiB that an audit reads", path.display(), MAX_BYTES >> 20);
-        return Err(Diagnostic::error(
-            Code::LimitExceeded,
-            message,
-            "audit the root module that has the cluster",
-        )
-        .into());
-    }
-    if bytes.starts_with(b"PK") {
-        return Err(invalid("it is the engine's own plan file".to_owned()).into());
-    }
-    let text = spec_file::decode(bytes)
-        .map_err(|line| invalid(format!("line {line} is not UTF-8 or UTF-16 text")))?;
-    Ok(Document::parse(text.trim_start_matches('\u{feff}')).map_err(invalid)?)
 }
 
 fn text(report: &Report) -> String {

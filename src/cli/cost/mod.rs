@@ -19,7 +19,11 @@ use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result};
 use crate::engine::terraform::Action;
 use crate::render::Root;
 use crate::run::summary::{self, Status, Summary};
-use crate::workspace::{Applied, spec_file};
+use crate::workspace::Applied;
+use crate::workspace::text::Kind;
+
+const PRICES: Kind =
+    Kind { name: "a table of prices", most_mib: 4, help: "name a table of prices, or leave `--prices` out" };
 
 /// Only a platform's first plan creates one of these, unless a control plane was lost.
 const FOUNDATIONS: [&str; 3] =
@@ -49,7 +53,7 @@ pub struct PriceFile {
 
 impl PriceFile {
     pub fn load(&self, terminal: &mut Terminal) -> Result<Prices> {
-        let read = |path: &PathBuf| spec_file::read(path, "name a table of prices, or leave `--prices` out");
+        let read = |path: &PathBuf| PRICES.source(path);
         let (prices, warnings) = Prices::load(self.prices.as_ref().map(read).transpose()?.as_ref())?;
         terminal.report(warnings);
         Ok(prices)

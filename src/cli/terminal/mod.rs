@@ -1,14 +1,16 @@
 //! Results go to standard output; progress, questions and diagnostics to standard error.
 
+mod controls;
 mod diagnostics;
 mod progress;
 mod summary;
 mod table;
 
 use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
-pub use diagnostics::printable;
+pub use controls::printable;
 use progress::Activity;
 use serde_json::{Map, Value};
 pub use table::Table;
@@ -69,9 +71,10 @@ impl Terminal {
     }
 
     pub fn report(&mut self, found: Diagnostics) {
+        let found: Diagnostics = found.into_iter().map(Diagnostic::naming_lookalikes).collect();
         if self.format != Format::Json {
             for diagnostic in found.iter().filter(|new| !self.diagnostics.contains(new)) {
-                self.activity.say(&diagnostics::text(diagnostic));
+                self.activity.write(&diagnostics::text(diagnostic));
             }
         }
         self.diagnostics.append(found);
@@ -90,6 +93,8 @@ impl Terminal {
 
     fn print(&mut self, text: &str) {
         self.activity.stop();
+        let is_json = matches!(self.format, Format::Json | Format::Sarif);
+        let text = if is_json { controls::escaped(text) } else { controls::styled(text) };
         // A reader that has seen enough, such as `head`, is no failure; a full disk is.
         if let Err(error) = writeln!(anstream::stdout(), "{}", text.trim_end_matches('\n'))
             && error.kind() != ErrorKind::BrokenPipe
@@ -114,7 +119,7 @@ impl Console for Terminal {
     }
 
     fn doing(&mut self, text: &str) {
-        self.activity.show(text.to_owned());
+        self.activity.show(text);
     }
 
     fn warn(&mut self, warnings: Diagnostics) {
@@ -147,7 +152,8 @@ impl Console for Terminal {
             );
         }
         self.activity.stop();
-        write!(anstream::stderr(), "\n{question} Type {BOLD}{expected}{BOLD:#} to go on: ")?;
+        let prompt = format!("\n{question} Type {BOLD}{expected}{BOLD:#} to go on: ");
+        write!(anstream::stderr(), "{}", controls::styled(&prompt))?;
         let mut answer = String::new();
         io::stdin().read_line(&mut answer)?;
         if answer.trim() == expected {
@@ -161,4 +167,11 @@ impl Console for Terminal {
 /// `3 files`, `1 file`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// A path in a command that the user may paste.
+pub fn shell_word(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    let is_plain = text.chars().all(|c| c.is_alphanumeric() || "-_./+@:,=".contains(c));
+    if is_plain { text.into_owned() } else { format!("'{}'", text.replace('\'', "'\\''")) }
 }

@@ -1,11 +1,11 @@
 //! What is happening now: a spinner on a terminal, and plain lines in a log.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::Write;
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use super::{BOLD, DANGER};
+use super::{BOLD, DANGER, controls};
 use crate::engine::terraform::{Action, Progress};
 
 pub struct Activity {
@@ -21,8 +21,12 @@ impl Activity {
         Self { spinner: None, running: Vec::new(), finished: 0, last_wait: String::new() }
     }
 
-    /// Progress that cannot be shown is no reason to stop a change half-way.
     pub fn say(&self, text: &str) {
+        self.write(&controls::styled(text));
+    }
+
+    /// `text` must be safe to print. Progress that cannot be shown is no reason to stop a change half-way.
+    pub fn write(&self, text: &str) {
         let write = || drop(writeln!(anstream::stderr(), "{text}"));
         match &self.spinner {
             Some(spinner) => spinner.suspend(write),
@@ -34,11 +38,11 @@ impl Activity {
         self.stop();
         *self = Self::new();
         self.say(&format!("{BOLD}{title}{BOLD:#}"));
-        self.show(String::new());
+        self.show("");
     }
 
     pub fn waiting(&mut self, text: &str) {
-        if !self.show(format!("waiting: {text}")) && self.last_wait != text {
+        if !self.show(&format!("waiting: {text}")) && self.last_wait != text {
             self.say(&format!("  waiting: {text}"));
             text.clone_into(&mut self.last_wait);
         }
@@ -67,23 +71,23 @@ impl Activity {
                 ));
             }
         }
-        self.show(self.running.join(", "));
+        self.show(&self.running.join(", "));
     }
 
     pub fn stop(&mut self) {
         self.spinner.take().inspect(ProgressBar::finish_and_clear);
     }
 
-    /// Returns whether there is a terminal to show it on.
-    pub fn show(&mut self, message: String) -> bool {
-        if self.spinner.is_none() && io::stderr().is_terminal() {
+    /// Returns whether there is a terminal to show it on. A dumb one is none.
+    pub fn show(&mut self, message: &str) -> bool {
+        if self.spinner.is_none() && !ProgressDrawTarget::stderr().is_hidden() {
             let style = ProgressStyle::with_template("  {spinner} {elapsed:>3} {wide_msg}");
             let spinner = ProgressBar::new_spinner()
                 .with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
             spinner.enable_steady_tick(Duration::from_millis(120));
             self.spinner = Some(spinner);
         }
-        self.spinner.as_ref().map(|spinner| spinner.set_message(message)).is_some()
+        self.spinner.as_ref().map(|spinner| spinner.set_message(controls::printable(message))).is_some()
     }
 }
 

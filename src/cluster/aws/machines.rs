@@ -32,7 +32,8 @@ pub fn types(spec: &spec::Pool, managed: bool, check: &mut Check) -> (Vec<String
     let hardware = Hardware::of(first);
     for name in written {
         if !machines::is_known(name) {
-            let known = machines::all();
+            // A guess is slow, and wasted on a finding that is not shown.
+            let known = if check.is_flooded() { Vec::new() } else { machines::all() };
             let guess = did_you_mean(name, known.iter().map(String::as_str));
             if !is_type_name(name) {
                 let help = guess.unwrap_or_else(|| "write it like `m6i.large`".to_owned());

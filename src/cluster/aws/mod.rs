@@ -8,6 +8,7 @@ pub(super) mod identity;
 pub(super) mod machines;
 mod network;
 pub(super) mod placement;
+mod principal;
 pub(super) mod scaling;
 mod slots;
 mod state;

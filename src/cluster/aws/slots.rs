@@ -25,6 +25,11 @@ impl Pins {
         }
     }
 
+    pub fn has_usable_slots(&self) -> bool {
+        let mut taken = BTreeSet::new();
+        self.subnet_slots.values().all(|slot| *slot < MAX_ZONES && taken.insert(slot))
+    }
+
     pub fn slot(&self, zone: &Zone) -> u8 {
         self.subnet_slots.get(zone).copied().unwrap_or_default()
     }

@@ -10,10 +10,16 @@ use super::{Subnet, Zone, arn, names, ranges};
 use crate::diagnostic::Code;
 use crate::spec::{self, List, Located, Reference, Tier};
 
+/// AWS's quota for a VPC. Each pool has its own copy of them.
+const MAX_SUBNETS: usize = 200;
+
 type Written = Located<List<spec::Subnet>>;
 
 /// Empty if one of them is wrong.
 pub fn existing(written: &Written, needs_zones: bool, check: &mut Check) -> Vec<Subnet> {
+    if are_too_many(written, check) {
+        return Vec::new();
+    }
     let mut ids = Unique::default();
     let mut subnets: Vec<Subnet> =
         written.iter().filter_map(|subnet| one_existing(subnet, needs_zones, &mut ids, check)).collect();
@@ -65,6 +71,9 @@ fn one_existing(
 
 /// Empty if one of them is wrong. `tiers` are those that have a way out.
 pub fn new(written: &Written, vpc: Ipv4Net, tiers: &[Tier], check: &mut Check) -> Vec<Subnet> {
+    if are_too_many(written, check) {
+        return Vec::new();
+    }
     let mut places = Unique::default();
     let mut subnets: Vec<Subnet> = Vec::new();
     for spec in &written.value {
@@ -119,4 +128,12 @@ fn required_zone(spec: &Located<spec::Subnet>, check: &mut Check) -> Option<Zone
 
 fn required_tier(spec: &Located<spec::Subnet>, check: &mut Check) -> Option<Tier> {
     check.required(&spec.r#type, &spec.span, "type: private").map(|tier| tier.value)
+}
+
+fn are_too_many(written: &Written, check: &mut Check) -> bool {
+    if written.len() > MAX_SUBNETS {
+        let message = format!("there are {} subnets here, and a spec may have {MAX_SUBNETS}", written.len());
+        check.error(Code::LimitExceeded, &written.span, message, "list only those that the cluster uses");
+    }
+    written.len() > MAX_SUBNETS
 }

@@ -5,11 +5,14 @@ mod file;
 mod tests;
 
 use std::env;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::workspace::text::Kind;
 use crate::yaml::Yaml;
+
+const KUBECONFIG: Kind =
+    Kind { name: "a kubeconfig", most_mib: 64, help: "point KUBECONFIG to another file" };
 
 /// The one version that both `terrakeel token` and `aws eks get-token` print by default.
 pub(super) const EXEC_API_VERSION: &str = "client.authentication.k8s.io/v1beta1";
@@ -81,10 +84,7 @@ impl Kubeconfig {
             None => file::default_path(env::var_os("KUBECONFIG").as_deref(), env::home_dir().as_deref())?,
         };
         let _lock = file::Lock::take(&path)?;
-        let text = match fs_err::read_to_string(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
-            read => read?,
-        };
+        let text = KUBECONFIG.read_if_present(&path)?.unwrap_or_default();
         let existing = Yaml::parse(&text).and_then(checked).map_err(|reason| {
             let message = format!("{} is not a kubeconfig: {reason}", path.display());
             let help = "it has not been changed; repair it, or point KUBECONFIG to another file";

@@ -11,7 +11,10 @@ impl<'a> Config<'a> {
         for document in documents {
             let kind = document.get("kind");
             if kind.text() != Some("ClusterConfig") {
-                return Err(kind.refusal("this is not a ClusterConfig", "write `kind: ClusterConfig`"));
+                return Err(kind.refusal(
+                    format!("the `kind` is `{}`, not `ClusterConfig`", kind.text().unwrap_or_default()),
+                    "write `kind: ClusterConfig`",
+                ));
             }
             kind.carried("as `platform: eks`");
             document.get("apiVersion").carried("as `platform: eks`");

@@ -90,7 +90,8 @@ fn only_cluster<'a>(documents: &[Field<'a>]) -> Result<Field<'a>> {
     clusters.sort_by_key(|cluster| cluster.get("spec").entries().len());
     let Some(&first) = clusters.first() else {
         let help = "name its file too, or import what `kops get all -o yaml` prints";
-        return Err(documents[0].get("kind").refusal("there is no Cluster manifest", help));
+        let message = "there is no Cluster manifest: no document has `kind: Cluster`";
+        return Err(documents[0].get("kind").refusal(message, help));
     };
     for other in &clusters[1..] {
         let name = other.get("metadata.name");

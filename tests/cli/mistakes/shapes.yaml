@@ -56,3 +56,11 @@ pools:
       - {terraform: "local.a } resource"} #! error invalid-value: one expression on one line
       - {terraform: ""} #! error invalid-value: one expression on one line
       - {terraform: 'data.terraform_remote_state.iam.outputs.arns["web"]'}
+---
+pools:
+  web:
+    instanceType: m5.large #! error unknown-field: belongs in `machineTypes`
+    disk: 50 #! error invalid-value: the fields here are size, type
+---
+pools:
+  - name: web #! error invalid-value: with no `-`

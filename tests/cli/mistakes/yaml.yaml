@@ -25,3 +25,18 @@ name: two #! error duplicate-key: line 1
 tags:
   a: b
   "a": c #! error duplicate-key: line 2
+---
+tags:
+  <<: {a: b}
+  <<: {c: d} #! error duplicate-key: line 2
+---
+tags:
+  <<: [{a: b}, {c: d}]
+---
+addons:
+  coredns:
+    values: {a: “b”} #! warning yaml-syntax: curly quotes
+---
+addons:
+  coredns:
+    values: {a: "“b”", c: it’s “d”}

@@ -1,6 +1,7 @@
 //! What the tests of every platform share.
 
 pub mod engines;
+pub mod inputs;
 pub mod mistakes;
 mod project;
 mod rendered;
@@ -75,7 +76,9 @@ pub fn completed(text: &str, defaults: &str) -> String {
 }
 
 pub fn read_yaml(path: &Path) -> Value {
-    serde_saphyr::from_str(&fs::read_to_string(path).unwrap()).unwrap()
+    let text = fs::read_to_string(path).unwrap();
+    // JSON may hold characters that a strict reader of YAML refuses.
+    serde_json::from_str(&text).unwrap_or_else(|_| serde_saphyr::from_str(&text).unwrap())
 }
 
 #[track_caller]

@@ -18,6 +18,7 @@ use crate::spec::{self, Encapsulation, Located, Spec, SshRoute};
 
 pub const MTU: u32 = 1460;
 const DEFAULT_RANGE: Ipv4Net = Ipv4Net::new_assert(Ipv4Addr::new(10, 240, 0, 0), 16);
+const MOST_NODES: usize = 5000;
 
 #[derive(Debug, Clone)]
 pub struct Gce {
@@ -68,6 +69,12 @@ pub(super) fn resolve(
     for (pool, written) in written_pools {
         let own_zones = place::zones(&written.zones, &region, check);
         pools.push(fleet::pool(name, pool, written, own_zones.as_ref().unwrap_or(&zones), check));
+        if pools.iter().map(|pool| pool.machines.len()).sum::<usize>() > MOST_NODES {
+            let message =
+                format!("with this pool there are more than the {MOST_NODES} nodes that Kubernetes supports");
+            check.error(Code::LimitExceeded, &pool.span, message, "spread them over several clusters");
+            break;
+        }
     }
     pools.sort_by(|left, right| left.name.cmp(&right.name));
     let gce = Gce {

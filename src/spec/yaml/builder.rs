@@ -1,98 +1,59 @@
-//! YAML as a tree that keeps every scalar's text and every node's place.
+//! From the parser's events to the tree.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use saphyr_parser::{Event, Parser, ScalarStyle, ScanError, StrInput, Tag};
 
-use super::Located;
-use crate::diagnostic::{Code, Diagnostic, Diagnostics, Source, Span};
-
-const MAX_DEPTH: usize = 64;
-/// Aliases can multiply a small file; this bounds what they may expand to, roughly in bytes.
-const MAX_EXPANSION: usize = 32 << 20;
-
-pub type Node = Located<Value>;
-pub type Entry = (Located<String>, Node);
-
-#[derive(Debug, Clone)]
-pub enum Value {
-    /// Nothing after the colon. Unlike `null`, that is often a slip.
-    Empty,
-    Null,
-    Scalar {
-        text: String,
-        quoted: bool,
-    },
-    List(Vec<Node>),
-    Map(Vec<Entry>),
-}
-
-impl Value {
-    pub fn is_nothing(&self) -> bool {
-        matches!(self, Self::Empty | Self::Null)
-    }
-
-    pub fn entry(&self, name: &str) -> Option<&Entry> {
-        let Self::Map(entries) = self else { return None };
-        entries.iter().find(|(key, _)| key.value == name)
-    }
-
-    /// What a copy costs, and how deep it is.
-    fn measure(&self) -> (usize, usize) {
-        let sum =
-            |(size, depth): (usize, usize), child: (usize, usize)| (size + child.0, depth.max(child.1 + 1));
-        let own = (size_of::<Entry>(), 0);
-        match self {
-            Self::Empty | Self::Null => own,
-            Self::Scalar { text, .. } => (own.0 + text.len(), 0),
-            Self::List(items) => items.iter().map(|item| item.measure()).fold(own, sum),
-            Self::Map(entries) => {
-                entries.iter().flat_map(|(key, node)| [(key.len(), 0), node.measure()]).fold(own, sum)
-            }
-        }
-    }
-}
-
-/// Parses one document. Mistakes that leave the tree usable are reported, and parsing goes on.
-pub fn parse(source: &Arc<Source>, found: &mut Diagnostics) -> Option<Node> {
-    let mut documents = documents(source, &source.text, found)?.into_iter();
-    let first = documents.next().unwrap_or_else(|| Located::new(Value::Empty, Span::new(source, 0..0)));
-    if let Some(second) = documents.next() {
-        let help = "keep one spec in each file, and share settings with `extends`";
-        found.error(Code::YamlSyntax, &second.span, "a second document starts here", help);
-        return None;
-    }
-    Some(first)
-}
-
-/// Every document that is not empty. `text` is the source's, or one with as many characters in its place.
-pub fn documents(source: &Arc<Source>, text: &str, found: &mut Diagnostics) -> Option<Vec<Node>> {
-    let mut builder = Builder {
-        parser: Parser::new_from_str(text),
-        source,
-        byte_offsets: source.text.char_indices().map(|(offset, _)| offset).collect(),
-        anchors: HashMap::new(),
-        expansion: 0,
-        found,
-    };
-    builder.documents().map_err(|fatal| found.push(fatal)).ok()
-}
+use super::{Allowance, Entry, Node, Value, limits};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics, Source, Span, lookalikes};
+use crate::spec::Located;
 
 type Fatal<T> = Result<T, Diagnostic>;
 
-struct Builder<'a> {
+pub struct Builder<'a> {
     parser: Parser<'a, StrInput<'a>>,
     source: &'a Arc<Source>,
-    /// The parser counts characters, and spans count bytes.
-    byte_offsets: Vec<usize>,
+    /// The parser counts characters, and spans count bytes. In ASCII, that is the same.
+    byte_offsets: Option<Vec<usize>>,
     anchors: HashMap<usize, Node>,
-    expansion: usize,
+    allowance: &'a mut Allowance,
+    may_repeat_merges: bool,
     found: &'a mut Diagnostics,
 }
 
 impl<'a> Builder<'a> {
+    /// `text` is the source's, or one with as many characters in its place.
+    pub fn new(
+        source: &'a Arc<Source>,
+        text: &'a str,
+        allowance: &'a mut Allowance,
+        found: &'a mut Diagnostics,
+    ) -> Self {
+        let is_ascii = source.text.is_ascii();
+        Self {
+            parser: Parser::new_from_str(text),
+            source,
+            byte_offsets: (!is_ascii).then(|| source.text.char_indices().map(|(offset, _)| offset).collect()),
+            anchors: HashMap::new(),
+            allowance,
+            may_repeat_merges: false,
+            found,
+        }
+    }
+
+    /// Of several `<<` in a map, the last then wins, as it does in Go and Python.
+    pub fn with_repeated_merges(self) -> Self {
+        Self { may_repeat_merges: true, ..self }
+    }
+
+    /// Every document that is not empty.
+    pub fn build(mut self) -> Option<Vec<Node>> {
+        self.documents().map_err(|fatal| self.found.push(fatal)).ok()
+    }
+
     fn documents(&mut self) -> Fatal<Vec<Node>> {
+        Allowance::admit(&self.source.text, &self.span(0, 0))?;
         // The parser takes a NUL for the end of the file, which would lose the rest silently.
         if let Some(offset) = self.source.text.find('\0') {
             let at = Span::new(self.source, offset..offset + 1);
@@ -116,13 +77,21 @@ impl<'a> Builder<'a> {
     }
 
     fn node(&mut self, event: Event<'a>, span: Span, depth: usize) -> Fatal<Node> {
-        if depth > MAX_DEPTH {
-            return Err(too_deep(&span));
-        }
+        self.allowance.value(&span, depth)?;
         let (value, anchor, tag) = match event {
             Event::Alias(anchor) => return self.alias(anchor, &span, depth),
             Event::Scalar(text, style, anchor, tag) => {
                 let quoted = style != ScalarStyle::Plain || tag.is_some();
+                if !quoted && lookalikes::is_in_curly_quotes(&text) {
+                    let help =
+                        "replace them with straight ones; to keep them, put straight ones around it all";
+                    self.found.warn(
+                        Code::YamlSyntax,
+                        &span,
+                        "these curly quotes become part of the text",
+                        help,
+                    );
+                }
                 (scalar(text.into_owned(), quoted), anchor, tag)
             }
             Event::SequenceStart(anchor, tag) => (self.list(depth)?, anchor, tag),
@@ -135,32 +104,19 @@ impl<'a> Builder<'a> {
         }
         let node = Located::new(value, span);
         if anchor != 0 {
-            self.charge(&node, &node.span, depth)?;
+            self.allowance.anchor(&node, &node.span)?;
             self.anchors.insert(anchor, node.clone());
         }
         Ok(node)
     }
 
     fn alias(&mut self, anchor: usize, span: &Span, depth: usize) -> Fatal<Node> {
-        let Some(node) = self.anchors.get(&anchor).cloned() else {
+        let Some(node) = self.anchors.get(&anchor) else {
             let help = "use an alias only after the end of the value that it names";
             return Err(fatal(Code::YamlSyntax, span, "this alias refers to the value that holds it", help));
         };
-        self.charge(&node, span, depth)?;
-        Ok(node)
-    }
-
-    fn charge(&mut self, copy: &Value, span: &Span, depth: usize) -> Fatal<()> {
-        let (size, height) = copy.measure();
-        self.expansion += size;
-        if depth + height > MAX_DEPTH {
-            return Err(too_deep(span));
-        }
-        if self.expansion > MAX_EXPANSION {
-            let message = format!("aliases expand to more than {} MiB", MAX_EXPANSION >> 20);
-            return Err(fatal(Code::LimitExceeded, span, message, "use fewer aliases inside aliases"));
-        }
-        Ok(())
+        self.allowance.alias(node, span, depth)?;
+        Ok(node.clone())
     }
 
     fn list(&mut self, depth: usize) -> Fatal<Value> {
@@ -175,7 +131,7 @@ impl<'a> Builder<'a> {
 
     fn map(&mut self, depth: usize) -> Fatal<Value> {
         let mut entries: Vec<Entry> = Vec::new();
-        let mut merged = Vec::new();
+        let (mut bases, mut first_merge) = (Vec::new(), None::<Span>);
         let mut seen: HashMap<String, Span> = HashMap::new();
         loop {
             let key = match self.next()? {
@@ -190,10 +146,15 @@ impl<'a> Builder<'a> {
                 continue;
             };
             if text == "<<" && !quoted {
-                // Of several, the last wins, as it does in Go and Python.
-                let earlier = std::mem::take(&mut merged);
-                self.collect_merged(node, &mut merged);
-                merged.extend(earlier);
+                if let Some(first) = first_merge.as_ref().filter(|_| !self.may_repeat_merges) {
+                    let help = format!(
+                        "join it with the one on line {}, as in `<<: [*a, *b]`, where `a` wins",
+                        first.line()
+                    );
+                    self.found.error(Code::DuplicateKey, &key.span, "`<<` appears twice", help);
+                }
+                first_merge.get_or_insert(key.span);
+                bases.push(node);
                 continue;
             }
             if let Some(first) = seen.get(&text) {
@@ -204,6 +165,8 @@ impl<'a> Builder<'a> {
             seen.insert(text.clone(), key.span.clone());
             entries.push((Located::new(text, key.span), node));
         }
+        let mut merged = Vec::new();
+        bases.into_iter().rev().for_each(|node| self.collect_merged(node, &mut merged));
         merged.retain(|(key, _)| seen.insert(key.value.clone(), key.span.clone()).is_none());
         entries.append(&mut merged);
         Ok(Value::Map(entries))
@@ -233,20 +196,39 @@ impl<'a> Builder<'a> {
     }
 
     fn span(&self, start: usize, end: usize) -> Span {
-        let byte = |index: usize| self.byte_offsets.get(index).copied().unwrap_or(self.source.text.len());
+        let byte = |index: usize| {
+            let offset =
+                self.byte_offsets.as_ref().map_or(Some(index), |offsets| offsets.get(index).copied());
+            offset.unwrap_or(usize::MAX).min(self.source.text.len())
+        };
         Span::new(self.source, byte(start)..byte(end.max(start)))
     }
 
     fn syntax_error(&self, error: &ScanError) -> Diagnostic {
         let index = error.marker().index();
         let at = self.span(index, index + 1);
-        let line = self.source.text.lines().nth(at.line() - 1).unwrap_or_default();
-        let help = if line.chars().take_while(|c| c.is_whitespace()).any(|c| c == '\t') {
-            "indent with spaces: YAML does not allow tabs there"
-        } else {
-            "check the indentation, brackets and quotes here and on the line above; quote text that holds `: `"
-        };
-        fatal(Code::YamlSyntax, &at, format!("this is not valid YAML: {}", error.info()), help)
+        if error.info().contains("recursion limit") {
+            return limits::too_deep(&at);
+        }
+        fatal(Code::YamlSyntax, &at, format!("this is not valid YAML: {}", error.info()), remedy(&at))
+    }
+}
+
+/// The parser stops where it cannot go on, which may be well after the cause.
+fn remedy(at: &Span) -> &'static str {
+    let has_line = |start: &str| at.source.text.lines().any(|line| line.starts_with(start));
+    let line = at.source.line(at.line());
+    let is_indented_by_tab = |line: &str| line.trim_start_matches(' ').starts_with('\t');
+    if has_line("```") {
+        "remove the lines that start with ```, which are Markdown's code fence"
+    } else if has_line("<<<<<<< ") {
+        "the file has git's conflict markers; keep one side of each conflict"
+    } else if at.line_and_last_code().any(|(_, line)| is_indented_by_tab(line)) {
+        "indent with spaces: YAML does not allow tabs there"
+    } else if line.contains('\t') {
+        "replace the tab on this line with a space"
+    } else {
+        "check the indentation, brackets and quotes here and on the line above; quote text that holds `: `"
     }
 }
 
@@ -260,10 +242,6 @@ fn scalar(text: String, quoted: bool) -> Value {
 
 fn is_text_tag(tag: &Tag) -> bool {
     tag.is_yaml_core_schema() && tag.suffix == "str"
-}
-
-fn too_deep(span: &Span) -> Diagnostic {
-    fatal(Code::LimitExceeded, span, format!("values are nested more than {MAX_DEPTH} deep"), "flatten them")
 }
 
 fn fatal(code: Code, at: &Span, message: impl Into<String>, help: &str) -> Diagnostic {

@@ -1,0 +1,36 @@
+//! Output quotes files and remote machines, whose control characters a terminal would obey.
+
+use std::fmt::Write;
+
+use super::{BOLD, CAUTION, DANGER, GOOD};
+
+/// That includes those that reverse the order in which text is shown.
+fn is_control(character: char) -> bool {
+    (character.is_control() && !matches!(character, '\n' | '\t'))
+        || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+pub fn printable(text: &str) -> String {
+    text.replace(is_control, "\u{fffd}")
+}
+
+/// As `printable`, but terrakeel's own styles stay.
+pub fn styled(text: &str) -> String {
+    let styles = format!("{BOLD}{GOOD}{CAUTION}{DANGER}{BOLD:#}");
+    let mut parts = text.split('\x1b');
+    let first = printable(parts.next().unwrap_or_default());
+    parts.fold(first, |kept, part| {
+        let is_style = styles.split('\x1b').skip(1).any(|style| part.starts_with(style));
+        kept + if is_style { "\x1b" } else { "\u{fffd}" } + &printable(part)
+    })
+}
+
+/// The same JSON, with escapes also where JSON does not insist on them.
+pub fn escaped(json: &str) -> String {
+    let (mut escaped, mut done) = (String::with_capacity(json.len()), 0);
+    for (index, character) in json.char_indices().filter(|(_, character)| is_control(*character)) {
+        let _ = write!(escaped, "{}\\u{:04x}", &json[done..index], u32::from(character));
+        done = index + character.len_utf8();
+    }
+    escaped + &json[done..]
+}
