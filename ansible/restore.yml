@@ -24,6 +24,23 @@
         content: "{{ probe_plan.backup.authorities['pki/ca.crt'] }}"
       when: probe_survey.ca == '' and 'needs_restore' in group_names
 
+# While the cluster still runs, so that a mirror which is down does not end it.
+- name: Fetch packages and images
+  hosts: needs_restore:&needs_clearing
+  roles: [cluster]
+  tasks:
+    - name: Start containerd
+      ansible.builtin.systemd_service:
+        name: containerd
+        state: started
+
+    - name: Fetch
+      ansible.builtin.import_role:
+        name: node
+        tasks_from: fetch
+      vars:
+        cluster_version: "{{ kubernetes_version }}"
+
 - name: Keep the present data
   hosts: keeps_data
   tasks:

@@ -161,7 +161,7 @@ def _add_steps(survey: Survey, plan: Plan, settings: Json) -> None:
             **after,
             "lead": first.name,
             "states": {**survey.states, first.name: "blank"},
-            "live": {"version": "", "is_settled": True},
+            "live": {"version": ""},
         },
         installing=[first.name],
         reconfiguring=[],
