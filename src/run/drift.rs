@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::health::{Health, PoolHealth};
-use super::{kubeadm, support};
+use super::support;
 use crate::catalog::versions::Minor;
 use crate::cluster::aws::Size;
 use crate::cluster::{Cluster, POOL_LABEL, eks};
@@ -19,7 +19,7 @@ use crate::workspace::{Edit, Folder};
 const NODES_NAMED: usize = 3;
 const SEE_PLAN: &str = "`terrakeel plan` shows all that differs, and `terrakeel up` changes it";
 
-pub fn warn(health: &mut Health, cluster: &Cluster, kubernetes: &Kubernetes, folder: &mut Folder) {
+pub fn warn(health: &mut Health, cluster: &Cluster, kubernetes: &Kubernetes) {
     let can_list = health.unverified.iter().next().is_none();
     let nodes = can_list.then(|| kubernetes.nodes().ok()).flatten().unwrap_or_default();
     let sizes = health.pools.iter().filter_map(|pool| resized(pool, size_of(cluster, &pool.name)?));
@@ -29,12 +29,7 @@ pub fn warn(health: &mut Health, cluster: &Cluster, kubernetes: &Kubernetes, fol
     let differences = versions(health, cluster, &nodes).into_iter().chain(sizes).chain(outdated);
     let mut found: Diagnostics = end_of_support(health, cluster).into_iter().collect();
     found.append(differences.map(|message| Diagnostic::warning(Code::Drift, message, SEE_PLAN)).collect());
-    found.append(
-        [strays(&as_named(cluster, kubernetes), &nodes), stale_folder(cluster, folder)]
-            .into_iter()
-            .flatten()
-            .collect(),
-    );
+    found.append(strays(cluster, &nodes).into_iter().collect());
     health.warnings.append(found);
 }
 
@@ -93,12 +88,6 @@ fn resized(live: &PoolHealth, wanted: Size) -> Option<String> {
         .then(|| format!("pool {name} is set to {desired} nodes, and the spec says {}", wanted.desired))
 }
 
-fn as_named(cluster: &Cluster, kubernetes: &Kubernetes) -> Cluster {
-    let Cluster::Kubeadm(own) = cluster else { return cluster.clone() };
-    kubeadm::with_node_names(kubernetes, own)
-        .map_or_else(|_| cluster.clone(), |it| Cluster::Kubeadm(it.into()))
-}
-
 fn strays(cluster: &Cluster, nodes: &[Node]) -> Option<Diagnostic> {
     let is_expected = |node: &Node| match cluster {
         Cluster::Eks(cluster) => is_expected_on_eks(cluster, node),
@@ -127,9 +116,10 @@ fn is_expected_on_eks(cluster: &eks::Cluster, node: &Node) -> bool {
 }
 
 /// A teammate may have the spec alone.
-fn stale_folder(cluster: &Cluster, folder: &mut Folder) -> Option<Diagnostic> {
-    let is_stale = folder.path.exists()
-        && !folder.compare(cluster, None).is_ok_and(|edits| edits.iter().all(Edit::is_bookkeeping));
+pub fn stale_folder(cluster: &Cluster, folder: &Folder) -> Option<Diagnostic> {
+    // Comparing settles the pins, so it gets a lock of its own.
+    let edits = || Folder::open(folder.path.clone(), cluster)?.compare(cluster, None);
+    let is_stale = folder.path.exists() && !edits().is_ok_and(|edits| edits.iter().all(Edit::is_bookkeeping));
     let message = format!("{} is out of date with the spec", folder.path.display());
     is_stale.then(|| Diagnostic::warning(Code::Drift, message, "`terrakeel render --check` shows how"))
 }

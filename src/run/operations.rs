@@ -44,7 +44,14 @@ pub fn down(request: Request) -> Result<Vec<String>> {
 }
 
 /// `smoke_image` asks for the smoke test too. Neither renders nor starts an engine.
-pub fn status(mut request: Request, identity: &Identity, smoke_image: Option<&str>) -> Result<Health> {
+pub fn status(request: Request, identity: &Identity, smoke_image: Option<&str>) -> Result<Health> {
+    let stale_folder = drift::stale_folder(request.cluster, &request.folder);
+    let mut health = observe(request, identity, smoke_image)?;
+    health.warnings.append(stale_folder.into_iter().collect());
+    Ok(health)
+}
+
+fn observe(request: Request, identity: &Identity, smoke_image: Option<&str>) -> Result<Health> {
     let timeout = request.options.timeout;
     match request.cluster {
         Cluster::Eks(cluster) => {
@@ -53,7 +60,7 @@ pub fn status(mut request: Request, identity: &Identity, smoke_image: Option<&st
             let mut health = eks::health::observe(&aws, cluster)?;
             let kubernetes =
                 eks::connect::kubernetes(&aws, &cluster.name, &eks::connect::find(&aws, &cluster.name)?)?;
-            drift::warn(&mut health, request.cluster, &kubernetes, &mut request.folder);
+            drift::warn(&mut health, request.cluster, &kubernetes);
             if let Some(image) = smoke_image.filter(|_| !health.unverified.has_errors()) {
                 health.smoke = smoke::run(&kubernetes, image, timeout, request.console)?;
             }
@@ -63,7 +70,7 @@ pub fn status(mut request: Request, identity: &Identity, smoke_image: Option<&st
             let mut session = kops::visit(request, cluster, identity)?;
             let (kubernetes, endpoint) = kops::reach(&mut session, identity)?;
             let mut health = kops::observe(&session, &kubernetes, endpoint)?;
-            drift::warn(&mut health, session.cluster, &kubernetes, &mut session.folder);
+            drift::warn(&mut health, session.cluster, &kubernetes);
             if let Some(image) = smoke_image.filter(|_| !health.unverified.has_errors()) {
                 health.smoke = smoke::run(&kubernetes, image, timeout, session.console)?;
             }
@@ -74,7 +81,8 @@ pub fn status(mut request: Request, identity: &Identity, smoke_image: Option<&st
             let api = kubeadm::Api::reach(&mut session)?;
             session.console.warn(kubeadm::certs::notices(&api));
             let mut health = kubeadm::observe(&api, cluster)?;
-            drift::warn(&mut health, session.cluster, &api.kubernetes, &mut session.folder);
+            let named = Cluster::Kubeadm(Box::new(kubeadm::with_node_names(&api.kubernetes, cluster)?));
+            drift::warn(&mut health, &named, &api.kubernetes);
             if let Some(image) = smoke_image {
                 health.smoke = smoke::run(&api.kubernetes, image, timeout, session.console)?;
             }

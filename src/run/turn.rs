@@ -27,6 +27,18 @@ impl<'a, T: Target<'a>> Session<'a, T> {
         Ok(lease)
     }
 
+    /// Keeps it for the rest of the run. An API that takes no write must not keep `up` from repairing it.
+    pub(super) fn keep_turn(&mut self, taken: Result<Lease>) -> Result<()> {
+        match taken {
+            Ok(lease) => self.turn = Some(lease),
+            Err(errors) if errors.iter().all(|error| error.code == Code::KubernetesFailed) => {
+                self.warn_of_no_turn()
+            }
+            Err(errors) => return Err(errors),
+        }
+        Ok(())
+    }
+
     pub(super) fn lacks_turn(&self) -> bool {
         self.turn.is_none() && !self.is_preview()
     }
@@ -38,7 +50,7 @@ impl<'a, T: Target<'a>> Session<'a, T> {
 
     /// The change may be the very one that lets the caller in again, so it goes ahead.
     pub(super) fn warn_of_no_turn(&mut self) {
-        let message = "the Kubernetes API does not let this run in, so no Lease keeps other checkouts out";
+        let message = "the Kubernetes API gives this run no Lease, so nothing keeps other checkouts out";
         let help = "make sure that nobody else is changing this cluster";
         self.console.warn(Diagnostic::warning(Code::Busy, message, help).into());
     }

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use super::{Session, Target};
 use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::engine::terraform::State;
 use crate::render::Root;
 use crate::workspace::write_private;
 
@@ -28,7 +29,19 @@ fn store_one<'a>(session: &mut Session<'a, impl Target<'a>>, root: Root) -> Resu
         return Err(unsaved("run `terrakeel up`, which first stores it").into());
     }
     session.console.phase(&format!("Storing the state that an earlier run left in {root}/{FILE}"));
-    let (terraform, _) = session.open(root)?;
+    let (terraform, stored) = session.open(root)?;
+    // The engine compares only serials, and each failed attempt to store the file has raised its own.
+    if let Some(address) = first_lost(&stored, &State::parse(&fs_err::read_to_string(&file)?)?) {
+        let help = format!(
+            "the stored state has {address}, which that file lacks. If that run deleted it, run `{} -chdir={} state \
+             push {FILE}`; if someone has applied since, import what only the file has. Then delete the file",
+            session.engine()?.name,
+            session.folder.root(root).display()
+        );
+        return Err(unsaved(&help).into());
+    }
+    let backup = format!("backups/{root}-{}.tfstate", Timestamp::now().strftime("%Y%m%dT%H%M%SZ"));
+    write_private(&session.folder.path.join(backup), stored.text().as_bytes())?;
     terraform.push_state(&file).map_err(|mut errors| {
         if errors.iter().all(|error| error.code == Code::EngineFailed) {
             errors.push(unsaved(
@@ -37,7 +50,36 @@ fn store_one<'a>(session: &mut Session<'a, impl Target<'a>>, root: Root) -> Resu
         }
         errors
     })?;
-    let backup = format!("backups/{root}-errored-{}.tfstate", Timestamp::now().strftime("%Y%m%dT%H%M%SZ"));
-    write_private(&session.folder.path.join(backup), &fs_err::read(&file)?)?;
     Ok(fs_err::remove_file(file)?)
+}
+
+/// A resource that storing `unsaved` would drop from the state.
+fn first_lost<'a>(stored: &'a State, unsaved: &State) -> Option<&'a str> {
+    let lost = stored.resources().find(|old| {
+        !unsaved
+            .resources()
+            .any(|new| new.address == old.address && new.attributes["id"] == old.attributes["id"])
+    });
+    lost.map(|resource| resource.address.as_str())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn state(resources: &[(&str, &str)]) -> State {
+        let resource = |(name, id): &(&str, &str)| json!({"mode": "managed", "type": "t", "name": name, "instances": [{"attributes": {"id": id}}]});
+        let resources: Vec<_> = resources.iter().map(resource).collect();
+        State::parse(&json!({"lineage": "l", "serial": 1, "resources": resources}).to_string()).unwrap()
+    }
+
+    #[test]
+    fn what_someone_else_has_made_since_is_not_dropped() {
+        let unsaved = state(&[("a", "1"), ("b", "2")]);
+        assert_eq!(first_lost(&state(&[("a", "1")]), &unsaved), None);
+        assert_eq!(first_lost(&state(&[("a", "1"), ("c", "3")]), &unsaved), Some("t.c"));
+        assert_eq!(first_lost(&state(&[("b", "9")]), &unsaved), Some("t.b"));
+    }
 }

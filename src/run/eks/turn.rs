@@ -25,7 +25,8 @@ pub fn take(session: &mut Session) -> Result<()> {
 pub fn hold(session: &mut Session) -> Result<()> {
     if let Some(live) = session.target.live.clone().filter(|_| session.lacks_turn()) {
         let (aws, name) = (session.target.aws.clone(), session.target.cluster.name.clone());
-        session.turn = Some(session.lease_through(move || connect::kubernetes(&aws, &name, &live))?);
+        let taken = session.lease_through(move || connect::kubernetes(&aws, &name, &live));
+        session.keep_turn(taken)?;
     }
     Ok(())
 }

@@ -64,7 +64,8 @@ pub fn renew_turn(session: &mut Session) -> Result<()> {
 
 fn hold_turn(session: &mut Session) -> Result<()> {
     if session.lacks_turn() {
-        session.turn = Some(admin(session).and_then(|admin| session.lease(&admin))?);
+        let taken = admin(session).and_then(|admin| session.lease(&admin));
+        session.keep_turn(taken)?;
     }
     Ok(())
 }

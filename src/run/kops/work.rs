@@ -53,6 +53,12 @@ impl Work {
         let is_unfinished = kubernetes.is_none() || !unfinished.is_empty();
         let versions =
             if is_running { upgrade::versions(&stored, &wanted, &nodes, is_unfinished) } else { Vec::new() };
+        if versions.len() > 1 {
+            // What kops refuses at the last version must not wait until the others cannot be undone.
+            let last = session.kops()?.draft()?;
+            last.replace(text)?;
+            last.preview()?;
+        }
         let text = upgrade::manifests_at(text, versions.first().copied())?;
         let wanted = Manifests::parse(&text)?;
         guards::changes::verify_kubelets(&nodes, &wanted)?;
@@ -120,7 +126,10 @@ impl Work {
         self.bring_about(session)?;
         for next in self.versions.iter().skip(1) {
             connect::renew_turn(session)?;
-            self.upgrade_to(*next)?.bring_about(session)?;
+            let work = self.upgrade_to(*next)?;
+            // A roll can succeed and leave old machines, as with `drainAndTerminate: false`.
+            guards::changes::verify_kubelets(&connect::wait_for_api(session)?.nodes()?, &work.wanted)?;
+            work.bring_about(session)?;
         }
         Ok(())
     }

@@ -41,6 +41,7 @@ pub fn renew(session: &mut Session) -> Result<()> {
     for node in &old {
         session.verify_turn()?;
         drainer(session, &kubernetes).drain(node)?;
+        remove_finished_pods(&kubernetes, node)?;
         // A new pod takes a minute to start, and its sibling may have no budget to keep it until then.
         let obstacle = wait(session.console, session.options.timeout, || {
             let has_gone = kubernetes.nodes()?.iter().all(|it| it.name != node.name);
@@ -55,11 +56,24 @@ pub fn renew(session: &mut Session) -> Result<()> {
     Ok(())
 }
 
+/// A drain passes over them, and Fargate keeps a node for as long as its pod exists.
+fn remove_finished_pods(kubernetes: &Kubernetes, node: &Node) -> Result<()> {
+    let pods = kubernetes.list("/api/v1/pods", PROFILE)?;
+    pods.iter().filter(|pod| pod["spec"]["nodeName"] == node.name && has_finished(pod)).try_for_each(|pod| {
+        let [namespace, name] =
+            ["namespace", "name"].map(|key| pod["metadata"][key].as_str().unwrap_or_default());
+        kubernetes.remove(&format!("/api/v1/namespaces/{namespace}/pods"), name)
+    })
+}
+
+fn has_finished(pod: &Value) -> bool {
+    ["Succeeded", "Failed"].iter().any(|phase| pod["status"]["phase"] == *phase)
+}
+
 fn unready_pods(kubernetes: &Kubernetes) -> Result<usize> {
     let is_unready = |pod: &&Value| {
         let mut conditions = pod["status"]["conditions"].as_array().into_iter().flatten();
-        !["Succeeded", "Failed"].iter().any(|phase| pod["status"]["phase"] == *phase)
-            && !conditions.any(|it| it["type"] == "Ready" && it["status"] == "True")
+        !has_finished(pod) && !conditions.any(|it| it["type"] == "Ready" && it["status"] == "True")
     };
     Ok(kubernetes.list("/api/v1/pods", PROFILE)?.iter().filter(is_unready).count())
 }

@@ -126,8 +126,9 @@ impl Work {
             .retiring
             .iter()
             .map(|group| format!("Drain {group} once the other pools are Ready, and only then delete it"));
-        let fargate =
-            self.renews_fargate.then(|| "Evict the pods on outdated Fargate nodes, one by one".to_owned());
+        let fargate = self.renews_fargate.then(|| {
+            "Evict the pods on outdated Fargate nodes one by one, and delete the finished ones".to_owned()
+        });
         shrinking.chain(refitting).chain(rolling).chain(retiring).chain(fargate).collect()
     }
 

@@ -22,7 +22,9 @@ pub fn own_images(cluster: &Cluster, upgrade: &Upgrade, plan: &Plan, state: &Sta
             return Some(Diagnostic::warning(
                 Code::NotRolled,
                 message,
-                format!("afterwards, give it an image for {to}"),
+                format!(
+                    "afterwards, give it an image for {to}; the upgrade stops where EKS or the skew allows it no further"
+                ),
             ));
         }
         upgrade.stops.first().map(|stop| {

@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::{Session, adoption, health, infra, kubernetes, pools};
 use crate::catalog::versions::Minor;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result};
+use crate::engine::kubernetes::Probe;
 use crate::engine::terraform::{Action, Change, Plan, State};
 use crate::render::Root;
 use crate::render::eks::versions::CONTROL_PLANE_VERSION;
@@ -52,8 +53,22 @@ impl Upgrade {
 
     /// Shows the outlook, and returns what speaks against the upgrade.
     pub fn look_ahead(&self, session: &mut Session, plan: &Plan, state: &State) -> Result<Diagnostics> {
-        announce(session.console, &session.target.kubernetes()?, self.to)?;
-        Ok(checks::own_images(session.target.cluster, self, plan, state))
+        let kubernetes = session.target.kubernetes()?;
+        announce(session.console, &kubernetes, self.to)?;
+        let mut found = checks::own_images(session.target.cluster, self, plan, state);
+        // The health checks need the API before the rest of infra/ is applied.
+        let moves_api = update_of_cluster(plan).is_some_and(|change| {
+            let differs =
+                |name: &&str| change.before["vpc_config"][0][*name] != change.after["vpc_config"][0][*name];
+            ["endpoint_public_access", "endpoint_private_access"].iter().any(differs)
+        });
+        if moves_api || (!session.is_preview() && kubernetes.probe()? != Probe::Admin) {
+            let message = "an upgrade needs an admin's way into the Kubernetes API from its start to its end";
+            let help =
+                format!("first apply changes of `api` and `access`, with `kubernetes: \"{}\"`", self.from);
+            found.push(Diagnostic::error(Code::ImpossibleChange, message, help));
+        }
+        Ok(found)
     }
 
     pub fn carry_out(&self, session: &mut Session, reviewed: &Planned) -> Result<()> {

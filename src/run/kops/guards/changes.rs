@@ -134,7 +134,8 @@ pub fn verify_kubelets(nodes: &[Node], next: &Manifests) -> Result<()> {
     let Some(new) = next.release() else { return Ok(()) };
     let cannot_follow = |old: &Minor| !(old.0..=old.0 + 1).contains(&new.minor.0);
     nodes.iter().filter_map(Node::minor).find(cannot_follow).map_or(Ok(()), |old| {
-        let help = "with `kops edit cluster`, set the stored `kubernetesVersion` to the control plane's";
+        let help = "replace the machines that are behind; if the store is ahead of the control plane, set its \
+                    `kubernetesVersion` back with `kops edit cluster`";
         Err(impossible(format!("some machines run {old}, and cannot go straight to {new}"), help).into())
     })
 }
