@@ -32,7 +32,7 @@ impl<'a, T: Target<'a>> Session<'a, T> {
         match taken {
             Ok(lease) => self.turn = Some(lease),
             Err(errors) if errors.iter().all(|error| error.code == Code::KubernetesFailed) => {
-                self.warn_of_no_turn()
+                self.warn_of_no_turn();
             }
             Err(errors) => return Err(errors),
         }

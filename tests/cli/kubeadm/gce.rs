@@ -160,7 +160,7 @@ fn workers_of_a_new_shape_get_new_names_and_the_first_shape_keeps_its_own() {
         rendered = rendered.then(&with(shape));
         let workers = names(&rendered, WORKER);
         assert!(workers[0] == first[0] && workers[1].starts_with("pool_web_a_1_"), "{workers:?}");
-        assert!(seen.insert(workers[1].to_owned()), "{shape}");
+        assert!(seen.insert(workers[1].clone()), "{shape}");
     }
     // Another release must not give these workers other names.
     assert_eq!(seen.first().unwrap(), "pool_web_a_1_2dd934");
