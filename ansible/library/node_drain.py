@@ -5,12 +5,14 @@ from datetime import datetime, timedelta, timezone
 
 from ansible.module_utils.node import api, cluster
 from ansible.module_utils.node.commands import StepError, attempt, comes_true, tail
+from ansible.module_utils.node.control_plane import CONTROLLERS
 from ansible.module_utils.node.files import KUBERNETES
 from ansible.module_utils.node.module import NUMBER, OPTIONAL_TEXT, TEXT, Json, serve
 
 #: A pod that is older and still not Ready has a trouble of its own, and is not waited for.
 _TIME_TO_START = timedelta(minutes=2)
 _ROUND_SECONDS = 20
+_LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
 
 
 class DrainError(StepError):
@@ -32,6 +34,7 @@ def converge(node: str, state: str, version: str, timeout: int) -> Json:
         return {"changed": is_ours}
     if cluster.summary(found)["ready"]:
         comes_true(lambda: not _has_starting_siblings(client, node), timeout)
+        _await_leaders(client, timeout)
     _evict(client, node, timeout)
     return {"changed": True}
 
@@ -46,6 +49,24 @@ def _await_kubelet(client: api.Client, node: str, version: str, timeout: int) ->
         raise StepError(
             f"after {timeout} s, {node} is not Ready at {version}, and stays cordoned; "
             "read `journalctl -u kubelet` there"
+        )
+
+
+def _await_leaders(client: api.Client, timeout: int) -> None:
+    """While these choose a leader, an evicted pod stays in its Service and gets no successor."""
+
+    def renewals() -> dict[str, str | None]:
+        leases = {name: client.find(f"{_LEASES}/{name}") for name in CONTROLLERS}
+        return {name: lease["spec"].get("renewTime") for name, lease in leases.items() if lease}
+
+    before = renewals()
+
+    def idle() -> list[str]:
+        return [name for name, renewal in renewals().items() if renewal == before.get(name)]
+
+    if not comes_true(lambda: not idle(), timeout):
+        raise StepError(
+            f"after {timeout} s, no {' and no '.join(idle())} leads, so no pod can move"
         )
 
 

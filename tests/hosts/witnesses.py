@@ -69,7 +69,7 @@ def noting_versions(hosts):
     states, has_ended = [], threading.Event()
 
     def watch():
-        while not has_ended.wait(2):
+        while not has_ended.wait(5):
             # Kubelets first, so that a change between two looks cannot seem to break the order.
             kubelets = {host.name: _minor_of(host, "kubelet") for host in hosts}
             servers = {host.name: _minor_of(host, "kube-apiserver") for host in hosts}

@@ -2,11 +2,9 @@
 
 use serde_json::json;
 
-use super::{Session, gce, playbooks};
+use super::{Session, gce};
 use crate::cluster::Cluster;
 use crate::diagnostic::{Code, Diagnostic, Result};
-use crate::engine::ansible::Report;
-use crate::engine::kubernetes::Lease;
 use crate::run::Request;
 
 /// On another platform, the error says what does the command's job there.
@@ -29,19 +27,6 @@ pub fn start<'a>(request: Request<'a>, command: &str) -> Result<Session<'a>> {
     let platform = request.cluster.platform();
     let message = format!("`{command}` is for clusters on hosts and gce, and this one is on {platform}");
     Err(Diagnostic::error(Code::WrongPlatform, message, help).into())
-}
-
-/// A cluster that answers but takes no write, as when etcd is full, is one that these commands are for.
-pub fn take_turn(session: &mut Session, report: &Report) -> Result<Option<Lease>> {
-    match playbooks::take_turn(session, report) {
-        Err(errors) if errors.iter().all(|error| error.code == Code::KubernetesFailed) => {
-            let message = "the Lease cannot be written, so nothing keeps other checkouts from these hosts";
-            let help = "make sure that nobody else runs terrakeel now";
-            session.console.warn(Diagnostic::warning(Code::Busy, message, help).into());
-            Ok(None)
-        }
-        outcome => outcome,
-    }
 }
 
 impl Session<'_> {
