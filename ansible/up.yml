@@ -110,6 +110,11 @@
   hosts: leads_run
   roles: [cluster]
   tasks:
+    - name: Record what was applied
+      applied_record:
+        digests: "{{ cluster_digests }}"
+        roster: "{{ probe_plan.roster }}"
+
     - name: Wait until the nodes are Ready and CoreDNS is available
       cluster_ready:
         nodes: "{{ probe_survey.inspected | map('extract', probe_survey.node_names) }}"
@@ -136,10 +141,10 @@
   hosts: leads_run
   roles: [cluster]
   tasks:
-    - name: Record what was applied
+    - name: Forget the hosts that have left
       applied_record:
-        digests: "{{ cluster_digests }}"
         roster: "{{ probe_plan.roster }}"
+        forgets_others: true
 
     - name: Say what is left
       ansible.builtin.debug:
