@@ -39,7 +39,7 @@
         name: node
         tasks_from: fetch
       vars:
-        cluster_version: "{{ kubernetes_version }}"
+        cluster_version: "{{ kubernetes_version }}" # noqa: var-naming[no-role-prefix]
 
 - name: Keep the present data
   hosts: keeps_data

@@ -179,8 +179,10 @@ fn through_user_data_on_gce() {
 #[ignore = "starts ansible-playbook and python3"]
 fn through_ansible_into_the_files_for_kubeadm() {
     for_each_batch(|texts, map| {
-        let flags: Value =
+        let mut flags: Value =
             texts.iter().enumerate().map(|(index, text)| (format!("flag-{index}"), text.as_str())).collect();
+        // The playbooks' own flag gives way to the user's.
+        flags["shutdown-watch-termination-grace-period"] = "3s".into();
         let spec = json!({
             "kubeadm": { "apiServer": flags, "kubeProxy": map, "kubelet": { "evictionHard": map } },
         });
@@ -193,6 +195,7 @@ fn through_ansible_into_the_files_for_kubeadm() {
         let variables = json!({
             "ansible_connection": "local",
             "ansible_become": false,
+            "cluster_version": "1.36.4",
             "ansible_python_interpreter": "{{ ansible_playbook_python }}",
             "ansible_facts": { "node": { "resolv_conf": "/etc/resolv.conf" } },
         });
