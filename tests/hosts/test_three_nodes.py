@@ -138,7 +138,8 @@ def test_a_renamed_host_is_left_as_it_is_and_a_removed_one_is_reset(project, hos
     late = project.rig.host("late")
     pod_range = checks.get(cp1, "node", "late")["spec"]["podCIDR"]
     renamed = {"hosts": {"w1": None, "web": hosts[1].address}}
-    project.change({"pools": {"batch": None, "workers": renamed}})
+    del project.spec["pools"]["batch"]
+    project.change({"pools": {"workers": renamed}})
     before = checks.snapshot(hosts[1])
 
     report = project.up()
