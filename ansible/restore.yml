@@ -34,12 +34,18 @@
         name: containerd
         state: started
 
-    - name: Fetch
-      ansible.builtin.import_role:
-        name: node
-        tasks_from: fetch
+    - name: Fetch what the backup's version needs
       vars:
-        cluster_version: "{{ kubernetes_version }}" # noqa: var-naming[no-role-prefix]
+        cluster_version: "{{ kubernetes_version }}"
+      block:
+        - name: Fetch
+          ansible.builtin.import_role:
+            name: node
+            tasks_from: fetch
+
+        - name: Fetch the tool that restores etcd
+          restore_tool:
+            config: "{{ lookup('template', 'kubeadm/control-plane.yaml.j2') }}"
 
 - name: Keep the present data
   hosts: keeps_data

@@ -26,6 +26,14 @@
       etcd_members_absent:
         addresses: "{{ probe_plan.stale_etcd_members }}"
 
+- name: Delete stray backups
+  hosts: has_transfer
+  tasks:
+    - name: Delete the copy
+      ansible.builtin.import_role:
+        name: transfer
+        tasks_from: remove
+
 - name: Lift cordons
   hosts: lifts_cordons
   roles: [cluster]

@@ -5,7 +5,9 @@ leave it in the account's home if the run were killed. The host's path must be t
 """
 
 import os
+import shutil
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +19,15 @@ ansible.module_utils.__path__.append(str(Path(__file__).parents[1] / "module_uti
 
 from ansible.module_utils.node import archive
 from ansible.module_utils.node.commands import StepError
+from ansible.module_utils.planning import restore
 
+_PARTIAL = ".terrakeel-partial-"
+_ABANDONED_SECONDS = 12 * 3600
 _ARGUMENTS = {
     "path": {"type": "str", "required": True},
     "download": {"type": "str"},
     "upload": {"type": "str"},
+    "must_be_sound": {"type": "bool", "default": False},
 }
 
 
@@ -40,11 +46,18 @@ class ActionModule(ActionBase):
                 return {"changed": True, "manifest": self._download(arguments["download"], path)}
         except (StepError, OSError) as error:
             return {"failed": True, "msg": f"{path} was not written: {error}"}
-        return {"changed": False, "backup": _inspect(path)}
+        backup = _inspect(path)
+        if arguments["must_be_sound"] and (fault := backup.get("fault")):
+            return {"failed": True, "msg": fault["message"], "diagnostic": fault["code"]}
+        return {"changed": False, "backup": backup}
 
     def _download(self, source: str, path: Path) -> dict[str, Any]:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
+        # A run that was killed left these. One that is younger may be another checkout's.
+        for left in path.parent.glob(f"{_PARTIAL}*"):
+            if time.time() - left.stat().st_mtime > _ABANDONED_SECONDS:
+                shutil.rmtree(left, ignore_errors=True)
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=_PARTIAL) as folder:
             # It outlives a run that is killed.
             Path(folder, ".gitignore").write_text("*\n")
             staged = Path(folder, "backup")
@@ -66,9 +79,6 @@ def _inspect(path: Path) -> dict[str, Any]:
     """A fault is returned, for the plan to report with all others."""
     try:
         contents = archive.verify(path)
-    except OSError as error:
-        return {"path": str(path), "fault": f"it cannot be read: {error.strerror}"}
-    except archive.ArchiveError as error:
-        is_newer = isinstance(error, archive.NewerFormatError)
-        return {"path": str(path), "fault": str(error), "is_newer": is_newer}
+    except (OSError, archive.ArchiveError) as error:
+        return {"fault": restore.fault_of(str(path), error)}
     return {"path": str(path), "manifest": contents.manifest, "authorities": contents.authorities}

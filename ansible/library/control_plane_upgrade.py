@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ansible.module_utils.node import api, control_plane, etcd, files, membership
+from ansible.module_utils.node import api, control_plane, etcd, files, membership, static_pods
 from ansible.module_utils.node.commands import StepError, run
 from ansible.module_utils.node.files import KUBERNETES, secret_file
 from ansible.module_utils.node.module import FLAG, NUMBER, TEXT, TEXTS, Json, serve
@@ -53,7 +53,11 @@ def _through_a_peer() -> Iterator[Path]:
     try:
         if peer != own:
             _point_kubelet(peer)
-        with secret_file("admin.conf", _aimed_at(KUBERNETES / "admin.conf", peer)) as admin:
+        promptly = static_pods.started_promptly(api.kubernetes(patience=0).of_peer(peer))
+        with (
+            promptly,
+            secret_file("admin.conf", _aimed_at(KUBERNETES / "admin.conf", peer)) as admin,
+        ):
             yield admin
     finally:
         _point_kubelet(own)

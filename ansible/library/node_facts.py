@@ -31,6 +31,8 @@ def gather(
         "traces": traces,
         "ca": membership.ca(),
         "pending_ca": membership.pending_ca(),
+        "has_archives": any(folder.exists() for folder in membership.ARCHIVES),
+        "has_transfer": membership.TRANSFER.exists(),
         "is_joined": membership.is_joined(),
         "services": {name: services.present_digest(r) for name, r in services.records().items()},
         "has_cluster_services": any(not r["lasting"] for r in services.records().values()),

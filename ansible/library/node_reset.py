@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from ansible.module_utils.node import files, membership, services
+from ansible.module_utils.node import archive, containers, files, membership, services
 from ansible.module_utils.node.commands import StepError, attempt, run
 from ansible.module_utils.node.module import FLAG, OPTIONAL_TEXT, TEXT, Json, serve
 
@@ -17,7 +17,6 @@ _DATA = (
     "var/log/containers/*",
     "var/log/pods/*",
 )
-_BACKUPS = ("var/lib/terrakeel/backups", "var/lib/terrakeel/transfer")
 _LINKS = ("cni0", "kube-ipvs0", "terrakeel", "vxlan.calico")
 #: Of BIRD, of Felix, and of pod-routes.sh.
 _ROUTE_PROTOCOLS = ("bird", "80", "107")
@@ -34,6 +33,8 @@ def reset(ca: str, api_name: str, only_unfinished: bool, keep_backups: bool) -> 
     _remove(_CALICO_PLUGIN)  # It would wait for the API at every pod.
     if membership.traces():
         _stop_pods()
+        # A control plane that joins again needs the user's own files, such as an encryption key.
+        _remove_keys(with_own=not only_unfinished)
     _remove(_DATA)
     if traces := membership.traces():
         raise StepError(f"kubeadm reset left {traces[0]}; restart the host and try again")
@@ -46,7 +47,8 @@ def reset(ca: str, api_name: str, only_unfinished: bool, keep_backups: bool) -> 
     if not only_unfinished:
         files.remove(membership.PENDING_CA)
     if not (only_unfinished or keep_backups):
-        _remove(_BACKUPS)
+        for folder in membership.ARCHIVES:
+            files.remove(folder)
     files.remove(membership.RECORD)
     return {"changed": True}
 
@@ -56,7 +58,16 @@ def _stop_pods() -> None:
     # Without a kubeconfig, kubeadm waits for no API server and no etcd that is being reset too.
     offline = ("--kubeconfig", str(files.RUNTIME / "none"), "--skip-phases", "remove-etcd-member")
     socket = ("--cri-socket", "unix:///run/containerd/containerd.sock")
-    run("kubeadm", "reset", "--force", *offline, *socket)
+    run("kubeadm", "reset", "--force", *offline, *socket, "--cert-dir", files.RUNTIME / "none")
+    containers.end_strays()
+
+
+def _remove_keys(with_own: bool) -> None:
+    pki = files.KUBERNETES / "pki"
+    for path in list(pki.glob("*") if with_own else pki.rglob("*")):
+        name = str(path.relative_to(files.KUBERNETES))
+        if with_own or archive.is_issued(name) or name in archive.AUTHORITIES:
+            files.remove(path)
 
 
 def _remove(patterns: tuple[str, ...]) -> None:

@@ -4,6 +4,8 @@ mod code;
 pub mod lookalikes;
 mod source;
 
+use std::borrow::Borrow;
+
 pub use code::Code;
 use indexmap::IndexSet;
 use serde::Serialize;
@@ -152,4 +154,15 @@ pub fn did_you_mean<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a st
         .filter(|(distance, known)| *distance <= tolerance(known))
         .min_by_key(|(distance, _)| *distance)
         .map(|(_, known)| format!("did you mean `{known}`?"))
+}
+
+/// The first few, and how many more there are.
+pub fn abridged<T: Borrow<str>>(items: &[T], separator: &str) -> String {
+    const MOST: usize = 4;
+    match items.split_at_checked(MOST) {
+        Some((first, rest)) if !rest.is_empty() => {
+            format!("{}{separator}and {} more", first.join(separator), rest.len())
+        }
+        _ => items.join(separator),
+    }
 }

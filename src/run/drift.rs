@@ -10,26 +10,23 @@ use super::support;
 use crate::catalog::versions::Minor;
 use crate::cluster::aws::Size;
 use crate::cluster::{Cluster, POOL_LABEL, eks};
-use crate::diagnostic::{Code, Diagnostic, Diagnostics};
-use crate::engine::kubernetes::{Kubernetes, Node};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics, abridged};
+use crate::engine::kubernetes::Node;
 use crate::render::kops::GROUP_LABEL;
 use crate::spec::Support;
 use crate::workspace::{Edit, Folder};
 
-const NODES_NAMED: usize = 3;
 const SEE_PLAN: &str = "`terrakeel plan` shows all that differs, and `terrakeel up` changes it";
 
-pub fn warn(health: &mut Health, cluster: &Cluster, kubernetes: &Kubernetes) {
-    let can_list = health.unverified.iter().next().is_none();
-    let nodes = can_list.then(|| kubernetes.nodes().ok()).flatten().unwrap_or_default();
+pub fn warn(health: &mut Health, cluster: &Cluster) {
     let sizes = health.pools.iter().filter_map(|pool| resized(pool, size_of(cluster, &pool.name)?));
     let outdated = health.pools.iter().filter(|pool| pool.outdated > 0);
     let outdated =
         outdated.map(|pool| format!("{} has nodes that its last change has not reached", pool.name));
-    let differences = versions(health, cluster, &nodes).into_iter().chain(sizes).chain(outdated);
+    let differences = versions(health, cluster).into_iter().chain(sizes).chain(outdated);
     let mut found: Diagnostics = end_of_support(health, cluster).into_iter().collect();
     found.append(differences.map(|message| Diagnostic::warning(Code::Drift, message, SEE_PLAN)).collect());
-    found.append(strays(cluster, &nodes).into_iter().collect());
+    found.append(strays(cluster, &health.nodes).into_iter().collect());
     health.warnings.append(found);
 }
 
@@ -45,13 +42,14 @@ fn end_of_support(health: &Health, cluster: &Cluster) -> Option<Diagnostic> {
 }
 
 /// Outside EKS the control planes are among the nodes, and their kubelets move last.
-fn versions(health: &Health, cluster: &Cluster, nodes: &[Node]) -> Vec<String> {
+fn versions(health: &Health, cluster: &Cluster) -> Vec<String> {
     let (wanted, control_plane) = match cluster {
         Cluster::Eks(cluster) => (cluster.kubernetes.to_string(), Some(&health.version)),
         Cluster::Kops(cluster) => (cluster.kubernetes.to_string(), None),
         Cluster::Kubeadm(cluster) => (cluster.kubernetes.to_string(), None),
     };
-    let behind: Vec<&Node> = nodes.iter().filter(|node| !is_release_of(&node.version, &wanted)).collect();
+    let behind: Vec<&Node> =
+        health.nodes.iter().filter(|node| !is_release_of(&node.version, &wanted)).collect();
     let kubelets: BTreeSet<&str> = behind.iter().map(|node| node.version.as_str()).collect();
     let of_nodes = kubelets.into_iter().map(|version| {
         let names = named(behind.iter().copied().filter(|node| node.version == version));
@@ -125,11 +123,7 @@ pub fn stale_folder(cluster: &Cluster, folder: &Folder) -> Option<Diagnostic> {
 }
 
 fn named<'a>(nodes: impl Iterator<Item = &'a Node>) -> String {
-    let names: Vec<&str> = nodes.map(|node| node.name.as_str()).collect();
-    match names.split_at_checked(NODES_NAMED) {
-        Some((first, rest)) if !rest.is_empty() => format!("{} and {} more", first.join(", "), rest.len()),
-        _ => names.join(", "),
-    }
+    abridged(&nodes.map(|node| node.name.as_str()).collect::<Vec<_>>(), ", ")
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::smoke::Finding;
 use crate::diagnostic::Diagnostics;
+use crate::engine::kubernetes::Node;
 
 #[derive(Serialize)]
 pub struct Health {
@@ -16,6 +17,9 @@ pub struct Health {
     pub problems: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub smoke: Vec<Finding>,
+    /// None if they cannot be listed.
+    #[serde(skip)]
+    pub nodes: Vec<Node>,
     /// Why the nodes cannot be listed, which may be the caller's problem and not the cluster's.
     #[serde(skip)]
     pub unverified: Diagnostics,

@@ -60,7 +60,7 @@ fn observe(request: Request, identity: &Identity, smoke_image: Option<&str>) -> 
             let mut health = eks::health::observe(&aws, cluster)?;
             let kubernetes =
                 eks::connect::kubernetes(&aws, &cluster.name, &eks::connect::find(&aws, &cluster.name)?)?;
-            drift::warn(&mut health, request.cluster, &kubernetes);
+            drift::warn(&mut health, request.cluster);
             if let Some(image) = smoke_image.filter(|_| !health.unverified.has_errors()) {
                 health.smoke = smoke::run(&kubernetes, image, timeout, request.console)?;
             }
@@ -70,7 +70,7 @@ fn observe(request: Request, identity: &Identity, smoke_image: Option<&str>) -> 
             let mut session = kops::visit(request, cluster, identity)?;
             let (kubernetes, endpoint) = kops::reach(&mut session, identity)?;
             let mut health = kops::observe(&session, &kubernetes, endpoint)?;
-            drift::warn(&mut health, session.cluster, &kubernetes);
+            drift::warn(&mut health, session.cluster);
             if let Some(image) = smoke_image.filter(|_| !health.unverified.has_errors()) {
                 health.smoke = smoke::run(&kubernetes, image, timeout, session.console)?;
             }
@@ -82,7 +82,7 @@ fn observe(request: Request, identity: &Identity, smoke_image: Option<&str>) -> 
             session.console.warn(kubeadm::certs::notices(&api));
             let mut health = kubeadm::observe(&api, cluster)?;
             let named = Cluster::Kubeadm(Box::new(kubeadm::with_node_names(&api.kubernetes, cluster)?));
-            drift::warn(&mut health, &named, &api.kubernetes);
+            drift::warn(&mut health, &named);
             if let Some(image) = smoke_image {
                 health.smoke = smoke::run(&api.kubernetes, image, timeout, session.console)?;
             }

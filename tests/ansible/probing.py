@@ -69,6 +69,8 @@ def blank(name, **facts):
         "traces": [],
         "ca": "",
         "pending_ca": "",
+        "has_archives": False,
+        "has_transfer": False,
         "is_joined": False,
         "services": {},
         "has_cluster_services": False,

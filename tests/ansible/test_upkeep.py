@@ -7,6 +7,7 @@ import pytest
 
 from ansible.module_utils.node import archive, certificates
 from ansible.module_utils.node.files import fingerprint
+from ansible.module_utils.planning.restore import fault_of
 from tests.ansible.probing import FIXED, VERSION, blank, codes, member, probe, serving, silent
 
 CA = fingerprint("certificate")
@@ -40,6 +41,10 @@ def restore(*hosts, ca=CA, manifest=None, answering=(), joined=EARLIER, extra=No
         "hosts": {host.name: {"answering": answering, "joined": joined} for host in hosts},
     }
     return probe(*hosts, ca=ca, purpose="restore", extra=found | (extra or {}), **settings)
+
+
+def faulty(error):
+    return {"extra": {"backup": {"fault": fault_of("b", error)}}}
 
 
 def refusals(plan):
@@ -90,8 +95,9 @@ def test_no_kubelet_is_left_ahead_of_the_api_server(kubelet, group):
 @pytest.mark.parametrize(
     ("changes", "code"),
     [
-        ({"extra": {"backup": {"path": "b", "fault": "it is cut short"}}}, "invalid-backup"),
-        ({"extra": {"backup": {"path": "b", "fault": "2", "is_newer": True}}}, "newer-backup"),
+        (faulty(archive.ArchiveError("it is cut short")), "invalid-backup"),
+        (faulty(PermissionError(13, "Permission denied")), "invalid-backup"),
+        (faulty(archive.NewerFormatError("it has format 2")), "newer-backup"),
         ({"manifest": {"cluster": "other"}}, "foreign-backup"),
         ({"ca": "another"}, "foreign-backup"),
         ({"manifest": {"kubernetes": "1.35.9"}}, "backup-mismatch"),
@@ -130,6 +136,15 @@ def test_the_other_control_planes_get_the_users_own_files():
 def test_up_points_to_restore():
     for hosts in ([blank("cp1")], [blank("cp1"), member("w1")]):
         assert "`restore`" in probe(*hosts)["problem_lines"][0]
+
+
+def test_what_a_killed_backup_or_restore_left_is_deleted():
+    left = {"has_archives": True, "has_transfer": True}
+    assert probe(serving(member("cp1", **left)))["groups"]["cp1"] == ["has_transfer", "leads_run"]
+    groups = probe(blank("cp1"), blank("cp2", **left), purpose="down", ca="", kubeconfig={})[
+        "groups"
+    ]
+    assert groups == {"cp1": [], "cp2": ["needs_reset"]}
 
 
 def back_up(*hosts, node="", is_stored=False):

@@ -1,9 +1,12 @@
 """containerd's own client, which unlike crictl is on every host."""
 
+import os
 import secrets
+from contextlib import suppress
 from pathlib import Path
+from signal import SIGKILL
 
-from ansible.module_utils.node.commands import StepError, attempt, run, tail
+from ansible.module_utils.node.commands import StepError, attempt, comes_true, run, tail
 
 _CTR = ("ctr", "--namespace=k8s.io")
 
@@ -20,6 +23,30 @@ def running(component: str) -> set[str]:
 def signal(container: str, name: str) -> None:
     # It may have ended by itself.
     attempt(*_CTR, "tasks", "kill", f"--signal={name}", container)
+
+
+def end_strays() -> None:
+    """A pod that was starting as the kubelet stopped leaves a shim, which ctr may not list."""
+    for task in run(*_CTR, "tasks", "list", "--quiet").split():
+        attempt(*_CTR, "tasks", "delete", "--force", task)
+    for shim in _shims():
+        with suppress(ProcessLookupError):
+            os.kill(shim, SIGKILL)
+    if not comes_true(lambda: not _shims(), 10):
+        raise StepError(
+            "some of the cluster's containers do not end; restart the host and try again"
+        )
+
+
+def _shims() -> list[int]:
+    """Only Kubernetes's. Docker's have another namespace."""
+    found = []
+    for command_line in Path("/proc").glob("[0-9]*/cmdline"):
+        with suppress(OSError):
+            program, _, arguments = command_line.read_bytes().partition(b"\0")
+            if b"containerd-shim" in program and arguments.startswith(b"-namespace\0k8s.io\0"):
+                found.append(int(command_line.parent.name))
+    return found
 
 
 def run_once(image: str, folder: Path, *command: str | Path) -> str:

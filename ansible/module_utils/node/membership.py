@@ -10,6 +10,9 @@ from ansible.module_utils.node.files import KUBERNETES, STATE
 RECORD = STATE / "node.json"
 #: Holds a new cluster's CA until `kubeadm init` has succeeded.
 PENDING_CA = STATE / "ca"
+#: Holds a backup on its way to or from the host.
+TRANSFER = STATE / "transfer"
+ARCHIVES = (STATE / "backups", TRANSFER)
 
 _TRACES = (
     "etc/kubernetes/*kubelet.conf",

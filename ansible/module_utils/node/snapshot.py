@@ -19,7 +19,7 @@ _LEAST_BUMP = 1_000_000_000
 def restore(snapshot: Path, data: Path, config: str, name: str, address: str) -> None:
     """`data` is a new folder beside the snapshot. `config` is kubeadm's."""
     folder = snapshot.parent
-    image, tool = _find_tool(config, folder)
+    image, tool = find_tool(config, folder)
     status = containers.run_once(image, folder, tool, "snapshot", "status", snapshot, "-w", "json")
     peer = f"https://{address}:2380"
     options = {
@@ -45,7 +45,8 @@ def bump(revision: int, now: float) -> int:
     return ahead if ahead > 0 else _LEAST_BUMP
 
 
-def _find_tool(config: str, folder: Path) -> tuple[str, str]:
+def find_tool(config: str, folder: Path) -> tuple[str, str]:
+    """The image, which is pulled if need be, and the program in it."""
     image = _pull(config)
     for tool in ("etcdutl", "etcdctl"):
         try:

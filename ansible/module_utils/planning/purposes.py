@@ -40,8 +40,8 @@ def _down(survey: Survey, plan: Plan, settings: Json) -> None:
     if plan.has_problems:
         return
     for host in survey.inspected:
-        was_prepared = host.facts["has_cluster_services"] or host.facts["pending_ca"]
-        if survey.states[host.name] != "blank" or was_prepared:
+        remains = ("has_cluster_services", "pending_ca", "has_archives")
+        if survey.states[host.name] != "blank" or any(host.facts[each] for each in remains):
             plan.step(host, "Reset the host")
             plan.enlist(host, "needs_reset")
     if survey.ca or settings["kubeconfig"]:

@@ -18,7 +18,7 @@ _ENCRYPTION = "encryption-provider-config"
 def plan_restore(found: Survey, plan: Plan, settings: Json) -> None:
     backup = settings["extra"]["backup"]
     if "fault" in backup:
-        _refuse_fault(backup, plan)
+        plan.refuse(None, **backup["fault"])
         return
     ca = fingerprint(backup["authorities"][archive.CA])
     _check_cluster(backup["manifest"], plan, settings, is_other_ca=found.ca not in ("", ca))
@@ -37,14 +37,12 @@ def plan_restore(found: Survey, plan: Plan, settings: Json) -> None:
         _add_steps(survey, plan, settings)
 
 
-def _refuse_fault(backup: Json, plan: Plan) -> None:
-    message = f"{backup['path']} cannot be restored: {backup['fault']}"
-    if backup.get("is_newer"):
-        plan.refuse(
-            None, "newer-backup", message, "use the terrakeel that wrote it, or a later one"
-        )
-    else:
-        plan.refuse(None, "invalid-backup", message, "use another copy, or another backup")
+def fault_of(path: str, error: OSError | archive.ArchiveError) -> dict[str, str]:
+    cause = f"it cannot be read: {error.strerror}" if isinstance(error, OSError) else error
+    code, help = "invalid-backup", "use another copy, or another backup"
+    if isinstance(error, archive.NewerFormatError):
+        code, help = "newer-backup", "use the terrakeel that wrote it, or a later one"
+    return {"code": code, "message": f"{path} cannot be restored: {cause}", "help": help}
 
 
 def _check_cluster(manifest: Json, plan: Plan, settings: Json, is_other_ca: bool) -> None:

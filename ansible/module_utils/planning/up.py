@@ -6,7 +6,7 @@ from ansible.module_utils.planning.departures import Departure, add_departures
 from ansible.module_utils.planning.plan import Plan
 from ansible.module_utils.planning.quorum import stale_members
 from ansible.module_utils.planning.survey import Host, Json, Survey
-from ansible.module_utils.planning.upgrade import add_later_upgrades, add_upgrade
+from ansible.module_utils.planning.upgrade import add_later_upgrades, add_upgrade, due_hosts
 
 _ADDON_STEPS = {
     "credentials": "Delete the join token that an interrupted run left",
@@ -21,10 +21,7 @@ class Up:
     def __init__(self, survey: Survey, plan: Plan, settings: Json) -> None:
         self._survey, self._plan, self._settings = survey, plan, settings
         self._version: str = settings["path"][0]
-        #: Whether this run leaves all versions alone, because an upgrade has to wait for it.
-        self._only_mends = (
-            len(settings["path"]) > 1 and versions.live_version(survey)["needs_mending"]
-        )
+        self._due = due_hosts(survey, settings["path"])
         self._new = survey.having("blank", "unfinished")
         self._applied: dict[str, str] = survey.cluster.get("applied", {})
         # Someone may have added a task, whose effect the probe cannot know.
@@ -51,15 +48,17 @@ class Up:
             return
         self._clear_etcd()
         add_departures(survey, plan, [each for each in leaving if not each.goes_last], "first")
-        if not self._only_mends:
-            add_upgrade(survey, plan, self._version)
+        add_upgrade(survey, plan, self._due, self._version)
         for host in survey.members:
-            if versions.needs_new_kubelet(survey, host, self._version) and not self._only_mends:
+            if host in self._due.kubelets:
                 self._update_when_drained(host)
             else:
                 self._update(host, "needs_update")
                 self._uncordon(host)
             self._tend_node(host)
+            if host.facts["has_transfer"]:
+                plan.step(host, "Delete the copy of a backup that an interrupted run left")
+                plan.enlist(host, "has_transfer")
         for host in self._new:
             self._admit(host)
         self._addons()
@@ -70,8 +69,7 @@ class Up:
         if plan.has_steps or len(self._settings["path"]) > 1:
             plan.enlist(survey.lead, "leads_run")
         # An upgrade renews the admin's certificate.
-        is_renewed = any(versions.needs_new_control_plane(h, self._version) for h in survey.members)
-        if (is_renewed and not self._only_mends) or not self._has_kubeconfig():
+        if self._due.servers or not self._has_kubeconfig():
             plan.step(None, "Save the kubeconfig")
             plan.enlist(survey.lead, "gives_kubeconfig")
         add_later_upgrades(plan, self._settings["path"])
@@ -97,10 +95,9 @@ class Up:
     def _update(self, host: Host, group: str) -> None:
         # The packages and the API server's version are an upgrade's to change.
         is_upgraded = versions.is_behind(self._survey, host, self._version)
-        has_other_server = host.facts["api_server_version"] not in (self._version, "")
         steps = [] if is_upgraded else self._installation(host)
         steps += [f"Configure {name}" for name in _differing(host, "services")]
-        if self._is_reconfigured(host) and not has_other_server:
+        if self._is_reconfigured(host) and not versions.has_other_server(host, self._version):
             self._plan.details["reconfiguring"].append(host.name)
             steps.append("Reconfigure the API server")
         if self._survey.cluster and not self._survey.node(host):

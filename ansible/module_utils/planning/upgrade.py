@@ -1,5 +1,7 @@
 """The checks and steps that take a cluster to the next version on its path."""
 
+from typing import NamedTuple
+
 from ansible.module_utils.planning import versions
 from ansible.module_utils.planning.plan import Plan
 from ansible.module_utils.planning.survey import Host, Json, Survey
@@ -7,6 +9,13 @@ from ansible.module_utils.planning.versions import minor, numbers
 
 #: How many minor versions a kubelet may be behind the API servers.
 _SKEW = 3
+
+
+class Due(NamedTuple):
+    """The hosts whose control planes, and those whose kubelets, this run upgrades."""
+
+    servers: list[Host]
+    kubelets: list[Host]
 
 
 def check_upgrade(survey: Survey, plan: Plan, settings: Json) -> None:
@@ -52,10 +61,19 @@ def _check_strays(survey: Survey, plan: Plan, wanted: str) -> None:
             plan.refuse(None, "impossible-change", message, help)
 
 
-def add_upgrade(survey: Survey, plan: Plan, version: str) -> None:
+def due_hosts(survey: Survey, path: list[str]) -> Due:
+    """None if the cluster has to be mended first."""
+    waits = len(path) > 1 and versions.live_version(survey)["needs_mending"]
+    hosts = [] if waits else survey.members
+    return Due(
+        [host for host in hosts if versions.needs_new_control_plane(host, path[0])],
+        [host for host in hosts if versions.needs_new_kubelet(survey, host, path[0])],
+    )
+
+
+def add_upgrade(survey: Survey, plan: Plan, due: Due, version: str) -> None:
     """All API servers go first, since no kubelet may be newer than any of them."""
-    servers = [h for h in survey.members if versions.needs_new_control_plane(h, version)]
-    kubelets = [h for h in survey.members if versions.needs_new_kubelet(survey, h, version)]
+    servers, kubelets = due
     for host in survey.members:
         if host in servers or host in kubelets:
             plan.step(host, f"Fetch the packages and images of Kubernetes {version}")

@@ -64,14 +64,18 @@ def upgrade_path(live: Json, wanted: str, published: list[str]) -> list[str]:
 
 def is_behind(survey: Survey, host: Host, version: str) -> bool:
     """A control plane that has begun a later version, and fell back, is not."""
-    has_server = host.facts["api_server_version"] in (version, "")
     is_unfinished = host.facts["record"].get("upgrading_to") == version
-    return is_unfinished or not has_server or needs_new_kubelet(survey, host, version)
+    return (
+        is_unfinished or has_other_server(host, version) or needs_new_kubelet(survey, host, version)
+    )
+
+
+def has_other_server(host: Host, version: str) -> bool:
+    return host.facts["api_server_version"] not in (version, "")
 
 
 def needs_new_control_plane(host: Host, version: str) -> bool:
-    has_server = host.facts["api_server_version"] in (version, "")
-    return bool(host.facts["record"].get("upgrading_to")) or not has_server
+    return bool(host.facts["record"].get("upgrading_to")) or has_other_server(host, version)
 
 
 def needs_new_kubelet(survey: Survey, host: Host, version: str) -> bool:

@@ -114,6 +114,11 @@ impl Ansible {
         self.run("kubeconfig", &json!({}), &mut drop)
     }
 
+    /// The backup is the one in the variables.
+    pub fn verify_backup(&self) -> Result<()> {
+        self.run("verify", &json!({}), &mut drop)
+    }
+
     fn run(&self, playbook: &str, variables: &Value, on_event: &mut dyn FnMut(Event)) -> Result<()> {
         let playbook = format!("{playbook}.yml");
         let mut log = process::open_log(&self.log)?;

@@ -9,10 +9,9 @@ use kube::api::{DeleteParams, EvictParams, ListParams, Preconditions};
 use kube::{Api, ResourceExt};
 
 use super::{Kubernetes, cause, failure, full_name, status_code};
-use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::diagnostic::{Code, Diagnostic, Result, abridged};
 
 const POLL: Duration = Duration::from_secs(1);
-const PODS_NAMED: usize = 5;
 
 impl Kubernetes {
     /// Cordons the node, evicts its pods and waits until they are gone. `on_wait` is told what is being
@@ -40,7 +39,7 @@ impl Kubernetes {
 
             let stopping = pods.iter().filter(|pod| is_terminating(pod));
             refusals.extend(stopping.map(|pod| format!("{} (stopping)", full_name(pod))));
-            let waiting_for = abridged(&refusals);
+            let waiting_for = abridged(&refusals, ", ");
             if started.elapsed() >= timeout {
                 return Err(blocked(node, timeout, &waiting_for).into());
             }
@@ -88,13 +87,6 @@ pub(super) fn needs_eviction(pod: &Pod) -> bool {
 
 fn is_terminating(pod: &Pod) -> bool {
     pod.metadata.deletion_timestamp.is_some()
-}
-
-fn abridged(pods: &[String]) -> String {
-    match pods.split_at_checked(PODS_NAMED) {
-        Some((named, rest)) if !rest.is_empty() => format!("{} and {} more", named.join(", "), rest.len()),
-        _ => pods.join(", "),
-    }
 }
 
 fn blocked(node: &str, timeout: Duration, pods: &str) -> Diagnostic {

@@ -45,7 +45,20 @@ pub fn observe(aws: &Aws, cluster: &Cluster) -> Result<Health> {
     let addons = addons.into_iter().map(report).collect();
     let LiveCluster { status, version, endpoint, .. } = live;
     let (name, smoke, warnings) = (cluster.name.clone(), Vec::new(), Diagnostics::default());
-    Ok(Health { name, status, version, endpoint, pools, addons, problems, smoke, unverified, warnings })
+    let nodes = nodes.unwrap_or_default();
+    Ok(Health {
+        name,
+        status,
+        version,
+        endpoint,
+        pools,
+        addons,
+        problems,
+        smoke,
+        nodes,
+        unverified,
+        warnings,
+    })
 }
 
 fn pools(

@@ -2,7 +2,7 @@
 
 use super::{Kops, Session};
 use crate::cluster::kops::Group;
-use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result, Severity};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result, Severity, abridged};
 use crate::engine::aws::ScalingGroup;
 use crate::engine::kubernetes::{Kubernetes, Node, Probe};
 use crate::run::aws::drain::{Drainer, node_of};
@@ -30,6 +30,7 @@ pub fn observe(session: &Session, kubernetes: &Kubernetes, endpoint: String) -> 
         addons: Vec::new(),
         problems,
         smoke: Vec::new(),
+        nodes: nodes.unwrap_or_default(),
         unverified,
         warnings: Diagnostics::default(),
     })
@@ -101,10 +102,7 @@ pub fn drainer<'a>(session: &'a mut Session, kubernetes: &'a Kubernetes) -> Drai
 }
 
 fn summed_up(problems: &[String]) -> Option<String> {
-    const MOST: usize = 4;
-    let more =
-        if problems.len() > MOST { format!("; and {} more", problems.len() - MOST) } else { String::new() };
-    (!problems.is_empty()).then(|| problems[..problems.len().min(MOST)].join("; ") + &more)
+    (!problems.is_empty()).then(|| abridged(problems, "; "))
 }
 
 fn unhealthy(obstacle: Option<String>) -> Result<()> {

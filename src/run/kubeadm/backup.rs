@@ -39,13 +39,19 @@ pub fn restore(request: Request, archive: &Path, discards_data: bool) -> Result<
     }
     session.prepare()?;
     if session.target.cluster.gce().is_some() {
+        // The probe verifies it too, but only once there are machines.
+        if on_host.is_none() {
+            name_archive(&mut session, archive)?;
+            session.console.phase("Verifying the backup");
+            playbooks::ansible(&session)?.verify_backup()?;
+        }
         gce::converge(&mut session)?;
     }
     let archive = match on_host {
         Some(from) => download(&mut session, None, Some(from))?,
         None => archive.to_owned(),
     };
-    session.give_playbooks("backup_path", &absolute(archive)?.to_string_lossy());
+    name_archive(&mut session, &archive)?;
     session.give_playbooks("discard_present_data", &discards_data.to_string());
     let report = playbooks::probe(&mut session, "restore")?;
     session.console.warn(report.warnings());
@@ -61,6 +67,11 @@ pub fn restore(request: Request, archive: &Path, discards_data: bool) -> Result<
     Ok((manifest, session.up(None)?))
 }
 
+fn name_archive(session: &mut Session, archive: &Path) -> Result<()> {
+    session.give_playbooks("backup_path", &absolute(archive)?.to_string_lossy());
+    Ok(())
+}
+
 fn check_is_file(archive: &Path) -> Result<()> {
     if archive.is_file() {
         return Ok(());
@@ -73,7 +84,7 @@ fn check_is_file(archive: &Path) -> Result<()> {
 fn download(session: &mut Session, file: Option<&Path>, from: Option<&str>) -> Result<PathBuf> {
     let usual = format!("{}-{}.tar.gz", session.cluster.name(), Timestamp::now().strftime("%Y%m%dT%H%M%SZ"));
     let file = file.map_or_else(|| session.folder.path.join("backups").join(usual), Path::to_owned);
-    session.give_playbooks("backup_path", &absolute(&file)?.to_string_lossy());
+    name_archive(session, &file)?;
     session.give_playbooks("backup_from", from.unwrap_or_default());
     let report = playbooks::probe(session, "backup")?;
     session.console.warn(report.warnings());

@@ -34,6 +34,7 @@ pub fn observe(api: &Api, cluster: &Cluster) -> Result<Health> {
         addons,
         problems,
         smoke: Vec::new(),
+        nodes,
         unverified: Diagnostics::default(),
         warnings: Diagnostics::default(),
     })

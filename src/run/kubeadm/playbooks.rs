@@ -135,22 +135,17 @@ pub fn take_turn(session: &mut Session, report: &Report) -> Result<Option<Lease>
     if report.hosts_that_are("member").is_empty() { Ok(None) } else { lease(session) }
 }
 
-/// A cluster that is down, or takes no write as when etcd is full, has none, and must be mended all the same.
+/// A cluster that is down has none, and must be mended all the same.
 pub fn lease(session: &mut Session) -> Result<Option<Lease>> {
     if session.turn.is_some() {
         return Ok(None);
     }
-    let trouble = match Api::if_serving(session)?.map(|api| session.lease_through(api.into_connector())) {
-        None => "does not answer",
-        Some(Err(errors)) if errors.iter().all(|error| error.code == Code::KubernetesFailed) => {
-            "takes no write"
-        }
-        Some(taken) => return taken.map(Some),
+    let Some(api) = Api::if_serving(session)? else {
+        session.warn_of_no_turn();
+        return Ok(None);
     };
-    let message = format!("the API {trouble}, so no Lease keeps other checkouts from these hosts");
-    let help = "make sure that nobody else runs terrakeel now";
-    session.console.warn(Diagnostic::warning(Code::Busy, message, help).into());
-    Ok(None)
+    let taken = session.lease_through(api.into_connector());
+    session.unless_unwritable(taken)
 }
 
 pub fn apply(session: &mut Session, playbook: &str, approved: &Report) -> Result<()> {

@@ -4,6 +4,12 @@
     timeout: "{{ wait_seconds }}"
   when: cluster_is_control_plane and not probe_survey.nodes[cluster_node_name].has_own_cordon | default(false)
 
+- name: Wait until every kube-proxy hears of changes
+  proxies_current:
+    timeout: "{{ wait_seconds }}"
+  delegate_to: "{{ probe_survey.lead }}"
+  run_once: true
+
 - name: Cordon the batch
   nodes_cordoned:
     nodes: "{{ upgrade_batch }}"

@@ -1,0 +1,11 @@
+---
+# Reads a backup to its end, and fails unless it is sound. It needs no host.
+#   -e backup_path=FILE
+- name: Verify the backup
+  hosts: localhost
+  become: false
+  tasks:
+    - name: Verify the backup
+      backup_file:
+        path: "{{ backup_path | mandatory('name the backup, with -e backup_path=FILE') }}"
+        must_be_sound: true
