@@ -52,5 +52,6 @@ impl MachineType {
     pub fn is_too_small_for_a_control_plane(&self) -> bool {
         ["e2-micro", "f1-micro", "g1-small"].contains(&self.0.as_str())
             || self.0.split('-').nth(2) == Some("1")
+            || self.0.starts_with("custom-1-")
     }
 }

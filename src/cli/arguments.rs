@@ -109,7 +109,7 @@ pub fn operate<T>(
 
 #[derive(clap::Args)]
 pub struct EngineChoice {
-    /// `tofu`, `terraform`, or a path [default: the first of the two on PATH]
+    /// `tofu`, `terraform`, or a path [default: the first of the two on PATH that is 1.10 or later]
     #[arg(long, env = "TERRAKEEL_ENGINE")]
     pub engine: Option<String>,
 }

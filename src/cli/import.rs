@@ -47,6 +47,10 @@ fn assignment(text: &str) -> std::result::Result<(String, String), String> {
 
 pub fn run(args: &Args, terminal: &mut Terminal) -> Result<Outcome> {
     terminal.result("", json!({ "fields": [] }));
+    if args.out == Path::new("-") {
+        let message = "the spec cannot go to standard output, which has the report";
+        return Err(Diagnostic::error(Code::Io, message, "name a file with `--out`").into());
+    }
     let files = files(args)?;
     let sources = files.iter().map(|path| Ok(SOURCE.source(path)?)).collect::<Result<Vec<_>>>()?;
     let values = args.values.iter().cloned().collect();

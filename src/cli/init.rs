@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::arguments::{DEFAULT_SPEC, ineffective};
-use super::terminal::shell_word;
 use super::{Outcome, Terminal};
 use crate::catalog::{kubeadm, regions, versions};
+use crate::diagnostic::shell_word;
 use crate::diagnostic::{Code, Diagnostic, Result, Source};
 use crate::workspace::spec_file;
 

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::arguments::{Changes, Project, operate};
-use super::terminal::shell_word;
 use super::{Outcome, Terminal, status};
 use crate::diagnostic::Result;
+use crate::diagnostic::shell_word;
 use crate::run::{self, Proof, SavedPlan};
 
 #[derive(clap::Args)]

@@ -4,7 +4,15 @@ use std::collections::HashMap;
 use std::ops::{Deref, DerefMut, RangeInclusive};
 
 use crate::diagnostic::{Code, Diagnostics, Span, did_you_mean};
-use crate::spec::{Field, Located, Spec};
+use crate::spec::{Field, Located, Pool, Spec};
+
+/// `Check::ineffective` for several fields of one section. `$why` is the circumstance and the alternative.
+macro_rules! refuse {
+    ($check:ident, $section:ident, $why:expr, $($field:ident),+) => {
+        $($check.ineffective(&$section.$field, $why.0, $why.1);)+
+    };
+}
+pub(super) use refuse;
 
 pub struct Check<'a> {
     found: &'a mut Diagnostics,
@@ -41,6 +49,14 @@ impl<'a> Check<'a> {
     pub fn locate(&mut self, region: &str, account: Option<&str>) {
         region.clone_into(&mut self.region);
         self.account = account.map(str::to_owned);
+    }
+
+    /// For a spec that has no `pools`.
+    pub fn default_pool(&self) -> (Located<String>, Located<Pool>) {
+        (
+            Located::new("default".to_owned(), self.top.clone()),
+            Located::new(Pool::default(), self.top.clone()),
+        )
     }
 
     pub fn invalid(&mut self, at: &Span, message: impl Into<String>, help: impl Into<String>) {

@@ -35,7 +35,5 @@ pub fn api_names(api: &spec::Api, check: &mut Check) -> Vec<String> {
             check.invalid(&name.span, format!("`{name}` cannot be in a certificate"), help);
         }
     }
-    let mut names: Vec<String> = api.names.items().iter().map(|name| name.value.clone()).collect();
-    names.sort();
-    names
+    api.names.sorted()
 }

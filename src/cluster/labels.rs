@@ -24,7 +24,7 @@ pub fn labels(field: &Field<Named<String>>, check: &mut Check) -> Tags {
             check.error(Code::ReservedLabel, &key.span, message, "remove it");
         }
     }
-    field.items().iter().map(|(key, value)| (key.value.clone(), value.value.clone())).collect()
+    field.to_map()
 }
 
 pub fn of_pool(name: &str, spec: &spec::Pool, check: &mut Check) -> Tags {

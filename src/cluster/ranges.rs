@@ -7,6 +7,7 @@ use ipnet::Ipv4Net;
 
 use super::check::Check;
 use crate::diagnostic::{Code, Span};
+use crate::spec::{Field, List};
 
 pub const ANYWHERE: Ipv4Net = Ipv4Net::new_assert(Ipv4Addr::UNSPECIFIED, 0);
 
@@ -42,6 +43,19 @@ pub fn parse_sized(text: &str, at: &Span, lengths: RangeInclusive<u8>, check: &m
         check.error(Code::InvalidRange, at, format!("a /{} does not work here", range.prefix_len()), help);
     }
     Some(range)
+}
+
+/// Sorted, for an `allow`.
+pub fn parse_all(field: &Field<List<String>>, check: &mut Check) -> Vec<Ipv4Net> {
+    check.no_repeats(field.items());
+    let mut all: Vec<_> = field.items().iter().filter_map(|text| parse(text, &text.span, check)).collect();
+    all.sort();
+    all
+}
+
+/// Whether there are some, and nobody on the internet is among them.
+pub fn are_all_private(ranges: &[Ipv4Net]) -> bool {
+    !ranges.is_empty() && ranges.iter().all(|range| is_private(*range))
 }
 
 /// Whether the range is one that the internet does not route.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::machines::{DISKS, Disk, Machines, Spot};
 use super::usage::{Count, NETWORK, Usage};
-use crate::cluster::aws::{self, Base, Size, Vpc};
+use crate::cluster::aws::{self, Base, Instances, Vpc};
 use crate::spec::{Nat, Tier};
 
 /// What is billed of a VPC, and of what is put in it.
@@ -52,19 +52,13 @@ pub fn zones(network: &aws::Network, tier: Tier) -> usize {
     places.collect::<BTreeSet<_>>().len()
 }
 
-pub fn machines(
-    part: String,
-    types: &[String],
-    size: Size,
-    spot: Option<&aws::Spot>,
-    disk: aws::Disk,
-    tier: Tier,
-) -> Machines {
+pub fn machines(part: String, instances: &Instances) -> Machines {
+    let Instances { machine_types, size, spot, disk, tier, .. } = instances;
     Machines {
         part,
-        types: types.to_vec(),
+        types: machine_types.clone(),
         count: Count { min: size.min.into(), max: size.max.into() },
-        spot: spot.map(|spot| Spot {
+        spot: spot.as_ref().map(|spot| Spot {
             on_demand_base: spot.on_demand_base.into(),
             on_demand_percent: spot.on_demand_percent.into(),
             max_price: spot
@@ -78,6 +72,6 @@ pub fn machines(
             throughput: disk.throughput.unwrap_or_default().into(),
             ..Disk::new(DISKS, &disk.kind.to_string(), disk.gib.into())
         }],
-        is_public: tier == Tier::Public,
+        is_public: *tier == Tier::Public,
     }
 }

@@ -55,9 +55,7 @@ pub fn add_fees(kubernetes: Minor, support: Support, usage: &mut Usage) {
 
 pub fn pools(cluster: &Cluster) -> Vec<Machines> {
     let machines = |pool: &Pool| {
-        let Pool { name, machine_types, size, spot, disk, tier, .. } = pool;
-        let mut machines =
-            aws::machines(format!("Pool {name}"), machine_types, *size, spot.as_ref(), *disk, *tier);
+        let mut machines = aws::machines(format!("Pool {}", pool.name), pool);
         if pool.os == Os::Bottlerocket {
             // The size of the image, which is larger with an accelerator's drivers.
             let gib = if pool.hardware.accelerator.is_some() { 4 } else { 2 };

@@ -61,8 +61,8 @@ pub fn add_control_plane(machines: &Machines, raw: &Settings, addresses: usize, 
 }
 
 pub fn machines(group: &Group) -> Machines {
-    let Group { name, machine_types, size, spot, disk, tier, raw, .. } = group;
-    let mut machines = aws::machines(part_of(name), machine_types, *size, spot.as_ref(), *disk, *tier);
+    let Group { name, raw, .. } = group;
+    let mut machines = aws::machines(part_of(name), group);
     machines.is_public &= raw.get("associatePublicIp") != Some(&Json::Bool(false));
     let more = raw.get("volumes").and_then(Json::as_array).into_iter().flatten();
     machines.disks.extend(more.map(|it| volume("volumes", it, ["type", "size", "iops", "throughput"], 0)));

@@ -5,6 +5,7 @@ pub mod lookalikes;
 mod source;
 
 use std::borrow::Borrow;
+use std::path::Path;
 
 pub use code::Code;
 use indexmap::IndexSet;
@@ -165,4 +166,11 @@ pub fn abridged<T: Borrow<str>>(items: &[T], separator: &str) -> String {
         }
         _ => items.join(separator),
     }
+}
+
+/// A path in a command that the user may paste.
+pub fn shell_word(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    let is_plain = text.chars().all(|c| c.is_alphanumeric() || "-_./+@:,=".contains(c));
+    if is_plain { text.into_owned() } else { format!("'{}'", text.replace('\'', "'\\''")) }
 }

@@ -112,24 +112,43 @@ impl From<Object> for Expr {
 impl From<&str> for Expr {
     fn from(text: &str) -> Self {
         let mut quoted = String::from('"');
-        for (index, character) in text.char_indices() {
-            let rest = &text[index + character.len_utf8()..];
+        for (character, marker) in markers(text) {
             match character {
                 '"' | '\\' => quoted.extend(['\\', character]),
                 '\n' => quoted.push_str("\\n"),
                 '\t' => quoted.push_str("\\t"),
-                '$' | '%' if rest.starts_with('{') => quoted.extend([character, character]),
-                // HCL has no way to write a `$` right before its own `$${`.
-                '$' | '%' if rest.trim_start_matches(['$', '%']).starts_with('{') => {
-                    escape(character, &mut quoted);
-                }
-                _ if character.is_control() => escape(character, &mut quoted),
+                _ if marker == Some(Marker::Last) => quoted.extend([character, character]),
+                _ if marker.is_some() || character.is_control() => escape(character, &mut quoted),
                 _ => quoted.push(character),
             }
         }
         quoted.push('"');
         Self(quoted)
     }
+}
+
+/// One of the `$` and `%` before a `{`, which in a string or a template would start code.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Marker {
+    /// It is text if it is doubled.
+    Last,
+    /// It needs another way, since HCL cannot write a `$` right before its own `$${`.
+    Earlier,
+}
+
+pub fn markers(text: &str) -> impl Iterator<Item = (char, Option<Marker>)> {
+    // Measured once for each run of them, which keeps a long one linear.
+    let mut run_end = 0;
+    text.char_indices().map(move |(index, character)| {
+        if !matches!(character, '$' | '%') {
+            return (character, None);
+        }
+        if index >= run_end {
+            run_end = text.len() - text[index..].trim_start_matches(['$', '%']).len();
+        }
+        let marker = if index + 1 == run_end { Marker::Last } else { Marker::Earlier };
+        (character, text[run_end..].starts_with('{').then_some(marker))
+    })
 }
 
 fn escape(character: char, quoted: &mut String) {

@@ -7,7 +7,7 @@ mod merge;
 mod overlay;
 
 pub use block::{Block, comment, file};
-pub use expression::{Expr, Object, call, code, heredoc, list};
+pub use expression::{Expr, Marker, Object, call, code, heredoc, list, markers};
 pub use format::format;
 pub use merge::{Conflict, Side, merge};
 pub use overlay::Setting;

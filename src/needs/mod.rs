@@ -1,6 +1,6 @@
 //! What each component needs from the network and from IAM, and why.
 //!
-//! Firewall rules and policies are rendered from these tables and from nothing else.
+//! Policies, and the rules of the machines' firewalls, are rendered from these tables and the spec's own.
 
 pub mod deployer;
 mod endpoints;

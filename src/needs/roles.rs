@@ -6,7 +6,7 @@ use super::iam::{Policy, serving, with_own};
 use super::permissions::{self, managed};
 use super::{Grant, Role, Trust, essentials, karpenter};
 use crate::catalog::addons::Kind;
-use crate::cluster::aws::{NodeIdentity, Purpose};
+use crate::cluster::aws::{CLUSTER_TAG, NodeIdentity, Purpose};
 use crate::cluster::eks::{Addon, Capability, Cluster, PodRole, Pool};
 use crate::spec::{Permission, Reference};
 
@@ -129,7 +129,7 @@ fn hybrid_nodes(cluster: &Cluster) -> Option<Role<'_>> {
             "ssm",
             "DeregisterManagedInstance",
         )
-        .when("ssm:resourceTag/terrakeel/cluster", &cluster.name),
+        .when(&format!("ssm:resourceTag/{CLUSTER_TAG}"), &cluster.name),
     ];
     let role = Role::with_policies(HYBRID_NODES, Trust::HybridNodes, needed);
     let grants = serving(Purpose::new("nodeadm", "hybrid nodes cannot join or leave"), grants);

@@ -111,6 +111,10 @@ fn depends_on(addresses: impl IntoIterator<Item = String>) -> Option<Expr> {
     (!addresses.is_empty()).then(|| hcl::list(addresses))
 }
 
+fn output(name: &str, description: &str, value: impl Into<Expr>) -> Block {
+    Block::named("output", name).set("description", description).set("value", value)
+}
+
 /// A condition that fails the plan, long before AWS would fail the apply.
 fn postcondition(condition: &str, message: impl Into<Expr>) -> Block {
     Block::new("postcondition").set("condition", hcl::code(condition)).set("error_message", message)

@@ -1,5 +1,6 @@
 //! Values that remember where they were written.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Deref;
 
@@ -91,3 +92,17 @@ pub type List<T> = Vec<Located<T>>;
 
 /// A map whose keys the user chooses, in the order written.
 pub type Named<T> = Vec<(Located<String>, Located<T>)>;
+
+impl Field<List<String>> {
+    pub fn sorted(&self) -> Vec<String> {
+        let mut all: Vec<String> = self.items().iter().map(|item| item.value.clone()).collect();
+        all.sort();
+        all
+    }
+}
+
+impl Field<Named<String>> {
+    pub fn to_map(&self) -> BTreeMap<String, String> {
+        self.items().iter().map(|(key, value)| (key.value.clone(), value.value.clone())).collect()
+    }
+}

@@ -5,11 +5,11 @@ use super::yaml::{Entry, Node, Value};
 use super::{Field, Platform};
 use crate::diagnostic::{Code, did_you_mean};
 
-/// Our fields, and what eksctl, kops or Terraform call them.
+/// Our fields, with what eksctl, kops or Terraform call them, and what people put beside them instead of inside.
 const OTHER_NAMES: [(&str, &[&str]); 7] = [
     ("kubernetes", &["version", "kubernetesVersion"]),
     ("pools", &["nodeGroups", "managedNodeGroups", "instanceGroups", "nodePools", "workers"]),
-    ("network", &["vpc", "networking", "cidr"]),
+    ("network", &["vpc", "networking", "cidr", "ipv6", "nat", "isolated", "zones", "subnets"]),
     ("machineTypes", &["instanceType", "instanceTypes"]),
     ("size", &["minSize", "maxSize", "desiredCapacity", "count", "replicas"]),
     ("disk", &["volumeSize", "rootVolumeSize", "diskSize"]),
@@ -57,7 +57,7 @@ impl<'a> Fields<'a> {
             Value::Null => return Field::default(),
             Value::Empty if T::MAY_BE_EMPTY => return Field::default(),
             Value::Empty => {
-                let help = "give it one, or remove the line to get the default";
+                let help = "give it one or, if it is optional, remove the line";
                 self.found.error(Code::InvalidValue, &key.span, format!("`{key}` has no value"), help);
                 None
             }

@@ -41,7 +41,7 @@ section! {
         /// A type, or some of `network.subnets` by id or range. Default: `private` where the VPC has private subnets.
         #[on(Eks, Kops)]
         subnets: OrList<Tier, Reference>,
-        /// Some of the network's zones. Default: all but Local Zones.
+        /// Some of the network's zones or, on gce, of the region's. Default: all but Local Zones.
         #[on(Eks, Kops, Gce)]
         zones: List<String>,
         /// Kubernetes labels of the nodes.

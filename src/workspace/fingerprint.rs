@@ -29,8 +29,22 @@ impl Folder {
 }
 
 fn add_digests(folder: &Path, prefix: &str, digests: &mut Vec<String>) -> io::Result<()> {
-    const CONFIGURATION: [&str; 11] =
-        [".tf", ".tf.json", ".tofu", ".tfvars", ".sh", ".cfg", ".j2", ".py", ".yml", ".yaml", "ssh_config"];
+    const CONFIGURATION: [&str; 14] = [
+        ".tf",
+        ".tf.json",
+        ".tftpl",
+        ".tofu",
+        ".tofu.json",
+        ".tfvars",
+        ".tfvars.json",
+        ".sh",
+        ".cfg",
+        ".j2",
+        ".py",
+        ".yml",
+        ".yaml",
+        "ssh_config",
+    ];
     for entry in fs_err::read_dir(folder)? {
         let entry = entry?;
         let name = entry.file_name().to_string_lossy().into_owned();

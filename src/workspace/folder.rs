@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 
 use super::lock::{self, Lock};
 use super::{Edit, Temporary, edits, links, transaction};
-use crate::cluster::kubeadm::Machines;
 use crate::cluster::{Cluster, names};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::hcl::Side;
@@ -81,58 +80,8 @@ impl Folder {
         Ok(lock.into_iter().chain(edits).collect())
     }
 
-    /// Makes the pins that need no network. Returns the cluster with what only the lock knows.
-    fn settle(&mut self, cluster: &Cluster) -> Result<Cluster> {
-        let mut cluster = cluster.clone();
-        match &mut cluster {
-            Cluster::Eks(cluster) => {
-                if let Some(zone) =
-                    self.lock.pins.lost_control_plane_zone(cluster).filter(|_| self.lock.applied.is_some())
-                {
-                    let message =
-                        format!("the control plane is in zone {zone}, which the spec no longer has");
-                    let help = "EKS cannot leave a zone: keep it under `network`, and move pools out of it with their own `zones`";
-                    return Err(Diagnostic::error(Code::ImpossibleChange, message, help).into());
-                }
-                cluster.base.account = cluster.base.account.take().or(self.lock.account().map(str::to_owned));
-                self.lock.pins.settle(cluster);
-            }
-            Cluster::Kops(cluster) => {
-                cluster.base.account = cluster.base.account.take().or(self.lock.account().map(str::to_owned));
-                if let Some((name, zone)) =
-                    cluster.lost_zone(&self.lock.pins).filter(|_| self.lock.applied.is_some())
-                {
-                    let message = format!("{name} is in zone {zone}, which the spec no longer offers it");
-                    let help = "its etcd volumes cannot leave their zone: keep it under `network` and `controlPlane.zones`";
-                    return Err(Diagnostic::error(Code::ImpossibleChange, message, help).into());
-                }
-                cluster.settle(&mut self.lock.pins);
-            }
-            Cluster::Kubeadm(cluster) => {
-                if let Machines::Gce(gce) = &mut cluster.machines {
-                    if !self.may_have_resources(Root::Infra) {
-                        self.lock.pins.machine_zones.clear();
-                    }
-                    gce.control_plane.keep_zones(&mut self.lock.pins.machine_zones);
-                }
-            }
-        }
-        self.name_workers(&mut cluster);
-        Ok(cluster)
-    }
-
-    /// Their names depend on what the folder has made before.
-    pub fn name_workers(&mut self, cluster: &mut Cluster) {
-        if let Cluster::Kubeadm(cluster) = cluster {
-            if !self.may_have_resources(Root::Infra) {
-                self.lock.pins.first_shapes.clear();
-            }
-            cluster.name_workers(&mut self.lock.pins.first_shapes);
-        }
-    }
-
     /// Applied by terrakeel, or at least initialised by hand.
-    fn may_have_resources(&self, root: Root) -> bool {
+    pub(super) fn may_have_resources(&self, root: Root) -> bool {
         self.lock.applied.is_some()
             || self.root(root).join(".terraform").exists()
             || self.local_state(root).exists()

@@ -6,6 +6,7 @@ mod folder;
 mod links;
 mod lock;
 mod private;
+mod settle;
 mod sources;
 pub mod spec_file;
 pub mod text;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::text::Kind;
 use crate::cluster::{self, Cluster};
-use crate::diagnostic::{Code, Diagnostics, Source, Span};
+use crate::diagnostic::{Code, Diagnostics, Source, Span, shell_word};
 use crate::spec::yaml::{self, Allowance, Value};
 use crate::spec::{Node, extends};
 
@@ -36,7 +36,7 @@ fn document(
     found: &mut Diagnostics,
 ) -> Option<Node> {
     if let Some((tool, at)) = other_tool(source) {
-        let help = format!("`terrakeel import {}` writes a spec from it", source.path.display());
+        let help = format!("`terrakeel import {}` writes a spec from it", shell_word(&source.path));
         found.error(Code::InvalidValue, &at, format!("this is a file for {tool}, not a spec"), help);
         return None;
     }

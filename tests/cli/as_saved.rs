@@ -162,8 +162,9 @@ fn an_apostrophe_or_a_comment_is_not_blamed() {
 #[test]
 fn what_audit_was_given_instead_of_a_plan_is_named() {
     let plan = state("shop", &json!(22)).to_string();
-    let cases: [(Vec<u8>, &str); 9] = [
+    let cases: [(Vec<u8>, &str); 10] = [
         (Vec::new(), "it is empty"),
+        (plan.replace("\"values\"", "“values”").into(), "curly quotes"),
         (b"PK\x03\x04\xff".into(), "the engine's own plan file"),
         (format!("```json\n{plan}\n```").into(), "code fence"),
         (format!("// mine\n{plan}").into(), "comment"),

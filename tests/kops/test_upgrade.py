@@ -72,9 +72,9 @@ def test_ctrl_c_stops_kops_and_frees_the_lease_that_kept_others_out(project, rig
 def test_status_shows_how_far_it_got(project, developer):
     drift = warnings(project.run_json("status"), "drift")
     assert any(each.endswith("is v1.33.4, and the spec says 1.36.4") for each in drift)
-    assert "nodes has nodes that its last change has not reached" in drift
+    assert any(each.endswith("is v1.34.8, and the spec says 1.36.4") for each in drift)
     as_member = project.run_json("status", identity=developer)
-    assert "nodes has nodes that its last change has not reached" in warnings(as_member, "drift")
+    assert as_member["cluster"]["version"].startswith("1.34.")
     assert warnings(as_member, "kubernetes-failed")
 
 

@@ -41,18 +41,23 @@ fn mistaken_for(text: &str) -> Option<&'static str> {
         ("PK", ARCHIVE),
         ("```", "it is in Markdown's code fence"),
         ("//", "it has a comment, which JSON does not allow"),
-        ("#", "it has a comment, which JSON does not allow"),
+        ("#", "it has a comment, which JSON does not allow: is it a spec, or a .tf file?"),
         ("{\"@level\"", "it is the log that `plan -json` prints"),
         ("[command]", "it has the lines that the setup action's wrapper adds; turn the wrapper off"),
     ];
     let known = starts.into_iter().find(|(start, _)| text.starts_with(start)).map(|(_, what)| what);
     known.or(match text.chars().next() {
         None => Some("it is empty, as a command that failed leaves it"),
-        Some('{' | '[') if text.contains('“') && !text.contains('"') => Some("it has curly quotes"),
+        Some('{' | '[') if has_curly_key(text) => Some("it has curly quotes"),
         Some('{' | '[') if !text.trim_end().ends_with(['}', ']']) => {
             Some("it is cut short, or other text follows it")
         }
         Some('{' | '[') => None,
         Some(_) => Some("it is other text, such as what `show` prints without `-json`"),
     })
+}
+
+/// In most other places they are part of a value.
+fn has_curly_key(text: &str) -> bool {
+    text.match_indices('“').any(|(at, _)| text[..at].trim_end().ends_with(['{', ',']))
 }

@@ -11,6 +11,7 @@ use super::arguments::{Waivers, load_quietly};
 use super::terminal::{BOLD, Format, Table, count, printable};
 use super::{Outcome, Terminal};
 use crate::audit::{self, Context, Finding, Report, Truth};
+use crate::cluster::Cluster;
 use crate::cluster::kubeadm::PodNetwork;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result, Severity};
 use crate::spec::Encapsulation;
@@ -66,6 +67,18 @@ pub fn run(args: &Args, terminal: &mut Terminal) -> Result<Outcome> {
             message,
             "remove the waiver, or correct its address",
         ));
+    }
+    if let Some(source) = args.source.as_ref().filter(|source| !source.is_dir()) {
+        let message = format!("there is no folder {}, so findings have no lines", source.display());
+        found.push(Diagnostic::warning(Code::Io, message, "name the root module that was planned"));
+    }
+    if let Some(name) = spec.as_ref().map(Cluster::name)
+        && !report.clusters.is_empty()
+        && report.clusters.iter().all(|cluster| cluster.name != name)
+    {
+        let message = format!("the spec is of `{name}`, which is not among the clusters here");
+        let help = "name this cluster's spec, or none; the waivers of this one were applied all the same";
+        found.push(Diagnostic::warning(Code::NoCluster, message, help));
     }
     if report.clusters.is_empty()
         && !document.resources.iter().any(|resource| resource.kind.starts_with("kube"))

@@ -7,7 +7,6 @@ mod summary;
 mod table;
 
 use std::io::{self, ErrorKind, IsTerminal, Write};
-use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
 pub use controls::printable;
@@ -167,11 +166,4 @@ impl Console for Terminal {
 /// `3 files`, `1 file`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-/// A path in a command that the user may paste.
-pub fn shell_word(path: &Path) -> String {
-    let text = path.to_string_lossy();
-    let is_plain = text.chars().all(|c| c.is_alphanumeric() || "-_./+@:,=".contains(c));
-    if is_plain { text.into_owned() } else { format!("'{}'", text.replace('\'', "'\\''")) }
 }

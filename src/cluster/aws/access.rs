@@ -120,9 +120,7 @@ pub fn policies(field: &Field<List<String>>, check: &mut Check) -> Vec<String> {
         let help = "write it like `AmazonEKSAdminViewPolicy`; `aws eks list-access-policies` lists them";
         check.invalid(&name.span, format!("`{name}` is not the name of an access policy"), help);
     }
-    let mut names: Vec<String> = field.items().iter().map(|name| name.value.clone()).collect();
-    names.sort();
-    names
+    field.sorted()
 }
 
 fn namespaces(entry: &spec::Access, mode: Mapper, check: &mut Check) -> Vec<String> {

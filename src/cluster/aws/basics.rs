@@ -1,5 +1,7 @@
 //! Region, account and tags.
 
+use std::collections::HashMap;
+
 use super::check::Check;
 use super::{Tags, arn};
 use crate::catalog::regions;
@@ -37,8 +39,13 @@ pub fn account(aws: &Aws, check: &mut Check) -> Option<String> {
 pub fn tags(field: &Field<Named<String>>, check: &mut Check) -> Tags {
     // AWS allows 50, and terrakeel and the platform add some of their own.
     check.at_most(field, 40);
+    let mut keys = HashMap::new();
     for (key, value) in field.items() {
         let lower = key.to_lowercase();
+        if let Some(first) = keys.insert(lower.clone(), key) {
+            let message = format!("IAM takes `{first}` and `{key}` for one tag, and refuses both on a role");
+            check.warn(Code::Duplicate, &key.span, message, "keep one of them");
+        }
         if lower.starts_with("kubernetes.io/cluster/") {
             let message =
                 "this tag would reach several of a node's security groups, and only one may have it";
@@ -68,5 +75,5 @@ pub fn tags(field: &Field<Named<String>>, check: &mut Check) -> Tags {
             }
         }
     }
-    field.items().iter().map(|(key, value)| (key.value.clone(), value.value.clone())).collect()
+    field.to_map()
 }

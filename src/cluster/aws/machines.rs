@@ -118,7 +118,11 @@ pub fn ssh_key(key: &Located<Reference>, check: &mut Check) -> SshKey {
         return SshKey::Public(text.to_owned());
     }
     let is_name = (1..=255).contains(&text.len()) && text.chars().all(|c| c == ' ' || c.is_ascii_graphic());
-    if !is_name || text.starts_with(['~', '/', '.', '-']) || text.starts_with("ecdsa-") {
+    if !is_name
+        || text.starts_with(['~', '/', '.', '-'])
+        || text.starts_with("ecdsa-")
+        || text.contains(" AAAA")
+    {
         let help = "write the name of an EC2 key pair, or the line in an Ed25519 or RSA `.pub` file; never a private key";
         check.invalid(&key.span, "this is neither a key pair's name nor a public key that EC2 accepts", help);
     }

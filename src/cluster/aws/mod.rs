@@ -5,6 +5,7 @@ pub(super) mod arn;
 pub(super) mod basics;
 mod firewall;
 pub(super) mod identity;
+pub(super) mod instances;
 pub(super) mod machines;
 mod network;
 pub(super) mod placement;
@@ -14,14 +15,17 @@ mod slots;
 mod state;
 pub(super) mod statement;
 mod subnets;
+mod zone;
 
 pub use access::{MASTERS, Member};
 pub use arn::{Arn, same_principal};
 pub use identity::NodeIdentity;
+pub use instances::Instances;
 pub use machines::{Disk, SshKey};
-pub use network::{Network, Subnet, Vpc, Zone};
+pub use network::{Network, Subnet, Vpc};
 pub use scaling::{Size, Spot};
 pub use statement::{Condition, Purpose, Statement};
+pub use zone::Zone;
 
 use super::check::{self, Check};
 use super::{Flow, Peer, State, Tags, Waiver, names, ranges, waiver};
@@ -30,6 +34,8 @@ use crate::spec::{Located, Reference, Spec};
 
 /// The data source that knows the account's id, in the roots that need it.
 pub const ACCOUNT: &str = "data.aws_caller_identity.current";
+/// Names the cluster on all that is made for it. IAM conditions rely on it.
+pub const CLUSTER_TAG: &str = "terrakeel/cluster";
 
 #[derive(Debug, Clone)]
 pub struct Base {

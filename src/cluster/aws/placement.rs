@@ -68,6 +68,13 @@ pub fn subnets(spec: &spec::Pool, network: &Network, check: &mut Check) -> (Tier
             zones.iter().any(|zone| zone.value == subnet.zone.as_str())
         })
     };
+    if !spec.zones.is_written() && network.regional(tier).next().is_none() {
+        let message =
+            format!("every {tier} subnet is in a Local Zone, which a pool uses only if it names it");
+        let (at, help) =
+            (spec.subnets.span_or(&check.top).clone(), "give each pool its `zones`, or other `subnets`");
+        check.error(Code::InvalidZone, &at, message, help);
+    }
     (tier, network.tier(tier).filter(wanted).cloned().collect())
 }
 

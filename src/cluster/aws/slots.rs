@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use ipnet::Ipv4Net;
 
-use super::network::MAX_ZONES;
+use super::zone::MAX_ZONES;
 use super::{Network, Subnet, Zone};
 use crate::cluster::Pins;
 use crate::spec::Tier;

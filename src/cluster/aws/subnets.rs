@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use ipnet::Ipv4Net;
 
 use super::check::{Check, Unique};
-use super::network::{MAX_ZONES, verify_spread, zone};
+use super::zone::{MAX_ZONES, verify_spread, zone};
 use super::{Subnet, Zone, arn, names, ranges};
 use crate::diagnostic::Code;
 use crate::spec::{self, List, Located, Reference, Tier};
@@ -77,6 +77,11 @@ pub fn new(written: &Written, vpc: Ipv4Net, tiers: &[Tier], check: &mut Check) -
     let mut places = Unique::default();
     let mut subnets: Vec<Subnet> = Vec::new();
     for spec in &written.value {
+        if let Some(key) = spec.id.key() {
+            let message = "`id` has no effect: since every subnet has a `cidr`, a new VPC is made";
+            let help = "remove `id`; or, to use the existing subnets, remove each `cidr`";
+            check.warn(Code::IneffectiveField, &key.span, message, help);
+        }
         let parts = (range(spec, check), required_zone(spec, check), required_tier(spec, check));
         let (Some(range), Some(zone), Some(tier)) = parts else { continue };
         let at = spec.cidr.span_or(&spec.span);

@@ -1,39 +1,70 @@
 //! Who may use an EKS cluster.
 
-use super::check::Check;
-use super::{Pool, control_plane};
-use crate::cluster::aws::access::{self, Mapper};
-use crate::cluster::aws::{Member, NodeIdentity, arn};
-use crate::diagnostic::Code;
-use crate::spec::{Located, Reference, Spec};
+use std::collections::BTreeSet;
 
-pub fn resolve(spec: &Spec, pools: &[Pool], check: &mut Check) -> Vec<Member> {
+use super::check::{Check, Unique};
+use super::{Cluster, control_plane};
+use crate::cluster::aws::access::{self, Mapper};
+use crate::cluster::aws::{Member, arn};
+use crate::diagnostic::Code;
+use crate::spec::{Form, Located, Reference, Spec};
+
+pub fn resolve(spec: &Spec, check: &mut Check) -> Vec<Member> {
     let uses_entries = control_plane::authentication(&spec.eks.or_default()).uses_entries();
-    let members = access::resolve(
-        &spec.access,
-        if uses_entries { Mapper::Entries } else { Mapper::Authenticator },
-        check,
-    );
-    for principal in spec.access.items().iter().filter_map(|entry| entry.principal.get()) {
-        refuse_node_role(principal, pools, check);
-    }
-    members
+    access::resolve(&spec.access, if uses_entries { Mapper::Entries } else { Mapper::Authenticator }, check)
 }
 
-fn refuse_node_role(principal: &Located<Reference>, pools: &[Pool], check: &mut Check) {
+/// A principal has one access entry, whose type says what kind of node it is, if any.
+pub fn verify_mapped_once(spec: &Spec, cluster: &Cluster, check: &mut Check) {
+    let of_pools = spec
+        .pools
+        .items()
+        .iter()
+        .filter_map(|(name, pool)| Some((format!("pool `{name}`"), pool.role.get()?)));
+    let mut nodes: Vec<(String, &Located<Reference>)> = of_pools.collect();
+    let eks = spec.eks.value();
+    let of_auto_mode = match eks.and_then(|eks| eks.auto_mode.value()) {
+        Some(Form::Long(auto_mode)) => auto_mode.role.get(),
+        _ => None,
+    };
+    let of_hybrid_nodes = eks.and_then(|eks| eks.hybrid_nodes.value()?.role.get());
+    for (owner, role) in [("Auto Mode's nodes", of_auto_mode), ("the hybrid nodes", of_hybrid_nodes)] {
+        let Some(role) = role else { continue };
+        refuse_role_of(&nodes, role, "give each kind of node its own role", check);
+        nodes.push((owner.to_owned(), role));
+    }
+    for principal in spec.access.items().iter().filter_map(|entry| entry.principal.get()) {
+        refuse_role_of(&nodes, principal, "remove this entry; nodes are mapped without one", check);
+    }
+    if cluster.control_plane.authentication.uses_entries() {
+        verify_entry_names(spec, cluster, check);
+    }
+}
+
+fn refuse_role_of(
+    nodes: &[(String, &Located<Reference>)],
+    principal: &Located<Reference>,
+    help: &str,
+    check: &mut Check,
+) {
     let is_principal = |role: &Reference| match role.literal().zip(principal.literal()) {
         Some((role, principal)) => arn::same_principal(role, principal),
         None => *role == principal.value,
     };
-    let runs_as = |pool: &&Pool| matches!(&pool.identity, NodeIdentity::Role(role) if is_principal(role));
-    if let Some(pool) = pools.iter().find(runs_as) {
-        let message =
-            format!("this is the role of pool `{}`, and a principal can be mapped only once", pool.name);
-        check.error(
-            Code::Duplicate,
-            &principal.span,
-            message,
-            "remove this entry; nodes are mapped without one",
-        );
+    if let Some((owner, _)) = nodes.iter().find(|(_, role)| is_principal(role)) {
+        let message = format!("this is the role of {owner}, and a principal can be mapped only once");
+        check.error(Code::Duplicate, &principal.span, message, help);
+    }
+}
+
+/// Pools that share a role share its entry. Two roles must not.
+fn verify_entry_names(spec: &Spec, cluster: &Cluster, check: &mut Check) {
+    let (mut stems, mut seen) = (Unique::default(), BTreeSet::new());
+    for (name, written) in spec.pools.items() {
+        let Some(identity) = written.role.get().or(written.instance_profile.get()) else { continue };
+        let pool = cluster.pools.iter().find(|pool| pool.name == name.value && !pool.managed);
+        if let Some(pool) = pool.filter(|_| seen.insert(&identity.value)) {
+            stems.claim(&pool.entry_stem(), &identity.to_string(), &identity.span, check);
+        }
     }
 }

@@ -1,9 +1,9 @@
 //! The IAM role of an add-on.
 
-use super::check::{Check, is_dns_label, is_dns_name};
+use super::check::{Check, is_dns_label, is_dns_name, refuse};
 use super::pod_role::RoleFields;
 use super::{Cluster, FargateProfile, PodRole, names};
-use crate::catalog::addons::{self, Kind, Known};
+use crate::catalog::addons::{self, Delivery, Kind, Known};
 use crate::diagnostic::Code;
 use crate::spec::{self, Identity, Spec};
 
@@ -70,5 +70,43 @@ pub fn require_agent(spec: &Spec, cluster: &Cluster, check: &mut Check) {
             message,
             "remove this line, or set `eks.identity: irsa`",
         );
+    }
+}
+
+pub(super) fn uses_node_role(name: &str, known: &Known, addon: &spec::Addon, check: &mut Check) -> bool {
+    if known.service_account.is_none() || known.delivery == Delivery::Helm {
+        let circumstance = format!("on {name}, which is not an EKS add-on that comes with a role");
+        check.ineffective(&addon.use_node_role, &circumstance, "");
+        return false;
+    }
+    if addon.use_node_role.or(false) {
+        refuse!(
+            check,
+            addon,
+            ("beside `useNodeRole`", "remove that"),
+            identity,
+            role,
+            policies,
+            statements,
+            permissions,
+            service_account
+        );
+    }
+    addon.use_node_role.or(false)
+}
+
+pub fn verify_node_role_is_reached(spec: &Spec, cluster: &Cluster, check: &mut Check) {
+    // The CNI runs in the node's own network.
+    let borrower = cluster.addons.iter().find(|addon| addon.uses_node_role && addon.kind != Kind::VpcCni);
+    let shuts_pods_out = |name: &str| {
+        cluster
+            .all_pools()
+            .any(|pool| pool.name == name && pool.template.is_none() && pool.metadata_hop_limit == 1)
+    };
+    for (pool, _) in spec.pools.items().iter().filter(|(name, _)| shuts_pods_out(name)) {
+        let Some(addon) = borrower else { break };
+        let message = format!("{} uses the nodes' role, which pods in this pool cannot reach", addon.name);
+        let help = "give the add-on a role by removing its `useNodeRole`, or set `metadataHopLimit: 2` here";
+        check.warn(Code::ConflictingFields, &pool.span, message, help);
     }
 }

@@ -1,8 +1,8 @@
 //! Add-ons: those that the spec names, and those that every cluster or its pools need.
 
-use super::adopted::{self, is_adopted};
+use super::adopted::is_adopted;
 use super::check::{Check, Unique, is_word};
-use super::{Compute, PodRole, Pool, Ports, Tags, addon_role, control_plane, names};
+use super::{Cluster, Compute, PodRole, Pool, Ports, Tags, addon_role, control_plane, names};
 use crate::catalog::addons::{self, Delivery, KNOWN, Kind, Known, OTHERS};
 use crate::catalog::machines::Accelerator;
 use crate::cluster::aws::arn::Shape;
@@ -126,6 +126,33 @@ pub fn resolve(spec: &Spec, compute: &Compute, check: &mut Check) -> Vec<Addon> 
     all
 }
 
+/// Helm knows a release by its name and namespace.
+pub fn verify_releases(spec: &Spec, cluster: &Cluster, check: &mut Check) {
+    let charts: Vec<&Addon> =
+        cluster.addons.iter().filter(|addon| addon.delivery == Delivery::Helm).collect();
+    let helm = spec.helm.or_default();
+    if let Some(key) = helm.repository.key().filter(|_| charts.is_empty() && !helm.releases.is_written()) {
+        let message = "`repository` has no effect while no release or add-on comes from a chart";
+        check.warn(Code::IneffectiveField, &key.span, message, "remove it");
+    }
+    for (name, release) in helm.releases.items() {
+        let owns = |addon: &&&Addon| match addon.kind {
+            Kind::Karpenter => ["karpenter", "karpenter-crd", "karpenter-pools"].contains(&name.as_str()),
+            _ => addon.name == name.value,
+        };
+        let is_in_kube_system = release.namespace.value().is_some_and(|it| it == "kube-system");
+        if let Some(addon) = charts.iter().find(owns).filter(|_| is_in_kube_system) {
+            let message = format!("the add-on {} has a release of this name in kube-system", addon.name);
+            check.error(
+                Code::Duplicate,
+                &name.span,
+                message,
+                "remove this, and give the add-on its `values`",
+            );
+        }
+    }
+}
+
 /// Terraform would wait in vain for an add-on that has nowhere to run.
 fn postpone_homeless(all: &mut Vec<Addon>, spec: &Spec, compute: &Compute, check: &mut Check) {
     if !compute.pools.is_empty() || compute.auto_mode.is_some() || is_adopted(spec) {
@@ -145,9 +172,13 @@ fn postpone_homeless(all: &mut Vec<Addon>, spec: &Spec, compute: &Compute, check
         all.extract_if(.., |addon| !has_home(addon)).map(|addon| addon.name).collect();
     if !homeless.is_empty() && !check.has_errors() {
         let at = spec.fargate.span_or(spec.pools.span_or(&check.top)).clone();
-        let message =
-            format!("there is nowhere to run {}, so that waits for the first pool", homeless.join(", "));
-        check.warn(Code::InvalidSize, &at, message, "add a pool, or a Fargate profile for kube-system");
+        let message = format!("there is nowhere to run {}, so that is left out", homeless.join(", "));
+        check.warn(
+            Code::InvalidSize,
+            &at,
+            message,
+            "add a pool that is not Karpenter's, or a Fargate profile for all of kube-system",
+        );
     }
 }
 
@@ -155,11 +186,9 @@ fn other(name: &Located<String>, check: &mut Check) -> &'static Known {
     if OTHERS.contains(&name.as_str()) {
         return &OTHER;
     }
-    let mut catalog = KNOWN.iter().flat_map(|known| [known.name, known.package]).chain(OTHERS);
-    let is_near = |known: &&str| {
-        strsim::damerau_levenshtein(&name.to_lowercase(), known) <= 2 && addons::find(known).is_some()
-    };
-    if let Some(meant) = catalog.find(is_near) {
+    let mut catalog = KNOWN.iter().flat_map(|known| [known.name, known.package]);
+    let is_near = |known: &&str| strsim::damerau_levenshtein(&name.to_lowercase(), known) <= 2;
+    if let Some(meant) = catalog.find(|known| is_near(known) && addons::find(known).is_some()) {
         check.error(
             Code::UnknownField,
             &name.span,
@@ -174,12 +203,11 @@ fn other(name: &Located<String>, check: &mut Check) -> &'static Known {
         );
     } else {
         let message = format!("this terrakeel does not know `{name}`, and takes it for an EKS add-on");
-        check.warn(
-            Code::NotInCatalog,
-            &name.span,
-            message,
-            "`aws eks describe-addon-versions` lists those that exist",
+        let help = OTHERS.into_iter().find(is_near).map_or_else(
+            || "`aws eks describe-addon-versions` lists those that exist".to_owned(),
+            |meant| format!("did you mean `{meant}`?"),
         );
+        check.warn(Code::NotInCatalog, &name.span, message, help);
     }
     &OTHER
 }
@@ -217,7 +245,7 @@ fn addon(
     }
     check.no_repeats(settings.ports.items());
     let stem = names::identifier(name);
-    let uses_node_role = adopted::uses_node_role(name, known, settings, check);
+    let uses_node_role = addon_role::uses_node_role(name, known, settings, check);
     Addon {
         kind: known.kind,
         name: name.to_owned(),

@@ -25,7 +25,8 @@ pub fn version(spec: &Located<Spec>, check: &mut Check) -> Minor {
         check.invalid(&text.span, format!("`{text}` is not a minor version of Kubernetes"), help);
         return RECOMMENDED;
     };
-    let newer = format!("use {OLDEST_STANDARD} to {NEWEST}; a running cluster moves one version at a time");
+    let newer =
+        format!("use {OLDEST_STANDARD} to {NEWEST}; `up` takes a running cluster through each on the way");
     if version < OLDEST_RENDERED {
         check.error(
             Code::VersionUnsupported,

@@ -103,7 +103,5 @@ fn holders(field: &Field<List<String>>, check: &mut Check) -> Vec<String> {
             "write `user/ID` or `group/ID`",
         );
     }
-    let mut holders: Vec<String> = field.items().iter().map(|holder| holder.value.clone()).collect();
-    holders.sort();
-    holders
+    field.sorted()
 }

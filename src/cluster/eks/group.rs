@@ -18,7 +18,7 @@ const PROCESSES: [&str; 7] = [
 ];
 
 #[derive(Debug, Clone)]
-pub struct Group {
+pub struct GroupSettings {
     pub name: Option<String>,
     pub max_unavailable: Option<Amount>,
     pub repair: Option<Repair>,
@@ -49,7 +49,7 @@ pub struct RepairRule {
     pub action: RepairAction,
 }
 
-pub fn resolve(spec: &spec::Pool, managed: bool, check: &mut Check) -> Group {
+pub fn resolve(spec: &spec::Pool, managed: bool, check: &mut Check) -> GroupSettings {
     let scaling = spec.scaling_group.or_default();
     if managed {
         let (circumstance, alternative) = ("on a managed pool, where EKS decides it", "set `managed: false`");
@@ -84,7 +84,7 @@ pub fn resolve(spec: &spec::Pool, managed: bool, check: &mut Check) -> Group {
         check.invalid(&name.span, "Auto Scaling does not accept this as a group's name", help);
     }
     let suspended = sorted(&scaling.suspend, check);
-    Group {
+    GroupSettings {
         name: scaling.name.value().cloned(),
         max_unavailable: amount(&spec.max_unavailable, 100, check),
         repair: spec.repair.value().and_then(|written| repair(written, check)),
@@ -96,9 +96,7 @@ pub fn resolve(spec: &spec::Pool, managed: bool, check: &mut Check) -> Group {
 
 fn sorted(field: &Field<List<String>>, check: &mut Check) -> Vec<String> {
     check.no_repeats(field.items());
-    let mut names: Vec<String> = field.items().iter().map(|name| name.value.clone()).collect();
-    names.sort();
-    names
+    field.sorted()
 }
 
 fn amount(field: &Field<String>, most: u32, check: &mut Check) -> Option<Amount> {

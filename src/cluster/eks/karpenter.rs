@@ -101,8 +101,9 @@ pub fn verify(spec: &Spec, cluster: &Cluster, check: &mut Check) {
         check.error(Code::InvalidSize, &at, "Karpenter cannot run on nodes that it makes itself", help);
     }
     let oldest = OLDEST.iter().find(|(from, _)| cluster.kubernetes >= *from).map_or(0, |(_, minor)| *minor);
-    let numbers =
-        |version: &str| version.split('.').map_while(|part| part.parse().ok()).collect::<Vec<u32>>();
+    let numbers = |version: &str| {
+        version.trim_start_matches('v').split('.').map_while(|part| part.parse().ok()).collect::<Vec<u32>>()
+    };
     if let Some(version) = addon.version.as_ref().filter(|version| numbers(version) < vec![1, oldest]) {
         let message = format!("Karpenter {version} does not work with Kubernetes {}", cluster.kubernetes);
         check.error(

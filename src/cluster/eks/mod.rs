@@ -15,6 +15,7 @@ mod hybrid_nodes;
 mod identity_provider;
 mod image;
 mod karpenter;
+mod launch_template;
 mod network;
 mod pins;
 mod pod_role;
@@ -33,7 +34,7 @@ pub use compute::AutoMode;
 use compute::Compute;
 pub use control_plane::{ControlPlane, SecretsKey};
 pub use fargate::FargateProfile;
-pub use group::{Amount, Group, Repair};
+pub use group::{Amount, GroupSettings, Repair};
 pub use hybrid_nodes::HybridNodes;
 pub use identity_provider::IdentityProvider;
 use ipnet::Ipv4Net;
@@ -83,7 +84,7 @@ pub(super) fn resolve(spec: &Located<Spec>, check: &mut Check) -> Cluster {
     let (network, written) = (&base.network, spec.network.or_default());
     network::verify_zones(&written, network, check);
     let compute = compute::resolve(spec, network, check);
-    let members = access::resolve(spec, &compute.pools, check);
+    let members = access::resolve(spec, check);
     let addons = addons::resolve(spec, &compute, check);
     let Compute { pools, karpenter_pools, fargate, auto_mode } = compute;
     let eks = spec.eks.or_default();
@@ -114,6 +115,9 @@ pub(super) fn resolve(spec: &Located<Spec>, check: &mut Check) -> Cluster {
         addons,
     };
     addon_role::require_agent(spec, &cluster, check);
+    addon_role::verify_node_role_is_reached(spec, &cluster, check);
+    addons::verify_releases(spec, &cluster, check);
+    access::verify_mapped_once(spec, &cluster, check);
     adopted::verify(spec, &cluster, check);
     karpenter::verify(spec, &cluster, check);
     network::verify_isolation(spec, &cluster, check);

@@ -1,17 +1,15 @@
 //! Pools of nodes.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Deref;
 
-use super::adopted::{self, OwnTemplate};
 use super::check::{Check, Unique, is_word};
-use super::{Group, Karpenter, Tags, Taint, group, karpenter, labels, names, pod_role, system};
-use crate::catalog::machines::Hardware;
-use crate::cluster::aws::{
-    Disk, Network, NodeIdentity, Size, Spot, SshKey, Subnet, arn, basics, identity, machines, placement,
-    scaling,
-};
+use super::launch_template::{self, OwnTemplate};
+use super::{GroupSettings, Karpenter, Tags, Taint, group, karpenter, labels, names, pod_role, system};
+use crate::cluster::aws::instances::{self, Given};
+use crate::cluster::aws::{Instances, Network, NodeIdentity, SshKey, machines, placement, scaling};
 use crate::diagnostic::Code;
-use crate::spec::{self, Effect, Form, Located, Os, Permission, Reference, Settings, Spec, Tier, Tokens};
+use crate::spec::{self, Effect, Form, Located, Os, Permission, Reference, Settings, Spec, Tokens};
 
 #[derive(Debug, Clone)]
 pub struct Pool {
@@ -21,38 +19,43 @@ pub struct Pool {
     pub stem: String,
     pub managed: bool,
     pub karpenter: Option<Karpenter>,
-    pub group: Group,
-    pub machine_types: Vec<String>,
-    pub hardware: Hardware,
-    pub size: Size,
-    pub spot: Option<Spot>,
+    pub group: GroupSettings,
+    pub instances: Instances,
     pub os: Os,
-    pub image: Option<Reference>,
     /// The release of EKS's image that the spec asks for, which no pin overrides.
     pub release: Option<String>,
-    pub disk: Disk,
     pub disk_key: Option<Reference>,
-    pub tier: Tier,
-    pub subnets: Vec<Subnet>,
     pub labels: Tags,
-    pub taints: Vec<Taint>,
-    pub tags: Tags,
-    pub target_groups: Vec<Reference>,
-    pub security_groups: Vec<Reference>,
-    pub identity: NodeIdentity,
     pub permissions: BTreeSet<Permission>,
     pub ssh_key: Option<SshKey>,
     pub ssh_key_file: Option<String>,
     pub os_config: Settings,
     pub kubelet: Settings,
     pub startup: Vec<String>,
-    pub detailed_monitoring: bool,
-    pub metadata_hop_limit: u32,
     pub template: Option<OwnTemplate>,
     pub metadata_tokens: Tokens,
 }
 
+impl Deref for Pool {
+    type Target = Instances;
+
+    fn deref(&self) -> &Instances {
+        &self.instances
+    }
+}
+
 impl Pool {
+    /// The name in Terraform of its access entry. That of a supplied role is named for the role, so it outlives any one pool that uses it.
+    pub fn entry_stem(&self) -> String {
+        match &self.identity {
+            NodeIdentity::New { .. } => self.stem.clone(),
+            NodeIdentity::Role(arn) | NodeIdentity::InstanceProfile(arn) => {
+                let text = arn.to_string();
+                names::identifier(&format!("nodes {}", text.rsplit(':').next().unwrap_or_default()))
+            }
+        }
+    }
+
     /// Whether CoreDNS, which tolerates only `CriticalAddonsOnly`, could run here from the start.
     pub(super) fn takes_addons(&self) -> bool {
         let tolerated =
@@ -72,12 +75,10 @@ pub fn is_autoscaled(spec: &Spec) -> bool {
 }
 
 pub fn resolve_all(spec: &Spec, network: &Network, wants_default: bool, check: &mut Check) -> Vec<Pool> {
-    let top = check.top.clone();
-    let default = (Located::new("default".to_owned(), top.clone()), Located::new(spec::Pool::default(), top));
-    let default = Vec::from_iter(wants_default.then_some(default));
+    let default = Vec::from_iter(wants_default.then(|| check.default_pool()));
     let written = spec.pools.value().unwrap_or(&default);
 
-    let mut stems = Unique::default();
+    let (mut stems, mut group_names) = (Unique::default(), Unique::default());
     let mut role_users: BTreeMap<&Reference, bool> = BTreeMap::new();
     let mut pools = Vec::new();
     for (name, pool_spec) in written {
@@ -89,6 +90,9 @@ pub fn resolve_all(spec: &Spec, network: &Network, wants_default: bool, check: &
             let message =
                 "a managed and a self-managed pool share this role, and EKS unmaps it with the managed one";
             check.error(Code::ConflictingFields, &role.span, message, "give each kind of pool its own role");
+        }
+        if let Some(written) = pool_spec.scaling_group.value().and_then(|group| group.name.get()) {
+            group_names.claim(written, written, &written.span, check);
         }
         refuse_shared_group(spec, pool_spec, check);
         placement::verify_attachments(spec, pool_spec, network, check);
@@ -112,37 +116,25 @@ fn resolve(
     }
     let karpenter = karpenter::of_pool(name, spec, check);
     let managed = karpenter.is_none() && spec.managed.or(true);
-    let (machine_types, hardware) = machines::types(spec, managed, check);
-    let os = system::os(spec, hardware, check);
+    let types = machines::types(spec, managed, check);
+    let os = system::os(spec, types.1, check);
     let size = scaling::size(spec, managed, is_autoscaled(whole), check);
     if network.has_ipv6_pods() {
         system::require_nitro(spec, check);
     }
-    let (tier, subnets) = placement::subnets(spec, network, check);
+    let given = Given { managed, types, size, smallest_disk: system::smallest_disk(spec, os) };
     Pool {
         name: name.value.clone(),
         stem: names::identifier(&format!("{} {name}", if managed { "managed" } else { "pool" })),
         managed,
-        template: adopted::template(spec, managed, check),
+        template: launch_template::resolve(spec, managed, check),
         karpenter,
         group: group::resolve(spec, managed, check),
-        machine_types,
-        hardware,
-        size,
-        spot: scaling::spot(spec, managed, size, check),
+        instances: instances::resolve(spec, network, given, check),
         os,
-        image: check.optional(&spec.image, arn::IMAGE),
-        disk: machines::disk(spec, system::smallest_disk(spec, os), check),
         release: system::release(spec, managed, os, &whole.kubernetes, check),
         disk_key: system::disk_key(&spec.disk.or_default().key, check),
-        tier,
-        subnets,
         labels: node_labels(name, spec, managed, check),
-        taints: labels::taints(&spec.taints, check),
-        tags: basics::tags(&spec.tags, check),
-        target_groups: check.references(&spec.target_groups, arn::TARGET_GROUP),
-        security_groups: check.references(&spec.security_groups, arn::SECURITY_GROUP),
-        identity: identity::of_machines(spec, managed, check),
         ssh_key: spec.ssh_key.get().map(|key| machines::ssh_key(key, check)),
         ssh_key_file: system::ssh_key_file(spec, check),
         permissions: pod_role::permissions(&spec.permissions, check),
@@ -150,8 +142,6 @@ fn resolve(
         metadata_tokens: spec.metadata_tokens.or(Tokens::Required),
         kubelet: system::kubelet(spec, os, check),
         startup: system::startup(spec, os, check),
-        detailed_monitoring: spec.detailed_monitoring.or(false),
-        metadata_hop_limit: check.within(&spec.metadata_hop_limit, 1..=64).unwrap_or(1),
     }
 }
 

@@ -6,6 +6,7 @@ use super::check::{Check, made_of};
 use crate::catalog::kubelet;
 use crate::catalog::machines::{self, Accelerator, Architecture, Hardware};
 use crate::cluster::aws::arn;
+use crate::cluster::kubelet::holds_null;
 use crate::diagnostic::{Code, did_you_mean};
 use crate::spec::{self, Field, Os, Reference, Settings};
 
@@ -92,20 +93,12 @@ pub fn os_config(spec: &spec::Pool, os: Os, check: &mut Check) -> Settings {
         }
         for (key, _) in config
             .iter()
-            .filter(|(key, value)| has_null(value) || (*key == "kubernetes" && kubernetes.is_none()))
+            .filter(|(key, value)| holds_null(value) || (*key == "kubernetes" && kubernetes.is_none()))
         {
             refuse(format!("Bottlerocket cannot read `{key}`"), "write a map in which every key has a value");
         }
     }
     config.value.clone()
-}
-
-fn has_null(value: &Json) -> bool {
-    match value {
-        Json::Array(items) => items.iter().any(has_null),
-        Json::Object(entries) => entries.values().any(has_null),
-        _ => value.is_null(),
-    }
 }
 
 pub fn release(

@@ -1,16 +1,15 @@
 //! The machines of the control plane and of each pool.
 
+use std::ops::Deref;
+
 use super::{CONTROL_PLANE, reserved};
-use crate::catalog::machines::Hardware;
-use crate::cluster::aws::{
-    Disk, Network, NodeIdentity, Size, Spot, SshKey, Subnet, arn, basics, identity, machines, placement,
-    scaling,
-};
+use crate::cluster::aws::instances::{self, Given};
+use crate::cluster::aws::{Instances, Network, NodeIdentity, Size, SshKey, machines, placement, scaling};
 use crate::cluster::check::{Check, Unique};
 use crate::cluster::control_plane::{verify_pool_name, verify_quorum};
-use crate::cluster::{Tags, Taint, labels, names};
+use crate::cluster::{Tags, labels, names};
 use crate::diagnostic::Code;
-use crate::spec::{self, Located, Reference, Settings, Spec, Tier};
+use crate::spec::{self, Settings, Spec};
 
 pub const SHARED_ROLE: &str = "nodes";
 /// Ubuntu's snapshot is this large.
@@ -23,25 +22,19 @@ pub struct Group {
     pub name: String,
     /// Its name in Terraform.
     pub stem: String,
-    pub machine_types: Vec<String>,
-    pub hardware: Hardware,
-    pub size: Size,
-    pub spot: Option<Spot>,
-    pub image: Option<Reference>,
-    pub disk: Disk,
-    pub tier: Tier,
-    pub subnets: Vec<Subnet>,
+    pub instances: Instances,
     pub labels: Tags,
-    pub taints: Vec<Taint>,
-    pub tags: Tags,
-    pub target_groups: Vec<Reference>,
-    pub security_groups: Vec<Reference>,
-    pub identity: NodeIdentity,
     pub startup: Vec<String>,
-    pub detailed_monitoring: bool,
-    pub metadata_hop_limit: u32,
     /// The user's own fields for the manifest.
     pub raw: Settings,
+}
+
+impl Deref for Group {
+    type Target = Instances;
+
+    fn deref(&self) -> &Instances {
+        &self.instances
+    }
 }
 
 impl Group {
@@ -83,9 +76,7 @@ pub fn control_plane(context: &Context, check: &mut Check) -> (Group, u32) {
 }
 
 pub fn pools(context: &Context, check: &mut Check) -> Vec<Group> {
-    let top = check.top.clone();
-    let default =
-        vec![(Located::new("default".to_owned(), top.clone()), Located::new(spec::Pool::default(), top))];
+    let default = vec![check.default_pool()];
     let control_plane = context.spec.control_plane.or_default();
     let mut stems = Unique::default();
     let mut pools = Vec::new();
@@ -139,28 +130,14 @@ fn resolve(
     placement::verify_attachments(context.spec, spec, context.network, check);
     reserved::refuse_tags(&spec.tags, check);
     reserved::refuse_labels(&spec.labels, check);
-    let (machine_types, hardware) = machines::types(spec, false, check);
-    let (tier, subnets) = placement::subnets(spec, context.network, check);
+    let types = machines::types(spec, false, check);
+    let given = Given { managed: false, types, size, smallest_disk: SMALLEST_DISK };
     Group {
         name: name.to_owned(),
         stem,
-        machine_types,
-        hardware,
-        size,
-        spot: scaling::spot(spec, false, size, check),
-        image: check.optional(&spec.image, arn::IMAGE),
-        disk: machines::disk(spec, SMALLEST_DISK, check),
-        tier,
-        subnets,
+        instances: instances::resolve(spec, context.network, given, check),
         labels,
-        taints: labels::taints(&spec.taints, check),
-        tags: basics::tags(&spec.tags, check),
-        target_groups: check.references(&spec.target_groups, arn::TARGET_GROUP),
-        security_groups: check.references(&spec.security_groups, arn::SECURITY_GROUP),
-        identity: identity::of_machines(spec, false, check),
         startup: startup(spec, check),
-        detailed_monitoring: spec.detailed_monitoring.or(false),
-        metadata_hop_limit: check.within(&spec.metadata_hop_limit, 1..=64).unwrap_or(1),
         raw: reserved::group_fields(spec, context.is_newer, check),
     }
 }

@@ -5,6 +5,7 @@ mod addons;
 mod group;
 mod network;
 mod pins;
+mod pods;
 mod raw;
 mod reserved;
 mod store;
@@ -15,7 +16,8 @@ use std::ops::Deref;
 pub use addons::{Addon, KNOWN as ADDONS};
 pub use group::{Group, SHARED_ROLE};
 use ipnet::Ipv4Net;
-pub use network::{Api, Dns, OwnGroups, Pods};
+pub use network::{Api, Dns, OwnGroups};
+pub use pods::Pods;
 pub use store::Store;
 
 use super::aws::{self, Base, Member, SshKey};
@@ -71,7 +73,7 @@ pub(super) fn resolve(spec: &Located<Spec>, check: &mut Check) -> Cluster {
     Cluster {
         kubernetes,
         store: store::resolve(spec, &base, check),
-        pods: network::pods(spec, &base.network, std::iter::once(&control_plane).chain(&pools), check),
+        pods: pods::resolve(spec, &base.network, std::iter::once(&control_plane).chain(&pools), check),
         api,
         dns: network::dns(spec, check),
         own_groups: network::own_groups(&kops, &base.network, check),

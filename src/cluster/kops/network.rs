@@ -1,31 +1,17 @@
-//! The pods' network, and the ways into the cluster.
+//! The ways into the cluster.
 
-use std::net::Ipv4Addr;
+use std::collections::BTreeSet;
 
 use ipnet::Ipv4Net;
 
 use super::Group;
 use crate::cluster::aws::arn::{self, Shape};
-use crate::cluster::aws::{Network, Subnet, Vpc};
+use crate::cluster::aws::{Network, Subnet};
 use crate::cluster::check::Check;
 use crate::cluster::control_plane::api_names;
 use crate::cluster::ranges;
 use crate::diagnostic::Code;
-use crate::spec::{Cni, Field, Kops, List, Reference, Spec, Tier};
-
-const DEFAULT_UNMASQUERADED: Ipv4Net = Ipv4Net::new_assert(Ipv4Addr::new(100, 64, 0, 0), 10);
-const DEFAULT_PODS: Ipv4Net = Ipv4Net::new_assert(Ipv4Addr::new(100, 96, 0, 0), 11);
-const DEFAULT_SERVICES: Ipv4Net = Ipv4Net::new_assert(Ipv4Addr::new(100, 64, 0, 0), 13);
-
-#[derive(Debug, Clone)]
-pub struct Pods {
-    pub cni: Cni,
-    /// Traffic to this range keeps its source address. kops wants the pods' range to lie in it.
-    pub unmasqueraded: Ipv4Net,
-    /// `None` leaves it to kops.
-    pub range: Option<Ipv4Net>,
-    pub services: Option<Ipv4Net>,
-}
+use crate::spec::{Field, Kops, List, Reference, Spec, Tier};
 
 #[derive(Debug, Clone)]
 pub struct Api {
@@ -47,7 +33,10 @@ impl Dns {
     pub const LOOKUP: &str = "data.aws_route53_zone.main";
 
     pub fn zone_name(&self) -> Option<&str> {
-        self.zone.literal().filter(|text| text.contains('.')).map(|name| name.trim_end_matches('.'))
+        self.zone
+            .literal()
+            .filter(|text| text.contains(|c: char| c == '.' || c.is_lowercase()))
+            .map(|name| name.trim_end_matches('.'))
     }
 
     pub fn zone_id(&self) -> Reference {
@@ -62,61 +51,6 @@ pub struct OwnGroups {
     pub api: Option<Reference>,
     pub control_plane: Option<Reference>,
     pub nodes: Option<Reference>,
-}
-
-pub fn pods<'a>(
-    spec: &Spec,
-    network: &Network,
-    mut groups: impl Iterator<Item = &'a Group>,
-    check: &mut Check,
-) -> Pods {
-    let (written, top) = (spec.network.or_default(), check.top.clone());
-    let cni = written.cni.or(Cni::Cilium);
-    match cni {
-        Cni::Bridge | Cni::None => {
-            let help = "write `cilium`, `calico`, `amazon-vpc` or `kubenet`";
-            check.invalid(written.cni.span_or(&top), format!("`cni: {cni}` is not for kops"), help);
-        }
-        Cni::AmazonVpc => {
-            check.ineffective(
-                &written.pod_cidr,
-                "with `cni: amazon-vpc`, whose pods have the VPC's addresses",
-                "",
-            );
-        }
-        Cni::Kubenet if groups.any(|group| group.tier == Tier::Private) => {
-            let message = "kubenet keeps its routes in one route table, and private subnets have one each";
-            let help = "use another `cni`, or only public subnets";
-            check.error(Code::ConflictingFields, written.cni.span_or(&top), message, help);
-        }
-        _ => {}
-    }
-    let range = written.pod_cidr.get().and_then(|text| ranges::parse_sized(text, &text.span, 8..=20, check));
-    let services =
-        written.service_cidr.get().and_then(|text| ranges::parse_sized(text, &text.span, 12..=24, check));
-    // kops would cut the Services' range out of the pods'.
-    let services = services.or(range.map(|_| DEFAULT_SERVICES));
-    let pods = Pods { cni, unmasqueraded: range.unwrap_or(DEFAULT_UNMASQUERADED), range, services };
-
-    let vpc = if let Vpc::New { range, .. } = network.vpc { Some(range) } else { None };
-    let of_pods = |range| Some(range).filter(|_| cni != Cni::AmazonVpc);
-    let services = Some(services.unwrap_or(DEFAULT_SERVICES));
-    let pairs = [
-        (("pods", of_pods(pods.unmasqueraded), &written.pod_cidr), ("the VPC", vpc, &written.cidr)),
-        (("Services", services, &written.service_cidr), ("the VPC", vpc, &written.cidr)),
-        (
-            ("Services", services, &written.service_cidr),
-            ("pods", of_pods(range.unwrap_or(DEFAULT_PODS)), &written.pod_cidr),
-        ),
-    ];
-    for ((owner, left, field), (other, right, other_field)) in pairs {
-        if let Some((left, right)) = left.zip(right).filter(|(left, right)| ranges::overlap(*left, *right)) {
-            let message = format!("the range of {owner}, {left}, overlaps that of {other}, {right}");
-            let help = "move one of `cidr`, `podCidr` and `serviceCidr`";
-            check.error(Code::OverlappingRanges, field.span_or(other_field.span_or(&top)), message, help);
-        }
-    }
-    pods
 }
 
 /// Leaves the control plane only the zones that the load balancer serves. kops finds out about the others
@@ -142,11 +76,21 @@ pub fn api(spec: &Spec, network: &Network, control_plane: &mut Group, check: &mu
             format!("{add}, or set `api.public: {}`", !public),
         );
     }
-    control_plane.subnets.retain(is_served);
+    let zones = |group: &Group| group.subnets.iter().map(|it| &it.zone).collect::<BTreeSet<_>>().len();
+    let (offered, count) = (zones(control_plane), spec.control_plane.or_default().count);
+    control_plane.instances.subnets.retain(is_served);
+    if let Some(count) = count.get().filter(|it| zones(control_plane) < offered.min(it.value as usize))
+        && !check.has_errors()
+    {
+        let message =
+            format!("control planes share a zone, since only those with a {tier} subnet can have one");
+        let help = format!("add {tier} subnets in the other zones now: a control plane cannot move later");
+        check.warn(Code::InvalidZone, &count.span, message, help);
+    }
 
     check.not_empty(&written.allow, "list the ranges that may connect");
     let mut allow = allowed(&written.allow, check);
-    if public && !allow.is_empty() && allow.iter().all(|range| ranges::is_private(*range)) {
+    if public && ranges::are_all_private(&allow) {
         let at = written.allow.span_or(&check.top).clone();
         let message = "`allow` has only private ranges, so nobody could use the public load balancer";
         check.error(
@@ -165,11 +109,7 @@ pub fn api(spec: &Spec, network: &Network, control_plane: &mut Group, check: &mu
 fn allowed(field: &Field<List<String>>, check: &mut Check) -> Vec<Ipv4Net> {
     // A group takes 60 rules, and each range needs up to two.
     check.at_most(field, 25);
-    check.no_repeats(field.items());
-    let mut all: Vec<_> =
-        field.items().iter().filter_map(|text| ranges::parse(text, &text.span, check)).collect();
-    all.sort();
-    all
+    ranges::parse_all(field, check)
 }
 
 pub fn dns(spec: &Spec, check: &mut Check) -> Option<Dns> {

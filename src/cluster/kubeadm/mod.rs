@@ -61,8 +61,7 @@ pub(super) fn resolve(spec: &Located<Spec>, check: &mut Check) -> Cluster {
     let network = network::resolve(&spec.network, check);
     let name = name(spec, check);
     let is_gce = spec.platform.value() == Some(&Platform::Gce);
-    let (top, unwritten) = (check.top.clone(), spec::Pool::default());
-    let default = vec![(Located::new("default".to_owned(), top.clone()), Located::new(unwritten, top))];
+    let default = vec![check.default_pool()];
     let written_pools = if is_gce && !spec.pools.is_written() { &default } else { spec.pools.items() };
     let (machines, state) = if is_gce {
         let gce = gce::resolve(spec, &name, written_pools, &network, check);

@@ -1,6 +1,7 @@
 //! Carries hand edits of a generated file over to its next rendering.
 
 mod item;
+mod keyed;
 mod sequence;
 #[cfg(test)]
 mod tests;
@@ -54,6 +55,8 @@ pub fn merge(
         Ok(rendered.to_owned())
     } else if path.extension().is_some_and(|extension| extension == "tf") {
         merge_hcl(&base, edited.trim_start_matches('\u{feff}'), rendered, prefer)
+    } else if path.extension().is_some_and(|extension| extension == "yml" || extension == "yaml") {
+        keyed::merge(&base, edited, rendered.to_owned(), prefer)
     } else {
         merge_lines(&base, &edited, rendered, 1, prefer)
     }
@@ -89,12 +92,11 @@ fn merge_lines(
         lines.into_iter().flat_map(|line| [line, "\n"]).collect()
     }
     let [base, edited, rendered] = [base, edited, rendered].map(|side| side.lines().collect::<Vec<_>>());
-    sequence::merge(&base, &edited, &rendered, Elements::Lines).map(text).or_else(|clash| {
-        let conflict = Conflict::Overlap {
+    sequence::merge(&base, &edited, &rendered, Elements::Lines, prefer).map(text).map_err(|clash| {
+        Conflict::Overlap {
             line: first_line + clash.edited.start,
             edited: text(&edited[clash.edited]),
             rendered: text(&rendered[clash.rendered]),
-        };
-        Side::choose(prefer, conflict, &edited, &rendered).map(text)
+        }
     })
 }

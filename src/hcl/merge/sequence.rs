@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
+use super::Side;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Elements {
     /// Lines take their meaning from their neighbours, so two sides that insert at one place, or one that
@@ -27,14 +29,27 @@ struct Hunk<'a, T> {
     elements: &'a [T],
 }
 
+/// With `prefer`, the other side loses those of its changes that clash, and keeps the rest.
 pub fn merge<'a, T: Hash + Ord>(
     base: &'a [T],
     edited: &'a [T],
     rendered: &'a [T],
     elements: Elements,
+    prefer: Option<Side>,
 ) -> Result<Vec<&'a T>, Clash> {
     let mut edits = hunks(base, edited);
     let mut renders = hunks(base, rendered);
+    let agrees_with_all = |hunk: &Hunk<T>, winners: &[Hunk<T>]| {
+        let agrees = |it| {
+            hunk.includes(it) || Hunk::includes(it, hunk) || !hunk.clashes_with(it, elements, base.len())
+        };
+        winners.iter().all(agrees)
+    };
+    match prefer {
+        Some(Side::Edits) => renders.retain(|render| agrees_with_all(render, &edits)),
+        Some(Side::Spec) => edits.retain(|edit| agrees_with_all(edit, &renders)),
+        None => {}
+    }
     for edit in &mut edits {
         for render in &mut renders {
             if edit.includes(render) {

@@ -172,3 +172,29 @@ fn other_files_merge_by_line() {
     assert_eq!(merged("a\n b\nnote\nc\n", "a\n"), Err(overlap(3, "note\n", "")));
     assert_eq!(merged("a\nx\n b\nc\n", "a\ny\n b\nc\n"), Err(overlap(2, "x\n", "y\n")));
 }
+
+#[test]
+fn a_side_that_loses_one_line_keeps_its_other_changes() {
+    let merged = |side| {
+        super::merge(
+            Path::new("run.sh"),
+            "a\nb\nc\nd\ne\n",
+            "A\nb\nmine\nd\ne\n",
+            "a\nb\nC\nd\nE\n",
+            Some(side),
+        )
+    };
+    assert_eq!(merged(Side::Edits).unwrap(), "A\nb\nmine\nd\nE\n");
+    assert_eq!(merged(Side::Spec).unwrap(), "A\nb\nC\nd\nE\n");
+}
+
+#[test]
+fn one_yaml_key_that_both_sides_add_is_a_conflict() {
+    let base = "spec:\n  a: 1\n  z:\n  - k: 1\n";
+    let (edited, rendered) =
+        (format!("{base}  - k: 2\n  b:\n    c: mine\n"), base.replace("  z:", "  b: 2\n  z:"));
+    let merged = |prefer| super::merge(Path::new("all.yml"), base, &edited, &rendered, prefer);
+    assert_eq!(merged(None), Err(overlap(6, "  b:\n    c: mine\n", "  b: 2\n")));
+    assert_eq!(merged(Some(Side::Edits)).unwrap(), edited);
+    assert_eq!(merged(Some(Side::Spec)).unwrap(), format!("{rendered}  - k: 2\n"));
+}

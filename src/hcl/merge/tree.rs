@@ -25,7 +25,7 @@ fn merge_siblings(
     let by_key = [0, 1, 2].map(|side| keys[side].iter().zip(versions[side]).collect::<HashMap<_, _>>());
     let versions_of = |key| by_key.each_ref().map(|items| items.get(key).copied());
 
-    let order = sequence::merge(&keys[0], &keys[1], &keys[2], Elements::Items).map_err(|clash| {
+    let order = sequence::merge(&keys[0], &keys[1], &keys[2], Elements::Items, None).map_err(|clash| {
         let nearest = edited.get(clash.edited.start).or(edited.last());
         let line = nearest.map_or(parent_line, |item| item.head.number);
         overlap(line, &edited[clash.edited], &rendered[clash.rendered])

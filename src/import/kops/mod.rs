@@ -89,7 +89,7 @@ fn only_cluster<'a>(documents: &[Field<'a>]) -> Result<Field<'a>> {
     // A copy of a store also has the cluster with every default filled in.
     clusters.sort_by_key(|cluster| cluster.get("spec").entries().len());
     let Some(&first) = clusters.first() else {
-        let help = "name its file too, or import what `kops get all -o yaml` prints";
+        let help = "write that, or name its file too, or import what `kops get all -o yaml` prints";
         let message = "there is no Cluster manifest: no document has `kind: Cluster`";
         return Err(documents[0].get("kind").refusal(message, help));
     };

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::network;
-use crate::cluster::aws::Base;
+use crate::cluster::aws::{Base, Vpc};
 use crate::cluster::{Flow, Peer, names};
 use crate::hcl::{Block, Expr, code};
 use crate::spec::Reference;
@@ -45,15 +45,27 @@ impl<'a> Firewall<'a> {
     pub fn rules(&self, needed: &[Flow]) -> Vec<Block> {
         // EC2 refuses the same rule twice.
         let mut seen = BTreeSet::new();
-        let flows = needed.iter().chain(&self.cluster.firewall).filter(|flow| seen.insert(flow.stem()));
+        let flows =
+            needed.iter().chain(&self.cluster.firewall).filter(|flow| seen.insert(self.identity(flow)));
         flows.map(|flow| self.rule(flow)).collect()
     }
 
     /// Those of `needed` that `rules(opened)` has no rule for.
     pub fn not_opened(&self, mut needed: Vec<Flow>, opened: &[Flow]) -> Vec<Flow> {
-        let opened: BTreeSet<String> = opened.iter().chain(&self.cluster.firewall).map(Flow::stem).collect();
-        needed.retain(|flow| !opened.contains(&flow.stem()));
+        let opened = opened.iter().chain(&self.cluster.firewall);
+        let opened: BTreeSet<String> = opened.map(|flow| self.identity(flow)).collect();
+        needed.retain(|flow| !opened.contains(&self.identity(flow)));
         needed
+    }
+
+    /// What EC2 tells rules apart by. It knows the VPC only as a range.
+    fn identity(&self, flow: &Flow) -> String {
+        match self.cluster.network.vpc {
+            Vpc::New { range, .. } if flow.from == Peer::Vpc => {
+                Flow { from: Peer::Range(range), ..flow.clone() }.stem()
+            }
+            _ => flow.stem(),
+        }
     }
 
     fn supplied(&self, members: &Peer) -> Option<&Reference> {

@@ -1,6 +1,7 @@
 //! The AWS provider.
 
 use crate::cluster::aws::Base;
+use crate::cluster::aws::CLUSTER_TAG;
 use crate::hcl::{Block, Object, list};
 use crate::render::Root;
 use crate::render::terraform::{self, Provider};
@@ -13,7 +14,7 @@ pub fn terraform(cluster: &Base, root: Root, providers: &[Provider]) -> Block {
 
 pub fn aws(cluster: &Base, region: &str) -> Block {
     let mut tags = cluster.tags.clone();
-    tags.insert("terrakeel/cluster".to_owned(), cluster.name.clone());
+    tags.insert(CLUSTER_TAG.to_owned(), cluster.name.clone());
     Block::named("provider", "aws")
         .set("region", region)
         .set_some("allowed_account_ids", cluster.account.as_ref().map(|account| list([account])))

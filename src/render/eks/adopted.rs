@@ -2,7 +2,6 @@
 
 pub use super::addons::address as addon_address;
 pub use super::pool::address as pool_address;
-use super::self_managed_pool;
 use crate::cluster::Pins;
 use crate::cluster::eks::{Kept, Pool};
 use crate::hcl::{Block, Setting};
@@ -10,7 +9,7 @@ use crate::render::aws::providers;
 use crate::render::{Files, Root, terraform};
 
 pub fn node_entry_address(pool: &Pool) -> String {
-    format!("aws_eks_access_entry.{}", self_managed_pool::entry_stem(pool))
+    format!("aws_eks_access_entry.{}", pool.entry_stem())
 }
 
 /// For reading an account before there is a spec.

@@ -52,7 +52,7 @@ fn firewall(cluster: &Cluster) -> Firewall<'_> {
     Firewall::new(cluster, supplied)
 }
 
-/// `api.allow` asks for its rules outright, as `firewall` does, so they go on any group.
+/// `api.allow` and hybrid nodes' ranges ask for their rules outright, as `firewall` does, so they go on any group.
 fn ours_to_open(cluster: &Cluster) -> Vec<Flow> {
     let firewall = firewall(cluster);
     let is_ours = |flow: &Flow| firewall.keeps(flow) || matches!(flow.from, Peer::Range(_));

@@ -26,9 +26,7 @@ pub(super) fn render(module: &mut Module, cluster: &Cluster, pins: &Pins) {
     if cluster.addon(Kind::Karpenter).is_none() {
         return;
     }
-    let profile = Block::resource("aws_iam_instance_profile", KARPENTER_NODES)
-        .set("name", names::iam(&cluster.name, KARPENTER_NODES, &cluster.region))
-        .set("role", code(format!("aws_iam_role.{KARPENTER_NODES}.name")));
+    let profile = iam::instance_profile(cluster, KARPENTER_NODES, None);
     let uses_entries = cluster.control_plane.authentication.uses_entries();
     let entry = uses_entries.then(|| access::node_entry(KARPENTER_NODES, node_role_arn()));
     let mut blocks: Vec<Block> = [profile].into_iter().chain(entry).chain(interruptions(cluster)).collect();

@@ -10,11 +10,8 @@ use crate::cluster::eks::{Cluster, FargateProfile, Pool};
 use crate::hcl::{Block, Expr, Object, call, code, list};
 use crate::render::aws::iam::{self, without_path};
 use crate::render::aws::network;
+use crate::render::output;
 use crate::spec::Reference;
-
-fn output(name: &str, description: &str, value: Expr) -> Block {
-    Block::named("output", name).set("description", description).set("value", value)
-}
 
 pub(super) fn blocks(cluster: &Cluster) -> Vec<Block> {
     let mut outputs = vec![
@@ -41,7 +38,7 @@ pub(super) fn blocks(cluster: &Cluster) -> Vec<Block> {
         outputs.push(output(
             "pod_role_arns",
             "The IAM roles of add-ons and service accounts",
-            arns.collect::<Object>().into(),
+            arns.collect::<Object>(),
         ));
     }
     if let Some(dns) = cluster.addons.iter().find(|addon| !addon.hosted_zones.is_empty()) {
@@ -91,12 +88,8 @@ fn for_aws_auth(cluster: &Cluster) -> Vec<Block> {
             "With aws-auth, a principal given as an expression must be a role. Write a user's ARN out.",
         );
         outputs.push(
-            output(
-                "member_role_arns",
-                "Roles that the spec gives as expressions, without paths",
-                arns.into(),
-            )
-            .nest(only_roles),
+            output("member_role_arns", "Roles that the spec gives as expressions, without paths", arns)
+                .nest(only_roles),
         );
     }
     outputs

@@ -4,7 +4,7 @@ use super::{access, pool};
 use crate::cluster::aws::NodeIdentity;
 use crate::cluster::eks::{Cluster, Pool};
 use crate::cluster::names;
-use crate::hcl::{Block, code, list};
+use crate::hcl::{Block, list};
 use crate::render::aws::{iam, network};
 use crate::render::depends_on;
 
@@ -15,41 +15,25 @@ pub fn group_name(cluster: &Cluster, pool: &Pool) -> String {
 /// The instance profile, and the access entry that lets its role join.
 pub(super) fn identity(cluster: &Cluster, pool: &Pool) -> Vec<Block> {
     let stem = &pool.stem;
-    let new_profile = |role| {
-        Block::resource("aws_iam_instance_profile", stem)
-            .set("name", names::iam(&cluster.name, stem, &cluster.region))
-            .set("role", role)
-    };
     let profile = match &pool.identity {
-        NodeIdentity::New { .. } => new_profile(code(format!("aws_iam_role.{stem}.name"))),
-        NodeIdentity::Role(arn) => new_profile(iam::name_in(arn)),
+        NodeIdentity::New { .. } => iam::instance_profile(cluster, stem, None),
+        NodeIdentity::Role(arn) => iam::instance_profile(cluster, stem, Some(iam::name_in(arn))),
         NodeIdentity::InstanceProfile(arn) => {
             Block::data("aws_iam_instance_profile", stem).set("name", iam::name_in(arn))
         }
     };
     // A principal has one entry, so of the pools that share a role the first one holds it.
-    let shares_role = |other: &&Pool| !other.managed && entry_stem(other) == entry_stem(pool);
+    let shares_role = |other: &&Pool| !other.managed && other.entry_stem() == pool.entry_stem();
     let is_first = matches!(pool.identity, NodeIdentity::New { .. })
         || cluster.pools.iter().find(shares_role).is_some_and(|first| first.name == pool.name);
     let entry = (is_first && cluster.control_plane.authentication.uses_entries())
-        .then(|| access::node_entry(&entry_stem(pool), pool::role_arn(pool)));
+        .then(|| access::node_entry(&pool.entry_stem(), pool::role_arn(pool)));
     pool.template.is_none().then_some(profile).into_iter().chain(entry).collect()
-}
-
-/// The entry of a supplied role is named for that, so it outlives any one pool that uses it.
-pub(super) fn entry_stem(pool: &Pool) -> String {
-    match &pool.identity {
-        NodeIdentity::New { .. } => pool.stem.clone(),
-        NodeIdentity::Role(arn) | NodeIdentity::InstanceProfile(arn) => {
-            let text = arn.to_string();
-            names::identifier(&format!("nodes {}", text.rsplit(':').next().unwrap_or_default()))
-        }
-    }
 }
 
 pub(super) fn group(cluster: &Cluster, pool: &Pool, mut first: Vec<String>) -> Block {
     if cluster.control_plane.authentication.uses_entries() {
-        first.push(format!("aws_eks_access_entry.{}", entry_stem(pool)));
+        first.push(format!("aws_eks_access_entry.{}", pool.entry_stem()));
     }
     let size = pool.size;
     // Left out, it starts at the minimum and never shows as drift.

@@ -13,6 +13,7 @@ use crate::catalog::kubelet;
 use crate::cluster::eks::{Cluster, Pool};
 use crate::cluster::names;
 use crate::hcl::{Expr, call, heredoc};
+use crate::render::aws;
 use crate::spec::{Os, Settings};
 
 const NODE_CONFIG: &str = "apiVersion: node.eks.aws/v1alpha1\nkind: NodeConfig\nspec:";
@@ -47,11 +48,7 @@ pub fn script_name(pool: &Pool) -> String {
 
 /// Empty if the pool has no start-up commands.
 pub fn script(pool: &Pool) -> String {
-    if pool.startup.is_empty() {
-        return String::new();
-    }
-    let commands: Vec<&str> = pool.startup.iter().map(|command| command.trim_end_matches('\n')).collect();
-    format!("#!/bin/bash\nset -euo pipefail\n\n{}\n", commands.join("\n"))
+    aws::startup_script(&pool.startup).unwrap_or_default()
 }
 
 fn multipart(cluster: &Cluster, pool: &Pool, joins_itself: bool) -> Option<String> {

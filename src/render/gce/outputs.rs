@@ -3,6 +3,7 @@
 use super::{Project, api, iam, machine, network};
 use crate::cluster::kubeadm::gce::{self, Fleet, Machine};
 use crate::hcl::{Block, Expr, Object, call, code, heredoc};
+use crate::render::output;
 use crate::spec::SshRoute;
 
 /// Each output that is the text of a file in `ansible/`, and that file.
@@ -12,9 +13,6 @@ pub const KEY_FILE: &str = "ssh_key";
 pub const MACHINES_OUTPUT: &str = "machines";
 
 pub fn blocks(project: Project) -> [Block; 5] {
-    let output = |name, description: &str, value: Expr| {
-        Block::named("output", name).set("description", description).set("value", value)
-    };
     let [(inventory_name, _), (ssh_config_name, _)] = FROM_OUTPUTS;
     [
         output(inventory_name, "Ansible's inventory", call("yamlencode", inventory(project))),
@@ -22,7 +20,7 @@ pub fn blocks(project: Project) -> [Block; 5] {
         output(
             MACHINES_OUTPUT,
             "Where each machine is, and the address that SSH connects to",
-            machines(project).into(),
+            machines(project),
         ),
         output("ssh_account", "The account that Ansible logs in as", iam::attribute(iam::ANSIBLE, "email")),
         output(

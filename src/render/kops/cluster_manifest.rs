@@ -4,6 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::template::{Values, lay_over, without_gaps};
 use super::{OWNER, OWNER_ANNOTATION, firewall, machines, network};
+use crate::cluster::aws::CLUSTER_TAG;
 use crate::cluster::aws::{Arn, MASTERS, Member, SshKey, Subnet, Vpc};
 use crate::cluster::kops::{Addon, Cluster, Dns};
 use crate::cluster::{Peer, Pins};
@@ -23,7 +24,7 @@ pub fn manifest(cluster: &Cluster, pins: &Pins, values: &mut Values) -> Json {
         Vpc::Existing(_) | Vpc::Around(_) => values.blank("vpc_range", vpc(&cluster.network, "cidr_block")),
     };
     let mut tags = cluster.tags.clone();
-    tags.insert("terrakeel/cluster".to_owned(), cluster.name.clone());
+    tags.insert(CLUSTER_TAG.to_owned(), cluster.name.clone());
     let mut spec = without_gaps(json!({
         "cloudProvider": "aws",
         "channel": "stable",

@@ -5,9 +5,10 @@ use serde_json::{Value as Json, json};
 use super::cluster_manifest::{API_VERSION, subnet_name};
 use super::template::{Values, lay_over, without_gaps};
 use super::{GROUP_LABEL, firewall, machines};
-use crate::cluster::aws::{Size, Spot, Subnet};
+use crate::cluster::aws::{Instances, Size, Spot, Subnet};
 use crate::cluster::kops::{Cluster, Group};
 use crate::cluster::{Peer, Pins, Taint, names};
+use crate::render::aws;
 use crate::spec::{Reference, SpotStrategy};
 
 /// What tells the instance groups of one `Group` apart.
@@ -37,7 +38,7 @@ pub fn pool(cluster: &Cluster, pool: &Group, pins: &Pins, values: &mut Values) -
 }
 
 fn manifest(cluster: &Cluster, group: &Group, place: &Place, pins: &Pins, values: &mut Values) -> Json {
-    let Group { stem, size: Size { min, max, .. }, disk, .. } = group;
+    let Group { stem, instances: Instances { size: Size { min, max, .. }, disk, .. }, .. } = group;
     let mut labels = group.labels.clone();
     labels.insert(GROUP_LABEL.to_owned(), place.name.to_owned());
     let own_group = names::identifier(&format!("{} group", place.members));
@@ -118,8 +119,6 @@ fn taint(Taint { key, value, effect }: &Taint) -> String {
 
 /// cloud-init runs scripts in the order of their names, and kops's is `nodeup.sh`.
 fn startup(group: &Group) -> Option<Json> {
-    let commands: Vec<&str> = group.startup.iter().map(|command| command.trim_end_matches('\n')).collect();
-    let content = format!("#!/bin/bash\nset -euo pipefail\n\n{}\n", commands.join("\n"));
-    (!commands.is_empty())
-        .then(|| json!([{ "name": "00-startup.sh", "type": "text/x-shellscript", "content": content }]))
+    let content = aws::startup_script(&group.startup)?;
+    Some(json!([{ "name": "00-startup.sh", "type": "text/x-shellscript", "content": content }]))
 }

@@ -33,9 +33,7 @@ pub fn render(module: &mut Module, cluster: &Cluster) {
 }
 
 fn profile(cluster: &Cluster, stem: &str) -> Block {
-    Block::resource("aws_iam_instance_profile", stem)
-        .set("name", names::iam(&cluster.name, stem, &cluster.region))
-        .set("role", code(format!("aws_iam_role.{stem}.name")))
+    iam::instance_profile(cluster, stem, None)
         .note("kops expects this on a profile that it did not make.")
         .set("tags", Object::from_iter([network::shared(cluster)]))
 }

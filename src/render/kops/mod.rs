@@ -13,12 +13,13 @@ use template::Values;
 
 use super::aws::{self, providers, state};
 use super::helm::{self, HELM};
+use super::output;
 use super::rbac::{self, KUBERNETES};
 use super::{Files, Module, Root, inside};
 use crate::cluster::Pins;
 use crate::cluster::aws::ACCOUNT;
 use crate::cluster::kops::Cluster;
-use crate::hcl::{Block, Expr, call, code, list};
+use crate::hcl::{Block, call, code, list};
 pub use crate::needs::kops::{MANIFESTS, OWNER};
 
 /// The file in `kops/` that holds the Cluster.
@@ -116,10 +117,6 @@ fn infra(module: &mut Module, cluster: &Cluster, pins: &Pins) {
     module.terraform("outputs", outputs(cluster));
 }
 
-fn output(name: &str, description: &str, value: impl Into<Expr>) -> Block {
-    Block::named("output", name).set("description", description).set("value", value)
-}
-
 fn outputs(cluster: &Cluster) -> Vec<Block> {
     let mut outputs = vec![
         output("vpc_id", "The cluster's VPC", aws::network::vpc(&cluster.network, "id")),
@@ -163,5 +160,5 @@ fn kubernetes(module: &mut Module, cluster: &Cluster) {
     inside::providers(module, &cluster.name, &cluster.state, &[HELM, KUBERNETES], about);
     module.terraform("namespaces", rbac::namespaces(cluster.namespaces()));
     module.terraform("access", bindings(cluster));
-    helm::render(module, &cluster.releases, &[]);
+    helm::render(module, &cluster.releases, &cluster.namespaces(), &[]);
 }

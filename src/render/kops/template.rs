@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value as Json, json};
 
-use crate::hcl::{Expr, Object};
+use crate::hcl::{Expr, Marker, Object, markers};
 use crate::spec::{Reference, Settings};
 use crate::yaml::Yaml;
 
@@ -18,7 +18,12 @@ pub struct Values(BTreeMap<String, Expr>);
 impl Values {
     /// Text that only Terraform knows, for a manifest. It holds a null, which nothing from a spec does.
     pub fn blank(&mut self, name: &str, value: Expr) -> Json {
-        self.0.insert(name.to_owned(), value);
+        // Two expressions may give one name.
+        let mut name = name.to_owned();
+        while self.0.get(&name).is_some_and(|taken| *taken != value) {
+            name.push('_');
+        }
+        self.0.insert(name.clone(), value);
         json!([null, format!("${{{name}}}")])
     }
 
@@ -54,17 +59,15 @@ impl Values {
 
     fn escaped_text(&mut self, text: &str) -> String {
         let mut escaped = String::new();
-        for (index, character) in text.char_indices() {
-            let rest = &text[index + character.len_utf8()..];
-            match character {
-                '$' | '%' if rest.starts_with('{') => escaped.extend([character, character]),
-                // A template has no way to write a `$` right before its own `$${`.
-                '$' | '%' if rest.trim_start_matches(['$', '%']).starts_with('{') => {
+        for (character, marker) in markers(text) {
+            match marker {
+                Some(Marker::Last) => escaped.extend([character, character]),
+                Some(Marker::Earlier) => {
                     let name = if character == '$' { "dollar" } else { "percent" };
                     self.0.insert(name.to_owned(), character.to_string().into());
                     escaped.extend(["${", name, "}"]);
                 }
-                _ => escaped.push(character),
+                None => escaped.push(character),
             }
         }
         escaped

@@ -34,7 +34,7 @@ pub(super) fn render(files: &mut Files, cluster: &Cluster, roots: &[Root]) {
             (Root::Kubernetes, _) => {
                 let about = "An admin's kubeconfig, such as the one that the playbooks fetch";
                 inside::providers(module, &cluster.name, &cluster.state, &[HELM], about);
-                helm::render(module, &cluster.releases, &[]);
+                helm::render(module, &cluster.releases, &[].into(), &[]);
             }
         }
     }

@@ -99,6 +99,14 @@ fn a_spec_has_waivers_too() {
 }
 
 #[test]
+fn another_clusters_spec_and_a_missing_source_are_pointed_out() {
+    let project = state(&json!([rule("-1", [0, 0], "cidr_blocks", "10.0.0.0/16")]));
+    project.write("cluster.yaml", crate::support::ANY_SPEC.replace("name: demo", "name: other"));
+    let run = project.run(&["audit", "state.json", "--spec", "cluster.yaml", "--source", "gone"]);
+    assert_has(&run.stderr, &["the spec is of `other`", "there is no folder gone"]);
+}
+
+#[test]
 fn sarif_has_each_finding_with_its_line_and_its_waiver() {
     let project = open_ssh();
     project.write("groups.tf", "\n\nresource \"aws_security_group\" \"nodes\" {}\n");

@@ -138,3 +138,14 @@ fn a_service_account_is_made_only_where_it_needs_an_annotation_or_is_asked_for()
         assert_eq!(associations, usize::from(!settings.contains("irsa")));
     }
 }
+
+#[test]
+fn a_release_waits_for_the_namespace_and_the_service_accounts_that_are_made_for_it() {
+    let rendered = render(
+        "serviceAccounts: [{name: api, namespace: shop, create: true, policies: [\"arn:aws:iam::aws:policy/ReadOnlyAccess\"]}]\n\
+         helm: {releases: {shop: {repository: \"https://charts.example.com\", version: 1.0.0}}}",
+    );
+    let release = rendered.block("kubernetes/helm_release.release_shop");
+    release.sets(&[("namespace", "kubernetes_namespace_v1.shop.metadata[0].name")]);
+    assert_has(release.get("depends_on"), &["kubernetes_service_account_v1."]);
+}

@@ -159,3 +159,11 @@ fn the_readme_lists_the_flows_that_the_users_own_groups_must_allow() {
     let flows = ["| nodes | control plane | TCP 443 |", "| control plane | nodes | TCP 10250 |"];
     assert_has(&rendered.files["README.md"], &flows);
 }
+
+#[test]
+fn a_rule_from_the_vpcs_own_range_is_not_made_twice() {
+    let rule = |from| format!("{{description: x, from: {from}, to: nodes, ports: [8080]}}");
+    let rendered = render(&format!("firewall: [{}, {}]", rule("vpc"), rule("10.0.0.0/16")));
+    let rules = rendered.addresses("infra/aws_vpc_security_group_ingress_rule.");
+    assert_eq!(rules.iter().filter(|it| it.ends_with("8080")).count(), 1);
+}

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{documents, full_specs, manifest, render, spec};
+use crate::support::assert_has;
 use crate::support::{Rendered, read_yaml, shared, yaml_files};
 
 /// kops's own schemas let a misspelt field pass.
@@ -168,4 +169,12 @@ fn a_new_pool_touches_only_its_own_files_and_the_lists() {
     let own =
         after.then(&spec("pools: {a: {}, b: {policies: [\"arn:aws:iam::aws:policy/ReadOnlyAccess\"]}}"));
     assert_eq!(own.changed_since(&files), ["infra/kops.tf", "infra/pool-b.tf", "kops/pool-b.yaml"]);
+}
+
+#[test]
+fn expressions_that_differ_only_in_punctuation_are_both_filled_in() {
+    let rendered = render(
+        "pools: {a: {securityGroups: [{terraform: 'local.a[\"b-c\"]'}, {terraform: 'local.a[\"b_c\"]'}]}}",
+    );
+    assert_has(&rendered.terraform(), &["= local.a[\"b-c\"]", "= local.a[\"b_c\"]"]);
 }

@@ -79,7 +79,7 @@ pub fn labels(field: &Field<Named<String>>, check: &mut Check) -> Tags {
             );
         }
     }
-    field.items().iter().map(|(key, value)| (key.value.clone(), value.value.clone())).collect()
+    field.to_map()
 }
 
 pub fn state(field: &Field<spec::State>, region: &str, check: &mut Check) -> State {

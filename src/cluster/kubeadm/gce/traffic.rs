@@ -10,7 +10,7 @@ use crate::spec::{Field, List, Located, Reference, Spec, SshRoute};
 pub fn api_allow(spec: &Spec, check: &mut Check) -> Vec<Ipv4Net> {
     let allow = spec.api.or_default().allow;
     check.not_empty(&allow, "list the ranges that may connect, or remove it to admit all");
-    if allow.is_written() { allowed(&allow, check) } else { vec![ranges::ANYWHERE] }
+    if allow.is_written() { from_outside(&allow, "clients connect", check) } else { vec![ranges::ANYWHERE] }
 }
 
 pub fn ssh_allow(spec: &Spec, route: SshRoute, check: &mut Check) -> Vec<Ipv4Net> {
@@ -38,22 +38,17 @@ pub fn ssh_allow(spec: &Spec, route: SshRoute, check: &mut Check) -> Vec<Ipv4Net
             "name the ranges that need it",
         );
     }
-    let allowed = allowed(&allow, check);
-    if let Some(key) =
-        allow.key().filter(|_| !allowed.is_empty() && allowed.iter().all(|range| ranges::is_private(*range)))
-    {
-        let message = "SSH connects to public addresses, where none of these private ranges is seen";
+    from_outside(&allow, "SSH connects", check)
+}
+
+fn from_outside(allow: &Field<List<String>>, who_connects: &str, check: &mut Check) -> Vec<Ipv4Net> {
+    let allowed = ranges::parse_all(allow, check);
+    if let Some(key) = allow.key().filter(|_| ranges::are_all_private(&allowed)) {
+        let message =
+            format!("{who_connects} to public addresses, where none of these private ranges is seen");
         check.warn(Code::InvalidRange, &key.span, message, "add the public address that you connect from");
     }
     allowed
-}
-
-fn allowed(field: &Field<List<String>>, check: &mut Check) -> Vec<Ipv4Net> {
-    check.no_repeats(field.items());
-    let mut all: Vec<Ipv4Net> =
-        field.items().iter().filter_map(|text| ranges::parse(text, &text.span, check)).collect();
-    all.sort();
-    all
 }
 
 pub fn firewall(spec: &Spec, check: &mut Check) -> Vec<Flow> {

@@ -22,7 +22,7 @@ use crate::cluster::Cluster;
 use crate::cluster::aws::Base;
 use crate::needs::Grant;
 
-const TAG: &str = "terrakeel/cluster";
+const TAG: &str = crate::cluster::aws::CLUSTER_TAG;
 
 pub fn grants(cluster: &Cluster, base: &Base, stack: &Stack, task: Task) -> Vec<Grant> {
     let rights = &mut Rights { cluster: base, stack, task, grants: Vec::new(), creators: BTreeSet::new() };

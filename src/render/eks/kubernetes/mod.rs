@@ -57,7 +57,11 @@ pub(super) fn render(module: &mut Module, cluster: &Cluster, pins: &Pins) {
         addons::delivered(cluster, Delivery::Helm).map(|addon| format!("helm_release.{}", addon.stem)),
     );
     first.extend(cluster.karpenter_pools.first().map(|_| "helm_release.karpenter_pools".to_owned()));
-    helm::render(module, &cluster.releases, &first);
+    let accounts = cluster.service_accounts.iter().filter(|account| {
+        account.create && cluster.releases.iter().any(|release| release.namespace == account.role.namespace)
+    });
+    first.extend(accounts.map(|account| format!("kubernetes_service_account_v1.{}", account.role.stem)));
+    helm::render(module, &cluster.releases, &cluster.namespaces(), &first);
 }
 
 /// The command line of the AWS CLI's credential plugin, after `aws`.

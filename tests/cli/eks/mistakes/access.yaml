@@ -82,3 +82,13 @@ access:
   - {principal: "arn:aws:iam::123456789012:role/a", role: edit}
 ---
 eks: {authentication: configMap, creatorAdmin: false} #! error conflicting-fields: always makes the creator
+---
+pools: {a: {managed: false, role: "arn:aws:iam::123456789012:role/nodes"}}
+eks:
+  autoMode: {role: "arn:aws:iam::123456789012:role/auto"}
+  hybridNodes:
+    nodeRanges: [10.80.0.0/16]
+    role: arn:aws:iam::123456789012:role/nodes #! error duplicate: the role of pool `a`
+access:
+  - {principal: "arn:aws:iam::123456789012:role/admin", role: admin}
+  - {principal: "arn:aws:iam::123456789012:role/auto", role: view} #! error duplicate: Auto Mode's nodes

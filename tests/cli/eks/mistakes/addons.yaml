@@ -62,3 +62,13 @@ serviceAccounts:
       - {description: A, actions: [GetObject], resources: ["*"]} #! error invalid-value: not an IAM action
       - {description: A, actions: ["s3:*"], resources: [bucket]} #! error invalid-value: not an ARN
       - {description: A, actions: ["s3:*"], resources: ["arn:aws-cn:s3:::a"]} #! error invalid-value: partition
+---
+addons:
+  xray: {}
+  cert-manger: {} #! warning not-in-catalog: did you mean `cert-manager`
+helm:
+  repository: https://charts.example.com
+  releases:
+    xray: {namespace: kube-system, version: 1.0.0} #! error duplicate: the add-on xray
+---
+helm: {repository: "https://charts.example.com"} #! warning ineffective-field: from a chart

@@ -115,3 +115,20 @@ pools:
     labels:
       node-role.kubernetes.io/worker: "" #! error reserved-label: never join
       empty: ""
+---
+pools:
+  a: {managed: false, scalingGroup: {name: nodes}}
+  b: {managed: false, scalingGroup: {name: nodes}} #! error duplicate: listed twice
+---
+pools:
+  a: {managed: false, role: "arn:aws:iam::123456789012:role/eks.nodes"}
+  b: {managed: false, role: "arn:aws:iam::123456789012:role/eks.nodes"}
+  c: {managed: false, role: "arn:aws:iam::123456789012:role/eks-nodes"} #! error duplicate: would both be called
+---
+pools:
+  a: {karpenter: false, launchTemplate: {id: lt-0123456789abcdef0, version: 1}}
+  b: {sshKey: "sk-ssh-ed25519@openssh.com AAAAGnNr"} #! error invalid-value: neither
+---
+tags:
+  Env: a
+  env: b #! warning duplicate: for one tag

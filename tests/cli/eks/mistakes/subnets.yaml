@@ -72,3 +72,18 @@ eks:
       - 100.64.0.0/16 #! error invalid-range: not private
       - 10.80.0.0/16
     podRanges: [10.80.1.0/24] #! error overlapping-ranges: 10.80.0.0/16
+---
+network:
+  subnets:
+    - {id: subnet-0a, cidr: 10.0.0.0/20, zone: eu-west-1a, type: public} #! warning ineffective-field: a new VPC is made
+    - {cidr: 10.0.16.0/20, zone: eu-west-1b, type: public}
+---
+region: us-west-2
+network:
+  subnets:
+    - {cidr: 10.0.0.0/20, zone: us-west-2a, type: public}
+    - {cidr: 10.0.16.0/20, zone: us-west-2b, type: public}
+    - {cidr: 10.0.32.0/20, zone: us-west-2-lax-1a, type: private}
+pools:
+  near: {managed: false, zones: [us-west-2-lax-1a]}
+  nowhere: {subnets: private} #! error invalid-zone: Local Zone

@@ -54,3 +54,13 @@ kops: {jumpHost: {allow: [198.51.100.0/24]}} #! error missing-field: controlPlan
 ---
 controlPlane: {sshKey: ops}
 kops: {jumpHost: {allow: [0.0.0.0/0]}} #! warning open-to-world: every address
+---
+network:
+  vpc: vpc-0a
+  subnets:
+    - {id: subnet-0a, zone: eu-west-1a, type: public}
+    - {id: subnet-1a, zone: eu-west-1a, type: private}
+    - {id: subnet-1b, zone: eu-west-1b, type: private}
+controlPlane: {count: 3} #! warning invalid-zone: control planes share a zone
+---
+kops: {dns: {zone: internal, private: true}} #! error conflicting-fields: is not in `internal`

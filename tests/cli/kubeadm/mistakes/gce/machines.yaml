@@ -17,3 +17,7 @@ pools:
 ---
 network: {podCidr: 100.64.0.0/10}
 pools: {a: {size: 1001}} #! error invalid-size: up to 1000
+---
+controlPlane: {machineTypes: [custom-1-1024]} #! error host-too-small: control plane
+---
+api: {allow: [10.0.0.0/8]} #! warning invalid-range: clients connect to public addresses
