@@ -9,6 +9,7 @@ from rigs.hosts.commands import RigError
 
 from . import against, growth, kubeadm
 from .examples import examples
+from .limits import limits
 from .measure import REPOSITORY, Bench, BenchError
 
 USUAL = (
@@ -18,6 +19,7 @@ USUAL = (
     growth.pools,
     growth.specs,
     growth.audit,
+    limits,
     examples,
 )
 PARTS = {part.__name__: part for part in USUAL}

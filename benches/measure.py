@@ -27,13 +27,15 @@ class Bench:
     folder: Path
     #: Processor time is for tuning on a busy machine. It leaves out every wait.
     counts_cpu: bool
+    #: What every command must exit with.
+    status: int = 0
 
     def run(self, command: Command, environment: Environment = None) -> str:
         """Returns what it prints."""
         done = subprocess.run(
             command, cwd=self.folder, env=environment, capture_output=True, text=True, check=False
         )
-        if done.returncode:
+        if done.returncode != self.status:
             raise BenchError(f"{command[:4]} failed:\n{done.stderr[-2000:]}")
         return done.stdout
 
@@ -43,9 +45,10 @@ class Bench:
             process = subprocess.Popen(
                 command, cwd=self.folder, env=environment, stdout=subprocess.DEVNULL, stderr=errors
             )
-            _, process.returncode, usage = os.wait4(process.pid, 0)
+            _, ending, usage = os.wait4(process.pid, 0)
+            process.returncode = os.waitstatus_to_exitcode(ending)
             elapsed = time.perf_counter() - start
-            if process.returncode:
+            if process.returncode != self.status:
                 errors.seek(0)
                 raise BenchError(f"{command[:4]} failed:\n{errors.read()[-2000:]}")
         return usage.ru_utime + usage.ru_stime if self.counts_cpu else elapsed
@@ -56,7 +59,7 @@ class Bench:
     def peak_mib(self, command: Command) -> float:
         """Through GNU time, since the peak of a process counts that of the one that started it."""
         report = self.folder / "peak"
-        self.run(["time", "--format=%M", f"--output={report}", *command])
+        self.run(["time", "--quiet", "--format=%M", f"--output={report}", *command])
         return int(report.read_text()) / 1024
 
 

@@ -127,11 +127,12 @@ class Rig(Launcher):
             return {name: content for name, (_, content) in self._world.objects[bucket].items()}
 
     def instances(self) -> dict[str, Json]:
-        """By name: `id`, `status`, `address` and `public_address`."""
+        """By name: `id`, `zone`, `status`, `address` and `public_address`."""
         with self._world.lock:
             return {
                 each["name"]: {
                     "id": each["id"],
+                    "zone": each["zone"].rpartition("/")[2],
                     "status": each["status"],
                     "address": facts.address_of(each),
                     "public_address": facts.public_address_of(each),

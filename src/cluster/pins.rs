@@ -54,3 +54,23 @@ pub struct Pins {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub adopted: BTreeMap<String, BTreeMap<String, super::eks::Kept>>,
 }
+
+impl Pins {
+    /// What was pinned for another version of Kubernetes goes.
+    pub(super) fn follow(&mut self, kubernetes: String) {
+        if self.kubernetes != kubernetes {
+            self.release_versions();
+            self.kubernetes = kubernetes;
+        }
+    }
+
+    /// Lets images, add-ons and charts move to the newest.
+    pub fn release_versions(&mut self) {
+        self.images.clear();
+        self.stops.clear();
+        self.release_adopted_versions();
+        self.addons.clear();
+        self.charts.clear();
+        self.autoscaler_image = None;
+    }
+}

@@ -3,23 +3,18 @@
 //! Policies, and the rules of the machines' firewalls, are rendered from these tables and the spec's own.
 
 pub mod deployer;
-mod endpoints;
+mod eks;
 pub mod essentials;
 mod flow;
-mod flows;
 pub mod gce;
 mod iam;
-mod karpenter;
 pub mod kops;
 pub mod kubeadm;
-mod load_balancer_controller;
-mod permissions;
-mod roles;
 
-pub use endpoints::{GATEWAYS, endpoints};
-pub use flows::{flows, flows_with, to_endpoints};
+pub use eks::endpoints::{GATEWAYS, endpoints};
+pub use eks::flows::{flows, flows_with, to_endpoints};
+pub use eks::roles::{AUTO_MODE_NODES, FARGATE, HYBRID_NODES, KARPENTER_NODES, roles};
 pub use iam::{Grant, Role, Trust};
-pub use roles::{AUTO_MODE_NODES, FARGATE, HYBRID_NODES, KARPENTER_NODES, roles};
 
 use crate::cluster::{Cluster, Flow};
 

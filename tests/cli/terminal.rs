@@ -9,7 +9,7 @@ use crate::support::inputs::{self, EKSCTL, PRICES, state};
 use crate::support::{ANY_SPEC, Project, Run, assert_has, assert_lacks};
 
 /// Each with its exit status. Those that need a cloud or a tool end in an error, for lack of it.
-const COMMANDS: [(&str, i32); 20] = [
+const COMMANDS: [(&str, i32); 27] = [
     ("--help", 0),
     ("frobnicate", 2),
     ("init new.yaml --platform eks --name new", 0),
@@ -30,6 +30,13 @@ const COMMANDS: [(&str, i32); 20] = [
     ("status hosts.yaml", 1),
     ("down hosts.yaml", 1),
     ("doctor hosts.yaml", 1),
+    ("kubeconfig hosts.yaml", 1),
+    ("backup hosts.yaml", 1),
+    ("restore prices.txt hosts.yaml", 1),
+    ("certs hosts.yaml", 1),
+    ("token --cluster shop --region eu-west-1", 1),
+    ("adopt --cluster shop --region eu-west-1 adopted.yaml", 1),
+    ("man", 0),
 ];
 
 /// Returns all that each command printed.

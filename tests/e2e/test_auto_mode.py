@@ -50,7 +50,9 @@ def test_eks_brings_the_nodes(project, rig, admin):
     subnets = [{"id": network.private["eu-west-1a"]}, {"cidr": "10.0.11.0/24"}]
     found = {"subnets": [{**each, "type": "private"} for each in subnets]}
     project.extend("eks-auto-mode", {"network": {**found, "endpoints": ["s3", "logs"]}})
-    project.change({"eks": {"hybridNodes": {"nodeRanges": ["172.30.0.0/24"]}}})
+    project.change(
+        {"kubernetes": "1.35", "eks": {"hybridNodes": {"nodeRanges": ["172.30.0.0/24"]}}}
+    )
     project.note_account()
     up(project, admin)
     assert rig.client("eks").list_addons(clusterName="auto")["addons"] == ["metrics-server"]
@@ -58,6 +60,13 @@ def test_eks_brings_the_nodes(project, rig, admin):
     kubectl = project.inspector("auto")
     kubectl.run("run", "web", "--image=example")
     eventually(lambda: kubectl.get("pod", "web")["status"]["phase"] == "Running", "the pod")
+
+
+def test_an_upgrade_moves_the_control_plane_and_leaves_the_nodes_to_eks(project, rig, admin):
+    project.change({"kubernetes": "1.36"})
+    up(project, admin)
+    assert describe(rig)["version"] == "1.36"
+    assert project.inspector("auto").get("pod", "web")["status"]["phase"] == "Running"
 
 
 def test_pools_and_more_settings_come(project, rig, admin, others):

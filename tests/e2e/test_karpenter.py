@@ -5,7 +5,7 @@ import os
 import pytest
 
 from rigs.aws.handle import eventually
-from tests.e2e.checks import assert_all_were_drained, chart_values, protect
+from tests.e2e.checks import assert_all_were_drained, chart_values, kubelets, protect
 from tests.e2e.report import statuses
 
 __test__ = bool(os.environ.get("TERRAKEEL_DRILLS"))
@@ -18,7 +18,9 @@ def admin(rig):
 
 
 def test_up_makes_an_ipv6_cluster_with_karpenter(project, rig, admin):
-    project.extend("eks-karpenter", {"helm": {"repository": rig.chart_repository}})
+    project.extend(
+        "eks-karpenter", {"kubernetes": "1.35", "helm": {"repository": rig.chart_repository}}
+    )
     project.note_account()
     project.run("up", "--yes", identity=admin)
     kubectl = project.inspector("elastic")
@@ -38,6 +40,16 @@ def test_a_waiting_pod_gets_a_node(project, admin):
     eventually(lambda: kubectl.get("deployment", "web")["status"].get("readyReplicas"), "the pod")
     pools = project.run_json("status", identity=admin)["cluster"]["pools"]
     assert {pool["name"]: pool["ready"] for pool in pools} == {"system": 2, "apps": 1}
+
+
+def test_an_upgrade_rolls_the_system_pool_and_leaves_karpenter_its_own_nodes(project, rig, admin):
+    kubectl = project.inspector("elastic")
+    [own] = kubectl.ready_nodes("terrakeel/pool=apps")
+    project.change({"kubernetes": "1.36"})
+    project.run("up", "--yes", identity=admin)
+    assert rig.client("eks").describe_cluster(name="elastic")["cluster"]["version"] == "1.36"
+    assert sorted(kubelets(kubectl)) == ["1.35", "1.36", "1.36"]
+    assert kubectl.get("node", own["metadata"]["name"])["spec"].get("unschedulable") is None
 
 
 def test_the_second_plan_is_empty(project, admin):

@@ -1,4 +1,4 @@
-"""A cluster gets new workers and a new version, grows to three control planes, and loses one."""
+"""A cluster gets new workers and a new version, grows to three control planes, and loses them."""
 
 import os
 
@@ -18,6 +18,12 @@ pytestmark = pytest.mark.timeout(2400)
 
 CONTROL_PLANES = [f"study-control-plane-{number}" for number in (1, 2, 3)]
 FIRST, WORKER = CONTROL_PLANES[0], "study-workers-a-1"
+
+
+def delete(rig, name):
+    zone = rig.instances()[name]["zone"]
+    path = f"/compute/v1/projects/example-project/zones/{zone}/instances/{name}"
+    assert rig.call("DELETE", path)[0] == 200
 
 
 def test_it_starts_at_the_earlier_version(project, rig):
@@ -57,11 +63,24 @@ def test_one_control_plane_becomes_three_at_the_same_public_address(project, rig
 
 def test_a_deleted_first_control_plane_is_made_anew(project, rig, kubectl):
     old = kubectl.get("node", FIRST)["metadata"]["uid"]
-    path = f"/compute/v1/projects/example-project/zones/asia-northeast1-a/instances/{FIRST}"
-    assert rig.call("DELETE", path)[0] == 200
+    delete(rig, FIRST)
 
     project.run("up", "--yes")
 
     assert kubectl.get("node", FIRST)["metadata"]["uid"] != old
     assert len(etcd_members(rig.hosts.host(FIRST))) == 3
     checks.assert_smoke_test_passes(project, nodes=4)
+
+
+def test_a_backup_outlives_every_control_plane(project, rig, kubectl):
+    kubectl.run("create", "configmap", "kept", "--from-literal=colour=teal")
+    project.run("backup", "--out", "whole")
+    (project.directory / "short").write_bytes((project.directory / "whole").read_bytes()[:-9])
+    for name in CONTROL_PLANES:
+        delete(rig, name)
+    assert project.refusal("restore", "short", "--yes")["code"] == "invalid-backup"
+
+    project.run("restore", "whole", "--yes")
+
+    assert project.kubectl().get("configmap", "kept")["data"] == {"colour": "teal"}
+    assert len(etcd_members(rig.hosts.host(FIRST))) == 3

@@ -16,6 +16,7 @@ from tests.hosts.project import UP, Project, playbook_paused
 
 #: It means something in Jinja, YAML, TOML, a shell and a container's arguments.
 TEXT = """{{ 7 * 7 }} {% raw %} "a": 'b' #c \\n $(HOME) $$ `id` é😀"""
+OWN_FILE = "/etc/kubernetes/pki/own/key"
 MIRROR_FILE = "/etc/containerd/certs.d/_default/hosts.toml"
 
 
@@ -43,6 +44,7 @@ def test_up_is_killed_while_it_installs(project, hosts):
 
 
 def test_the_control_plane_loses_power_during_init(project, cp1):
+    cp1.write(OWN_FILE, "mine", 0o600)
     assert project.interrupt_up(lambda _: checks.has_file(cp1, "/var/lib/etcd/member"))
     cp1.restart()
 
@@ -50,6 +52,7 @@ def test_the_control_plane_loses_power_during_init(project, cp1):
 def test_up_is_killed_while_workers_join(project, hosts):
     assert project.interrupt_up(lambda _: checks.has_file(hosts[1], "/run/terrakeel/join.yaml"))
     assert "Reset what an earlier attempt left (cp1)" in project.printed
+    assert hosts[0].run("cat", OWN_FILE) == "mine"
 
 
 def test_the_next_up_finishes(project, cp1):

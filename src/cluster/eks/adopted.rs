@@ -48,7 +48,7 @@ impl Pins {
     }
 
     /// A group that lagged behind when it was adopted moves on with the others.
-    pub(super) fn release_adopted_versions(&mut self) {
+    pub(in crate::cluster) fn release_adopted_versions(&mut self) {
         for kept in self.adopted.values_mut() {
             kept.retain(|path, _| !["version", "release_version"].contains(&path.as_str()));
         }

@@ -46,11 +46,7 @@ impl Sticky<'_> {
 impl Pins {
     /// Makes the pins that need no network, and drops those that the cluster no longer uses.
     pub fn settle(&mut self, cluster: &Cluster) {
-        let kubernetes = cluster.kubernetes.to_string();
-        if self.kubernetes != kubernetes {
-            self.release_versions();
-            self.kubernetes = kubernetes;
-        }
+        self.follow(cluster.kubernetes.to_string());
         let parameters: BTreeSet<_> =
             cluster.all_pools().filter_map(|pool| pool.image_parameter(cluster.kubernetes)).collect();
         self.images.retain(|parameter, _| parameters.contains(parameter));
@@ -110,16 +106,6 @@ impl Pins {
             self.control_plane_zones = zones.into_iter().filter(|zone| !zone.is_local()).cloned().collect();
         }
         self.settle_slots(&cluster.network);
-    }
-
-    /// Lets images, add-ons and charts move to the newest.
-    pub fn release_versions(&mut self) {
-        self.images.clear();
-        self.stops.clear();
-        self.release_adopted_versions();
-        self.addons.clear();
-        self.charts.clear();
-        self.autoscaler_image = None;
     }
 
     pub fn lost_control_plane_zone(&self, cluster: &Cluster) -> Option<&Zone> {

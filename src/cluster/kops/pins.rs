@@ -15,11 +15,7 @@ impl Group {
 impl Cluster {
     /// Makes the pins that need no network, and drops those that the cluster no longer uses.
     pub fn settle(&self, pins: &mut Pins) {
-        let kubernetes = self.kubernetes.to_string();
-        if pins.kubernetes != kubernetes {
-            pins.release_versions();
-            pins.kubernetes = kubernetes;
-        }
+        pins.follow(self.kubernetes.to_string());
         pins.images
             .retain(|name, _| self.groups().any(|group| group.image_parameter().as_ref() == Some(name)));
         pins.creator.take_if(|_| self.has_admin());

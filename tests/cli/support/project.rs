@@ -67,6 +67,8 @@ impl Project {
         let mut command = Command::new(env!("CARGO_BIN_EXE_terrakeel"));
         command.args(arguments).current_dir(self.0.path()).env_clear();
         command.env("AWS_EC2_METADATA_DISABLED", "true");
+        // Without HOME, the SDK might still find the files of whoever runs the tests.
+        command.envs([("AWS_CONFIG_FILE", "/dev/null"), ("AWS_SHARED_CREDENTIALS_FILE", "/dev/null")]);
         command
     }
 

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::flow::{DNS, between_pods, flow, to_the_api, way_out};
 use crate::catalog::addons::{KNOWN, Kind};
 use crate::cluster::Peer::{ControlPlane, Nodes};
 use crate::cluster::eks::{Addon, Cluster};
 use crate::cluster::{Flow, Peer, Ports, Traffic};
+use crate::needs::flow::{DNS, between_pods, flow, to_the_api, way_out};
 
 /// Where admission webhooks and API extensions commonly listen.
 const USUAL_WEBHOOK_PORTS: [u16; 4] = [4443, 6443, 8443, 9443];

@@ -1,7 +1,7 @@
 //! What Karpenter's controller may do. Terraform makes its nodes' instance profile, so it changes nothing in IAM.
 
-use super::{Grant, KARPENTER_NODES};
 use crate::cluster::eks::Cluster;
+use crate::needs::{Grant, KARPENTER_NODES};
 
 pub fn grants(cluster: &Cluster) -> Vec<Grant> {
     let (partition, region, name) = (cluster.partition(), &cluster.region, &cluster.name);

@@ -1,10 +1,11 @@
 //! What well-known programs need of IAM, whether they come as add-ons or are the user's own.
 
-use super::iam::{Policy, serving};
-use super::{Grant, essentials, load_balancer_controller};
+use super::load_balancer_controller;
 use crate::catalog::addons::Kind;
 use crate::cluster::aws::Purpose;
 use crate::cluster::eks::Cluster;
+use crate::needs::iam::{Policy, serving};
+use crate::needs::{Grant, essentials};
 use crate::spec::{Permission, Reference};
 
 pub fn of_addon(kind: Kind) -> Option<Permission> {

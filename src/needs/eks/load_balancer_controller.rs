@@ -3,8 +3,8 @@
 //! The controller tags what it makes with its cluster's name, so changes are limited to that tag
 //! wherever the resource is sure to have it.
 
-use super::Grant;
 use crate::cluster::eks::Cluster;
+use crate::needs::Grant;
 
 const ELB: &str = "elasticloadbalancing";
 const NEW_WITH_TAG: &str = "aws:RequestTag/elbv2.k8s.aws/cluster";

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::iam::{Policy, serving, with_own};
+use super::karpenter;
 use super::permissions::{self, managed};
-use super::{Grant, Role, Trust, essentials, karpenter};
 use crate::catalog::addons::Kind;
 use crate::cluster::aws::{CLUSTER_TAG, NodeIdentity, Purpose};
 use crate::cluster::eks::{Addon, Capability, Cluster, PodRole, Pool};
+use crate::needs::iam::{Policy, serving, with_own};
+use crate::needs::{Grant, Role, Trust, essentials};
 use crate::spec::{Permission, Reference};
 
 /// The names in Terraform of the roles that several pools or profiles share.

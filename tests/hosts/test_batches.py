@@ -1,0 +1,69 @@
+"""One control plane and eight workers: an upgrade that fails at first, and then goes in batches."""
+
+import os
+
+import pytest
+
+from rigs.hosts.commands import wait_until
+from rigs.hosts.handle import KUBERNETES, PREVIOUS_KUBERNETES
+from tests.hosts import checks, witnesses
+from tests.hosts.project import UP
+
+# A slow drill.
+__test__ = bool(os.environ.get("TERRAKEEL_DRILLS"))
+
+pytestmark = pytest.mark.timeout(2400)
+
+
+@pytest.fixture(scope="module")
+def hosts(project):
+    project.rig.publish_kubernetes(PREVIOUS_KUBERNETES)
+    booted = project.rig.boot_all(["cp1", *(f"w{number}" for number in range(1, 9))])
+    project.use(booted[:1], booted[1:])
+    project.change({"kubernetes": PREVIOUS_KUBERNETES, "api": None})
+    project.up()
+    return booted
+
+
+def test_a_kube_proxy_that_hears_nothing_is_found(project, hosts):
+    def check():
+        module = ("--playbook-dir=.", "--module-name=proxies_current", "--args=timeout=10")
+        return project.rig.attempt("ansible", "cp1", *module, cwd=project.folder / "ansible")
+
+    assert check().returncode == 0
+    deaf = ("INPUT", "--protocol=tcp", "--sport=6443", "--jump=DROP")
+    hosts[2].run("iptables", "--insert", *deaf)
+    said = check().stdout
+    hosts[2].run("iptables", "--delete", *deaf)
+
+    assert "the kube-proxy of w2 hears of no change" in said
+
+
+def test_an_api_server_that_does_not_start_is_rolled_back(project, hosts):
+    wrong = {"kubernetes": KUBERNETES, "kubeadm": {"apiServer": {"no-such-flag": "1"}}}
+    with project.changed(wrong):
+        [error] = project.refusal(*UP)
+
+    assert error["message"].startswith("cp1: Run kubeadm upgrade")
+    wait_until(lambda: checks.attempt(hosts[0], "get", "--raw=/readyz"), "the old API server")
+    assert f"v{PREVIOUS_KUBERNETES}" in checks.kubectl(hosts[0], "get", "--raw=/version")
+
+
+def test_the_next_up_drains_one_worker_and_then_two_at_a_time(project, hosts):
+    url, known = witnesses.serve(hosts[0]), len(project.events())
+    wait_until(lambda: hosts[0].attempt("curl", "-m1", url).returncode == 0, url)
+    project.change({"kubernetes": KUBERNETES})
+
+    with witnesses.polling(url, hosts[0]) as polls:
+        project.up()
+
+    batches = []
+    for event in project.events()[known:]:
+        if event == {"event": "play", "name": "Upgrade a batch of workers"}:
+            batches.append(0)
+        elif batches and event.get("task") == "Drain the node":
+            batches[-1] += 1
+    assert batches == [1, 2, 2, 2, 1]
+    assert (polls[0]["failures"], len(polls[0]["pods"]) >= 4) == ([], True)
+    assert set(checks.kubelets(hosts[0]).values()) == {KUBERNETES}
+    checks.assert_up_changes_nothing(project, *hosts)
