@@ -50,9 +50,7 @@ def roll_cluster(run: Run) -> None:
         if node := nodes_by_instance(client).get(instance):
             _drain(run, client, node["metadata"]["name"])
         run.log("I", f'Stopping instance "{instance}", in group "{group.name}".')
-        run.aws("autoscaling").terminate_instance_in_auto_scaling_group(
-            InstanceId=instance, ShouldDecrementDesiredCapacity=False
-        )
+        run.aws("ec2").terminate_instances(InstanceIds=[instance])
         wait_until_valid(run, cluster, relevant, run.cloud.patience)
     run.log("I", f'Rolling update completed for cluster "{run.name}"!')
 
