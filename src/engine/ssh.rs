@@ -1,6 +1,5 @@
 //! OpenSSH: keys, and tunnels to an API that can be reached only through a control plane.
 
-use std::io::Read;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -58,6 +57,8 @@ impl Tunnel {
     pub fn open(dir: &Path, destination: &[String], port: u16) -> Result<Self> {
         let entrance = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?;
         let options = ["BatchMode=yes", "ConnectTimeout=10", "ControlPath=none", "ExitOnForwardFailure=yes"];
+        // Not a pipe: the ssh to a jump host would hold that open for minutes if the host behind it is dead.
+        let complaints = tempfile::NamedTempFile::new()?;
         let ssh = Command::new(find()?)
             .current_dir(dir)
             .args(["-F", "ssh_config", "-L", &format!("{entrance}:127.0.0.1:{port}")])
@@ -67,22 +68,16 @@ impl Tunnel {
             .arg("cat")
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
-            .stderr(Stdio::piped())
+            .stderr(complaints.reopen()?)
             .spawn()?;
         let mut tunnel = Self { ssh, entrance };
         while tunnel.ssh.try_wait()?.is_none() {
             if TcpStream::connect(entrance).is_ok() {
-                // ssh complains of each refused connection, and would stop once the pipe is full.
-                let complaints = tunnel.ssh.stderr.take();
-                std::thread::spawn(move || {
-                    complaints.map(|mut it| std::io::copy(&mut it, &mut std::io::sink()))
-                });
                 return Ok(tunnel);
             }
             sleep(Duration::from_millis(50));
         }
-        let mut complaint = String::new();
-        tunnel.ssh.stderr.take().map(|mut stderr| stderr.read_to_string(&mut complaint)).transpose()?;
+        let complaint = fs_err::read_to_string(complaints.path())?;
         let help = format!("try `ssh -F ssh_config {}` in {}", destination.join(" "), dir.display());
         Err(Diagnostic::error(
             Code::HostUnreachable,
@@ -96,5 +91,21 @@ impl Tunnel {
 impl Drop for Tunnel {
     fn drop(&mut self) {
         let _ = self.ssh.kill().and_then(|()| self.ssh.wait());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[ignore = "starts ssh"]
+    fn a_failure_does_not_wait_for_the_way_to_a_jump_host() {
+        let folder = tempfile::tempdir().unwrap();
+        let lingers =
+            "while test -e ssh_config; do sleep 0.1; done >/dev/null </dev/null & echo no route >&2";
+        fs_err::write(folder.path().join("ssh_config"), format!("ProxyCommand sh -c '{lingers}'")).unwrap();
+        let errors = Tunnel::open(folder.path(), &["dead".to_owned()], 6443).err().unwrap();
+        assert!(errors.iter().all(|error| error.message.contains("no route")));
     }
 }
