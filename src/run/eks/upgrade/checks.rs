@@ -6,6 +6,7 @@ use crate::cluster::eks::{Cluster, Pool};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result};
 use crate::engine::kubernetes::{Kubernetes, Node};
 use crate::engine::terraform::{Action, Change, Plan, State};
+use crate::render::eks::group_name;
 use crate::run::aws::drain::node_of;
 use crate::run::eks::{Eks, Session, health};
 use crate::run::wait;
@@ -84,7 +85,11 @@ fn ailments(target: &Eks, kubernetes: &Kubernetes, leaving: &[String]) -> Result
     for group in aws.scaling_groups(&cluster.name)?.iter().filter(|group| own.contains(&group.name)) {
         let ready =
             group.instances.iter().filter_map(|it| node_of(it, &nodes)).filter(|node| node.ready).count();
-        let desired = group.size.desired as usize;
+        // A roll that failed leaves one more, which may never join. The next roll ends it.
+        let is_fixed_here =
+            |pool: &&Pool| !pool.size.scaled_outside && group_name(cluster, pool) == group.name;
+        let asked = cluster.pools.iter().find(is_fixed_here).map_or(u32::MAX, |pool| pool.size.desired);
+        let desired = group.size.desired.min(asked) as usize;
         found.extend(
             (ready < desired).then(|| format!("{} has {ready} of {desired} nodes Ready", group.name)),
         );
