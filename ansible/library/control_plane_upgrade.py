@@ -27,7 +27,13 @@ def upgrade(version: str, is_first: bool, config: str, options: list[str], timeo
         upload = ("init", "phase", "upload-config", "kubeadm", "--config", settings)
         run("kubeadm", *upload, "--kubeconfig", admin)
         action = ["apply", "--yes", f"v{version}"] if is_first else ["node"]
-        run("kubeadm", "upgrade", *action, *options, "--kubeconfig", admin)
+        try:
+            run("kubeadm", "upgrade", *action, *options, "--kubeconfig", admin)
+        except StepError as error:
+            # kubeadm rolls back, and says only that no server answered.
+            if said := control_plane.last_words(earlier_logs):
+                raise StepError(f"{error}\nThe new API server's log ends:\n{said}") from None
+            raise
         has_changed = files.read(control_plane.MANIFEST) != before[control_plane.MANIFEST]
         if has_changed and (failure := control_plane.await_restart(earlier_logs, timeout)):
             failed_logs = control_plane.logs()

@@ -44,7 +44,7 @@ def test_an_api_server_that_does_not_start_is_rolled_back(project, hosts):
     with project.changed(wrong):
         [error] = project.refusal(*UP)
 
-    assert error["message"].startswith("cp1: Run kubeadm upgrade")
+    assert "unknown flag: --no-such-flag" in error["message"]
     wait_until(lambda: checks.attempt(hosts[0], "get", "--raw=/readyz"), "the old API server")
     assert f"v{PREVIOUS_KUBERNETES}" in checks.kubectl(hosts[0], "get", "--raw=/version")
 

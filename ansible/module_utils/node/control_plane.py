@@ -2,6 +2,7 @@
 
 import re
 import ssl
+from collections.abc import Iterable
 from pathlib import Path
 from urllib.request import HTTPSHandler, ProxyHandler, build_opener
 
@@ -42,8 +43,17 @@ def await_restart(earlier_logs: set[Path], timeout: int) -> str:
     comes_true(lambda: is_up() or len(starts) >= _TRIES, timeout)
     if is_up():
         return ""
-    said = next((text for text in starts.values() if text), f"no answer after {timeout} s")
-    return tail(re.sub(r"(?m)^\S+ std(out|err) [FP] ?", "", said))
+    return _ending(starts.values()) or f"no answer after {timeout} s"
+
+
+def last_words(earlier_logs: set[Path]) -> str:
+    """Of a server with another manifest than the earlier one, whose logs have another folder."""
+    folders = {log.parent for log in earlier_logs}
+    return _ending(files.read(log) for log in sorted(logs()) if log.parent not in folders)
+
+
+def _ending(texts: Iterable[str]) -> str:
+    return tail(re.sub(r"(?m)^\S+ std(out|err) [FP] ?", "", next(filter(None, texts), "")))
 
 
 def await_health(timeout: int) -> None:

@@ -45,7 +45,7 @@ impl Deref for Pool {
 }
 
 impl Pool {
-    /// The name in Terraform of its access entry. That of a supplied role is named for the role, so it outlives any one pool that uses it.
+    /// Its access entry's name in Terraform. A supplied role's is named for the role, so it outlives any one pool.
     pub fn entry_stem(&self) -> String {
         match &self.identity {
             NodeIdentity::New { .. } => self.stem.clone(),

@@ -42,7 +42,7 @@ fn entries(text: &str) -> HashMap<Vec<&str>, Vec<Range<usize>>> {
     let mut all: HashMap<_, Vec<_>> = HashMap::new();
     // The indent, key and start of each entry that the line is in.
     let mut open: Vec<(usize, Option<&str>, usize)> = Vec::new();
-    let mut offset = 0;
+    let (mut offset, mut end_of_content) = (0, 0);
     // The last line closes all entries.
     for line in text.split_inclusive('\n').chain(["."]) {
         let (start, content) = (offset, line.trim());
@@ -55,12 +55,13 @@ fn entries(text: &str) -> HashMap<Vec<&str>, Vec<Range<usize>>> {
         let indent = line.len() - line.trim_start().len() + usize::from(is_item);
         while let Some(&(_, _, from)) = open.last().filter(|(outer, ..)| *outer >= indent) {
             if let Some(path) = open.iter().map(|(_, key, _)| *key).collect() {
-                all.entry(path).or_default().push(from..start);
+                all.entry(path).or_default().push(from..end_of_content);
             }
             open.pop();
         }
         let key = content.split_once(": ").map(|(key, _)| key).or(content.strip_suffix(':'));
         open.push((indent, key.filter(|_| !is_item), start));
+        end_of_content = offset;
     }
     all
 }

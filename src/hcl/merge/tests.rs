@@ -192,9 +192,9 @@ fn a_side_that_loses_one_line_keeps_its_other_changes() {
 fn one_yaml_key_that_both_sides_add_is_a_conflict() {
     let base = "spec:\n  a: 1\n  z:\n  - k: 1\n";
     let (edited, rendered) =
-        (format!("{base}  - k: 2\n  b:\n    c: mine\n"), base.replace("  z:", "  b: 2\n  z:"));
+        (format!("{base}  - k: 2\n  b:\n    c: mine\n# Ours.\n"), base.replace("  z:", "  b: 2\n  z:"));
     let merged = |prefer| super::merge(Path::new("all.yml"), base, &edited, &rendered, prefer);
     assert_eq!(merged(None), Err(overlap(6, "  b:\n    c: mine\n", "  b: 2\n")));
     assert_eq!(merged(Some(Side::Edits)).unwrap(), edited);
-    assert_eq!(merged(Some(Side::Spec)).unwrap(), format!("{rendered}  - k: 2\n"));
+    assert_eq!(merged(Some(Side::Spec)).unwrap(), format!("{rendered}  - k: 2\n# Ours.\n"));
 }

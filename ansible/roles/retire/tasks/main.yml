@@ -1,4 +1,10 @@
 ---
+# The pods of a host that does not answer serve nobody, and mending must not wait for them.
+- name: Wait until every kube-proxy hears of changes
+  proxies_current:
+    timeout: "{{ wait_seconds }}"
+  when: retire_nodes | selectattr('host') | list | length > 0
+
 - name: Cordon the nodes
   nodes_cordoned:
     nodes: "{{ retire_nodes | map(attribute='name') }}"
