@@ -123,6 +123,10 @@
         digests: "{{ cluster_digests }}"
         roster: "{{ probe_plan.roster }}"
 
+    - name: Delete pods that have an address from their node's earlier range
+      stranded_pods_absent:
+      when: pod_network == 'bridge'
+
     - name: Wait until the nodes are Ready and CoreDNS is available
       cluster_ready:
         nodes: "{{ probe_survey.inspected | map('extract', probe_survey.node_names) }}"
