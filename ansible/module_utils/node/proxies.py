@@ -62,7 +62,7 @@ def _forwarded(pod: str) -> Iterator[int]:
     command = [*kubectl, "port-forward", "--address=127.0.0.1", pod, ":10249"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         try:
-            speaks, _, _ = select.select([process.stdout], [], [], 20)
+            speaks = process.stdout and select.select([process.stdout], [], [], 20)[0]
             found = speaks and re.search(rb":(\d+) ->", speaks[0].readline())
             if not found:
                 raise OSError("no port was forwarded")
