@@ -34,9 +34,15 @@ class Gateway:
     def __init__(self, cloud: Cloud) -> None:
         self._cloud = cloud
         self._moto = DomainDispatcherApplication(_raising_app)
+        #: The answers to writes that succeeded, by the id that an SDK gives all tries of a call.
+        self._answers: dict[str, Response] = {}
 
     def handle(self, request: Request) -> Response:
         body = request.get_data()
+        # A client that lost an answer asks again, and that must make nothing twice.
+        invocation = request.headers.get("Amz-Sdk-Invocation-Id", "")
+        if invocation in self._answers:
+            return self._answers[invocation]
         signed = AUTHORIZATION.fullmatch(request.headers.get("Authorization", ""))
         service = signed["service"] if signed else ""
         entry: Json = {"time": time.time(), "service": service, "action": "", "caller": None}
@@ -74,6 +80,8 @@ class Gateway:
                     response = self._ask_moto(request, body, place)
                 if writes:
                     self._cloud.changed()
+                if writes and invocation and response.status_code < 300:
+                    self._answers[invocation] = response
             except AwsError as error:
                 response = _error_response(request, service, error)
             except Exception:

@@ -2,7 +2,7 @@ import pytest
 
 from rigs.aws.environment import OTHER_ACCOUNT
 from rigs.aws.handle import Rig
-from tests.e2e.project import BINARY, Project
+from tests.e2e.project import Project
 from tests.e2e.shop import create_shop
 
 
@@ -24,7 +24,6 @@ def rig(request, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def project(rig, tmp_path_factory):
-    assert BINARY.exists(), "run `cargo build`, or set TERRAKEEL_BIN"
     return Project(rig, tmp_path_factory.mktemp("project"))
 
 

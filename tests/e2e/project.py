@@ -57,6 +57,7 @@ class ChangingSpec:
 
 class Project(ChangingSpec):
     def __init__(self, rig, directory):
+        assert BINARY.exists(), "run `cargo build`, or set TERRAKEEL_BIN"
         self.rig = rig
         self.directory = directory
         self.spec = {}

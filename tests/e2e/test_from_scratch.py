@@ -116,7 +116,8 @@ def test_a_missing_permission_stops_a_change(project, rig):
         result = project.finish(project.start("up", "--yes"), status=1)
     rig.restrict(rig.deployer, None)
     assert f"not authorized to perform: {action}" in " ".join(result.stderr.split())
-    assert [event["action"] for event in rig.events("access-denied")] == [action]
+    # The provider's SDK may ask more than once.
+    assert {event["action"] for event in rig.events("access-denied")} == {action}
     assert checks.sizes(rig, "alpha-pool-workers") == (1, 2, 3)
 
 

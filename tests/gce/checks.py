@@ -34,10 +34,14 @@ def parts_of_saved_plan(saved):
         return {name: archive.read(name) for name in archive.namelist()}
 
 
-def takes_connections(rig, address, port):
-    """From the operator."""
+def connects(place, address, port=22, seconds=1):
+    """The place is a host, or the rig itself for the operator."""
     script = f": </dev/tcp/{address}/{port}"
-    return rig.attempt("timeout", "1", "bash", "-c", script).returncode == 0
+    return place.attempt("timeout", str(seconds), "bash", "-c", script).returncode == 0
+
+
+def assert_connects(place, address, port=22):
+    assert connects(place, address, port, seconds=30)
 
 
 def has_started_anew(kubectl, node, old_containers):

@@ -2,7 +2,6 @@ import pytest
 
 from rigs.gce.handle import Rig
 from rigs.hosts.support import obstacle
-from tests.e2e.project import BINARY
 from tests.e2e.shared import cannot_run
 from tests.gce.project import Project
 
@@ -19,7 +18,6 @@ def rig(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def project(rig, tmp_path_factory):
-    assert BINARY.exists(), "run `cargo build`, or set TERRAKEEL_BIN"
     return Project(rig, tmp_path_factory.mktemp("project"))
 
 

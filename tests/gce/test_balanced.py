@@ -100,7 +100,7 @@ def test_an_operator_outside_the_allow_list_goes_through_ssh(project, rig):
     assert "kubernetes-failed" in codes(report, "warning")
     assert report["cluster"]["problems"] == []
     host, _, port = report["cluster"]["endpoint"].removeprefix("https://").partition(":")
-    assert not checks.takes_connections(rig, host, port)
+    assert not checks.connects(rig, host, port)
 
 
 def test_down_leaves_only_the_bucket(project, rig):

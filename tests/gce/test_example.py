@@ -25,9 +25,9 @@ def test_one_up_gives_ready_nodes(project):
 def test_only_the_ansible_host_takes_ssh_from_outside(rig):
     public = {name: each["public_address"] for name, each in rig.instances().items()}
     assert (public.pop(STAYING), public.pop(LEAVING)) == (None, None)
-    assert not checks.takes_connections(rig, public.pop(CONTROL_PLANE), 22)
+    assert not checks.connects(rig, public.pop(CONTROL_PLANE), 22)
     [ansible_host] = public.values()
-    assert checks.takes_connections(rig, ansible_host, 22)
+    checks.assert_connects(rig, ansible_host, 22)
 
 
 def test_pods_reach_each_other_a_service_and_dns(project):
@@ -39,7 +39,7 @@ def test_a_preempted_worker_comes_back_by_itself(rig, kubectl):
     old_containers = checks.containers(kubectl, STAYING)
     rig.preempt(STAYING)
     wait_until(lambda: checks.has_started_anew(kubectl, STAYING, old_containers), "its pods")
-    assert STAYING in nodes(kubectl)
+    wait_until(lambda: STAYING in nodes(kubectl), "its node")
 
 
 def test_a_second_up_changes_nothing_despite_a_new_image_and_host_key(project, rig):

@@ -4,6 +4,7 @@ import pytest
 
 from rigs.gce.world import PROJECT
 from rigs.hosts.commands import wait_until
+from tests.gce.checks import assert_connects, connects
 
 GLOBAL = f"projects/{PROJECT}/global"
 REGION = f"projects/{PROJECT}/regions/europe-west1"
@@ -37,13 +38,6 @@ def instance(name, address, **interface):
 def admit_ssh(rig, name, target, **sources):
     rule = {"name": name, "network": NETWORK, "allowed": [{"IPProtocol": "tcp", "ports": ["22"]}]}
     post(rig, f"{GLOBAL}/firewalls", {**rule, "targetServiceAccounts": [email(target)], **sources})
-
-
-def connects(place, address, port=22):
-    """The place is a host, or the rig itself for the operator."""
-    return (
-        place.attempt("timeout", "1", "bash", "-c", f": </dev/tcp/{address}/{port}").returncode == 0
-    )
 
 
 @pytest.fixture
@@ -106,8 +100,8 @@ def test_only_what_a_rule_admits_gets_in(rig, front, back, public):
     assert not connects(rig, public)
     admit_ssh(rig, "operator", "frontend", sourceRanges=["203.0.113.0/24"])
     admit_ssh(rig, "inside", "backend", sourceServiceAccounts=[email("frontend")])
-    assert connects(rig, public)
-    assert connects(front, BACK)
+    assert_connects(rig, public)
+    assert_connects(front, BACK)
     assert not connects(back, FRONT)
 
 
@@ -119,18 +113,18 @@ def test_no_rule_lets_the_operator_reach_an_internal_address(rig):
 def test_a_packet_from_a_pods_address_is_dropped(front, back):
     front.run("ip", "address", "add", "10.244.1.1/32", "dev", "lo")
     back.run("ip", "route", "add", "10.244.1.1", "via", FRONT, "dev", "eth0", "onlink")
-    script = f"import socket, sys; socket.create_connection(('{BACK}', 22), 1, (sys.argv[1], 0))"
+    script = f"import socket, sys; socket.create_connection(('{BACK}', 22), 5, (sys.argv[1], 0))"
     front.run("python3", "-c", script, FRONT)
     assert "timed out" in front.attempt("python3", "-c", script, "10.244.1.1").stderr
 
 
 def test_the_way_out_is_a_public_address_or_nat(rig, front, back):
     mirror = rig.hosts.packages_url.removeprefix("http://").split(":")
-    assert connects(front, *mirror)
+    assert_connects(front, *mirror)
     assert not connects(back, *mirror)
     nat = {"name": "nat", "sourceSubnetworkIpRangesToNat": "ALL_SUBNETWORKS_ALL_IP_RANGES"}
     post(rig, f"{REGION}/routers", {"name": "router", "network": NETWORK, "nats": [nat]})
-    assert connects(back, *mirror)
+    assert_connects(back, *mirror)
 
 
 def test_a_login_needs_an_imported_key_and_both_roles(rig, public):

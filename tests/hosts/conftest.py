@@ -7,7 +7,7 @@ from rigs.hosts.commands import REPOSITORY
 from rigs.hosts.handle import Rig
 from rigs.hosts.support import obstacle
 from tests.e2e.shared import cannot_run
-from tests.hosts.project import BINARY, Project
+from tests.hosts.project import Project
 
 CALICO = "v3.32.1"
 
@@ -28,7 +28,6 @@ def rig(hosts_can_run, tmp_path):
 @pytest.fixture(scope="module")
 def project(hosts_can_run, tmp_path_factory):
     """With a rig of its own, as `project.rig`."""
-    assert BINARY.exists(), "run `cargo build`, or set TERRAKEEL_BIN"
     with Rig(tmp_path_factory.mktemp("rig")) as started:
         yield Project(started, tmp_path_factory.mktemp("project"))
 

@@ -20,6 +20,7 @@ UP = ("up", "--yes", "--timeout", "8m")
 
 class Project(ChangingSpec):
     def __init__(self, rig, directory):
+        assert BINARY.exists(), "run `cargo build`, or set TERRAKEEL_BIN"
         self.rig = rig
         self.directory = directory
         #: The output folder. Every spec here has the example's name.

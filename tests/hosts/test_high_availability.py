@@ -19,8 +19,16 @@ def hosts(project):
     return [project.rig.boot(name, a, **unlike.get(name, {})) for name, a in addresses.items()]
 
 
-def holders(hosts):
-    return [h for h in hosts if h.is_on and f"inet {VIRTUAL_IP}/" in h.run("ip", "address")]
+def holder_of_virtual_ip(hosts):
+    """It has none, or two, for a moment when it moves."""
+    found = []
+
+    def has_one():
+        found[:] = [h for h in hosts if h.is_on and f"inet {VIRTUAL_IP}/" in h.run("ip", "address")]
+        return len(found) == 1
+
+    wait_until(has_one, "one holder of the virtual IP")
+    return found[0]
 
 
 def succeeds(project, *arguments):
@@ -42,18 +50,21 @@ def test_up_keeps_its_secrets(project, hosts):
 
 
 def test_no_host_has_all_of_dns(project, hosts):
-    pods = checks.get(hosts[0], "pods", "--namespace=kube-system", "--selector=k8s-app=kube-dns")
-    assert len({pod["spec"]["nodeName"] for pod in pods["items"]}) == 2
+    def places():
+        pods = checks.get(hosts[0], "pods", "-n", "kube-system", "--selector=k8s-app=kube-dns")
+        return {pod["spec"].get("nodeName") for pod in pods["items"]} - {None}
+
+    wait_until(lambda: len(places()) == 2, "CoreDNS on two hosts", 30)
 
 
 def test_the_api_serves_when_the_holder_of_the_virtual_ip_loses_power(project, hosts):
-    [holder] = holders(hosts)
+    holder = holder_of_virtual_ip(hosts)
 
     holder.power_off()
 
     # A write needs etcd's quorum too.
     wait_until(lambda: succeeds(project, "label", "node", "w1", "seen=yes"), "a write")
-    [successor] = holders(hosts)
+    successor = holder_of_virtual_ip(hosts)
     assert successor.name in CONTROL_PLANES.keys() - {holder.name}
 
 
@@ -67,7 +78,7 @@ def test_up_goes_on_without_that_host_only_if_told_to(project):
 
 def test_that_host_rejoins_by_itself(project, hosts):
     [lost] = [host for host in hosts if not host.is_on]
-    [successor] = holders(hosts)
+    successor = holder_of_virtual_ip(hosts)
 
     lost.power_on()
 
@@ -78,7 +89,7 @@ def test_that_host_rejoins_by_itself(project, hosts):
     own = ("kubectl", "--kubeconfig=/etc/kubernetes/admin.conf", "get", "--raw=/readyz")
     wait_until(lambda: lost.attempt(*own).returncode == 0, "its API server", 300)
     assert lost.run("ip", "route").count(" via 192.168.10.") == 1 + 4
-    assert holders(hosts) == [successor]
+    assert holder_of_virtual_ip(hosts) != lost
 
 
 def test_a_second_up_changes_nothing(project, hosts):

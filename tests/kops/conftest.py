@@ -3,7 +3,6 @@ import pytest
 from rigs.kops.handle import Rig
 from rigs.kops.schema import CRDS
 from tests.e2e.conftest import new_account
-from tests.e2e.project import BINARY
 from tests.e2e.shared import cannot_run
 from tests.kops.needs import RECORDED
 from tests.kops.project import Project
@@ -18,7 +17,6 @@ def rig(request, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def project(rig, tmp_path_factory):
-    assert BINARY.exists(), "run `cargo build`, or set TERRAKEEL_BIN"
     yield Project(rig, tmp_path_factory.mktemp("project"))
     assert rig.events("kops-refused") == []
 

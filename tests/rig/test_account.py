@@ -124,3 +124,16 @@ def test_a_cluster_in_china_gets_nodes_and_ends_with_the_rig(tmp_path):
         )
         assert shown.split() == [rig.url, "unset"]
     assert "refused" in cluster.kubectl.attempt("get", "nodes").stderr
+
+
+def test_a_call_that_is_tried_again_makes_nothing_twice(rig):
+    def as_one_call(request, **_):
+        request.headers["amz-sdk-invocation-id"] = "one call"
+
+    retrying = rig.client("ec2")
+    retrying.meta.events.register("before-send", as_one_call)
+    made = [
+        client.create_vpc(CidrBlock="10.77.0.0/16")["Vpc"]["VpcId"]
+        for client in (retrying, retrying, rig.client("ec2"))
+    ]
+    assert made[0] == made[1] != made[2]

@@ -135,7 +135,9 @@ def test_an_update_drains_and_a_disruption_budget_stops_it(rig, cluster, request
 
     cluster.kubectl.deploy("rolled", 1, {"pool": "rolled"})
     cluster.kubectl.run("create", "pdb", "rolled", "--selector=app=rolled", "--min-available=1")
-    request.getfixturevalue("impatient")
+    # Long enough for the new node to join.
+    rig.set_patience(15)
+    request.addfinalizer(lambda: rig.set_patience(45))
     failed = cluster.update_group(name, launchTemplate={"id": template, "version": "1"})
     assert [error["errorCode"] for error in failed["errors"]] == ["PodEvictionFailure"]
     assert cluster.describe_group(name)["launchTemplate"]["version"] == "2"

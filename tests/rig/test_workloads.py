@@ -64,6 +64,8 @@ def test_a_termination_records_the_pods_that_were_not_drained(rig, cluster):
     def pods_lost(drain):
         [node] = eventually(lambda: cluster.nodes(pool), "a Ready node")
         cluster.kubectl.deploy("web", 1, {"pool": "web"})
+        on_it = f"--field-selector=spec.nodeName={node['metadata']['name']}"
+        eventually(lambda: "web-" in cluster.kubectl.run("get", "pods", on_it), "its pod")
         if drain:
             cluster.kubectl.run("drain", node["metadata"]["name"], "--ignore-daemonsets")
         rig.client("autoscaling").terminate_instance_in_auto_scaling_group(
