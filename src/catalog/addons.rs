@@ -180,6 +180,10 @@ pub const OTHERS: [&str; 14] = [
 ];
 
 /// Finds an add-on by its name in specs or, for an EKS add-on, by EKS's name for it.
+/// The releases that come with Karpenter's own, and their charts.
+pub const KARPENTER_KINDS: &str = "karpenter-crd";
+pub const KARPENTER_POOLS: &str = "karpenter-pools";
+
 pub fn find(name: &str) -> Option<&'static Known> {
     KNOWN
         .iter()

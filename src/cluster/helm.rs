@@ -33,6 +33,15 @@ pub fn releases(spec: &Spec, check: &mut Check) -> Vec<HelmRelease> {
     releases
 }
 
+/// As `releases`, on a platform where no add-on comes from the repository.
+pub fn only_releases(spec: &Spec, check: &mut Check) -> Vec<HelmRelease> {
+    let helm = spec.helm.or_default();
+    if !helm.releases.is_written() {
+        check.ineffective(&helm.repository, "without releases", "add `releases`");
+    }
+    releases(spec, check)
+}
+
 fn release(
     name: &Located<String>,
     spec: &Located<spec::Release>,

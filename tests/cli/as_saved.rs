@@ -162,7 +162,7 @@ fn an_apostrophe_or_a_comment_is_not_blamed() {
 #[test]
 fn what_audit_was_given_instead_of_a_plan_is_named() {
     let plan = state("shop", &json!(22)).to_string();
-    let cases: [(Vec<u8>, &str); 10] = [
+    let cases: [(Vec<u8>, &str); 11] = [
         (Vec::new(), "it is empty"),
         (plan.replace("\"values\"", "“values”").into(), "curly quotes"),
         (b"PK\x03\x04\xff".into(), "the engine's own plan file"),
@@ -170,6 +170,7 @@ fn what_audit_was_given_instead_of_a_plan_is_named() {
         (format!("// mine\n{plan}").into(), "comment"),
         (plan.replace('"', "“").into(), "curly quotes"),
         (plan[..100].into(), "cut short"),
+        (r#"{"note": "one,“two”", "values": "#.into(), "cut short"),
         (b"{\"@level\":\"info\"}\n{\"@level\":\"info\"}\n".into(), "`plan -json`"),
         (format!("[command]/usr/bin/terraform show -json\n{plan}").into(), "wrapper"),
         (b"Terraform will perform the following actions:".into(), "without `-json`"),

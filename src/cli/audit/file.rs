@@ -3,6 +3,8 @@
 use std::io::Read;
 use std::path::Path;
 
+use serde::de::IgnoredAny;
+
 use crate::audit::Document;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::workspace::text::Kind;
@@ -48,7 +50,7 @@ fn mistaken_for(text: &str) -> Option<&'static str> {
     let known = starts.into_iter().find(|(start, _)| text.starts_with(start)).map(|(_, what)| what);
     known.or(match text.chars().next() {
         None => Some("it is empty, as a command that failed leaves it"),
-        Some('{' | '[') if has_curly_key(text) => Some("it has curly quotes"),
+        Some('{' | '[') if stops_at_curly_quote(text) => Some("it has curly quotes"),
         Some('{' | '[') if !text.trim_end().ends_with(['}', ']']) => {
             Some("it is cut short, or other text follows it")
         }
@@ -57,7 +59,9 @@ fn mistaken_for(text: &str) -> Option<&'static str> {
     })
 }
 
-/// In most other places they are part of a value.
-fn has_curly_key(text: &str) -> bool {
-    text.match_indices('“').any(|(at, _)| text[..at].trim_end().ends_with(['{', ',']))
+/// Anywhere else they are part of a value.
+fn stops_at_curly_quote(text: &str) -> bool {
+    let Err(error) = serde_json::from_str::<IgnoredAny>(text) else { return false };
+    let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+    line.get(error.column().saturating_sub(1)..).is_some_and(|rest| rest.starts_with(['“', '”']))
 }

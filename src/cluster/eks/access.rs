@@ -1,9 +1,7 @@
 //! Who may use an EKS cluster.
 
-use std::collections::BTreeSet;
-
-use super::check::{Check, Unique};
-use super::{Cluster, control_plane};
+use super::check::Check;
+use super::control_plane;
 use crate::cluster::aws::access::{self, Mapper};
 use crate::cluster::aws::{Member, arn};
 use crate::diagnostic::Code;
@@ -15,7 +13,7 @@ pub fn resolve(spec: &Spec, check: &mut Check) -> Vec<Member> {
 }
 
 /// A principal has one access entry, whose type says what kind of node it is, if any.
-pub fn verify_mapped_once(spec: &Spec, cluster: &Cluster, check: &mut Check) {
+pub fn verify_mapped_once(spec: &Spec, check: &mut Check) {
     let of_pools = spec
         .pools
         .items()
@@ -36,9 +34,6 @@ pub fn verify_mapped_once(spec: &Spec, cluster: &Cluster, check: &mut Check) {
     for principal in spec.access.items().iter().filter_map(|entry| entry.principal.get()) {
         refuse_role_of(&nodes, principal, "remove this entry; nodes are mapped without one", check);
     }
-    if cluster.control_plane.authentication.uses_entries() {
-        verify_entry_names(spec, cluster, check);
-    }
 }
 
 fn refuse_role_of(
@@ -54,17 +49,5 @@ fn refuse_role_of(
     if let Some((owner, _)) = nodes.iter().find(|(_, role)| is_principal(role)) {
         let message = format!("this is the role of {owner}, and a principal can be mapped only once");
         check.error(Code::Duplicate, &principal.span, message, help);
-    }
-}
-
-/// Pools that share a role share its entry. Two roles must not.
-fn verify_entry_names(spec: &Spec, cluster: &Cluster, check: &mut Check) {
-    let (mut stems, mut seen) = (Unique::default(), BTreeSet::new());
-    for (name, written) in spec.pools.items() {
-        let Some(identity) = written.role.get().or(written.instance_profile.get()) else { continue };
-        let pool = cluster.pools.iter().find(|pool| pool.name == name.value && !pool.managed);
-        if let Some(pool) = pool.filter(|_| seen.insert(&identity.value)) {
-            stems.claim(&pool.entry_stem(), &identity.to_string(), &identity.span, check);
-        }
     }
 }

@@ -3,7 +3,7 @@
 use super::adopted::is_adopted;
 use super::check::{Check, Unique, is_word};
 use super::{Cluster, Compute, PodRole, Pool, Ports, Tags, addon_role, control_plane, names};
-use crate::catalog::addons::{self, Delivery, KNOWN, Kind, Known, OTHERS};
+use crate::catalog::addons::{self, Delivery, KARPENTER_KINDS, KARPENTER_POOLS, KNOWN, Kind, Known, OTHERS};
 use crate::catalog::machines::Accelerator;
 use crate::cluster::aws::arn::Shape;
 use crate::cluster::aws::{arn, basics};
@@ -136,9 +136,10 @@ pub fn verify_releases(spec: &Spec, cluster: &Cluster, check: &mut Check) {
         check.warn(Code::IneffectiveField, &key.span, message, "remove it");
     }
     for (name, release) in helm.releases.items() {
-        let owns = |addon: &&&Addon| match addon.kind {
-            Kind::Karpenter => ["karpenter", "karpenter-crd", "karpenter-pools"].contains(&name.as_str()),
-            _ => addon.name == name.value,
+        let owns = |addon: &&&Addon| {
+            addon.name == name.value
+                || (addon.kind == Kind::Karpenter
+                    && [KARPENTER_KINDS, KARPENTER_POOLS].contains(&name.as_str()))
         };
         let is_in_kube_system = release.namespace.value().is_some_and(|it| it == "kube-system");
         if let Some(addon) = charts.iter().find(owns).filter(|_| is_in_kube_system) {
@@ -186,9 +187,10 @@ fn other(name: &Located<String>, check: &mut Check) -> &'static Known {
     if OTHERS.contains(&name.as_str()) {
         return &OTHER;
     }
-    let mut catalog = KNOWN.iter().flat_map(|known| [known.name, known.package]);
+    // A chart's name is not a name of its add-on.
+    let catalog = KNOWN.iter().flat_map(|known| [known.name, known.package]);
     let is_near = |known: &&str| strsim::damerau_levenshtein(&name.to_lowercase(), known) <= 2;
-    if let Some(meant) = catalog.find(|known| is_near(known) && addons::find(known).is_some()) {
+    if let Some(meant) = catalog.filter(|name| addons::find(name).is_some()).find(is_near) {
         check.error(
             Code::UnknownField,
             &name.span,

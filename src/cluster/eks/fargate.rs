@@ -99,8 +99,7 @@ fn selector(spec: &Located<spec::Selector>, check: &mut Check) -> Selector {
             );
         }
     }
-    let labels = spec.labels.items().iter().map(|(key, value)| (key.value.clone(), value.value.clone()));
-    Selector { namespace: spec.namespace.or_default(), labels: labels.collect() }
+    Selector { namespace: spec.namespace.or_default(), labels: spec.labels.to_map() }
 }
 
 fn subnets(spec: &Located<spec::FargateProfile>, network: &Network, check: &mut Check) -> Vec<Subnet> {

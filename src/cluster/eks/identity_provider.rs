@@ -33,7 +33,6 @@ pub fn resolve(spec: &Located<spec::IdentityProvider>, check: &mut Check) -> Ide
             check.invalid(&prefix.span, "EKS refuses a prefix with `system:`", "write one such as `oidc:`");
         }
     }
-    let claims = spec.required_claims.items().iter();
     IdentityProvider {
         name: spec.name.or_default(),
         issuer: issuer.map(|url| check.url(url, &["https://"], "an issuer's URL")).unwrap_or_default(),
@@ -42,7 +41,7 @@ pub fn resolve(spec: &Located<spec::IdentityProvider>, check: &mut Check) -> Ide
         username_prefix: text(&spec.username_prefix, check),
         groups_claim: text(&spec.groups_claim, check),
         groups_prefix: text(&spec.groups_prefix, check),
-        required_claims: claims.map(|(claim, value)| (claim.value.clone(), value.value.clone())).collect(),
+        required_claims: spec.required_claims.to_map(),
     }
 }
 

@@ -117,7 +117,7 @@ pub(super) fn resolve(spec: &Located<Spec>, check: &mut Check) -> Cluster {
     addon_role::require_agent(spec, &cluster, check);
     addon_role::verify_node_role_is_reached(spec, &cluster, check);
     addons::verify_releases(spec, &cluster, check);
-    access::verify_mapped_once(spec, &cluster, check);
+    access::verify_mapped_once(spec, check);
     adopted::verify(spec, &cluster, check);
     karpenter::verify(spec, &cluster, check);
     network::verify_isolation(spec, &cluster, check);

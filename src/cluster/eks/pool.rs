@@ -5,7 +5,9 @@ use std::ops::Deref;
 
 use super::check::{Check, Unique, is_word};
 use super::launch_template::{self, OwnTemplate};
-use super::{GroupSettings, Karpenter, Tags, Taint, group, karpenter, labels, names, pod_role, system};
+use super::{
+    GroupSettings, Karpenter, Tags, Taint, control_plane, group, karpenter, labels, names, pod_role, system,
+};
 use crate::cluster::aws::instances::{self, Given};
 use crate::cluster::aws::{Instances, Network, NodeIdentity, SshKey, machines, placement, scaling};
 use crate::diagnostic::Code;
@@ -80,6 +82,8 @@ pub fn resolve_all(spec: &Spec, network: &Network, wants_default: bool, check: &
 
     let (mut stems, mut group_names) = (Unique::default(), Unique::default());
     let mut role_users: BTreeMap<&Reference, bool> = BTreeMap::new();
+    let uses_entries = control_plane::authentication(&spec.eks.or_default()).uses_entries();
+    let (mut entries, mut with_entry) = (Unique::default(), BTreeSet::new());
     let mut pools = Vec::new();
     for (name, pool_spec) in written {
         stems.claim(&names::identifier(name), name, &name.span, check);
@@ -90,6 +94,15 @@ pub fn resolve_all(spec: &Spec, network: &Network, wants_default: bool, check: &
             let message =
                 "a managed and a self-managed pool share this role, and EKS unmaps it with the managed one";
             check.error(Code::ConflictingFields, &role.span, message, "give each kind of pool its own role");
+        }
+        // Pools that share a role share its entry. Two roles must not.
+        if let Some(identity) = pool_spec.role.get().or(pool_spec.instance_profile.get())
+            && uses_entries
+            && !pool.managed
+            && pool.karpenter.is_none()
+            && with_entry.insert(&identity.value)
+        {
+            entries.claim(&pool.entry_stem(), &identity.to_string(), &identity.span, check);
         }
         if let Some(written) = pool_spec.scaling_group.value().and_then(|group| group.name.get()) {
             group_names.claim(written, written, &written.span, check);

@@ -118,12 +118,10 @@ fn account(entry: &spec::ServiceAccount, role: PodRole, check: &mut Check) -> Se
             check.invalid(&key.span, "terrakeel sets this annotation", "name the role under `role`");
         }
     }
-    let annotations =
-        entry.annotations.items().iter().map(|(key, value)| (key.value.clone(), value.value.clone()));
     ServiceAccount {
         role,
         create,
         labels: labels::labels(&entry.labels, check),
-        annotations: annotations.collect(),
+        annotations: entry.annotations.to_map(),
     }
 }

@@ -66,14 +66,13 @@ pub(super) fn resolve(spec: &Located<Spec>, check: &mut Check) -> Cluster {
     let (mut control_plane, control_planes) = group::control_plane(context, check);
     let api = network::api(spec, &base.network, &mut control_plane, check);
     let pools = group::pools(context, check);
-    let helm = spec.helm.or_default();
-    if !helm.releases.is_written() {
-        check.ineffective(&helm.repository, "without releases", "add `releases`");
-    }
+    let pods = pods::resolve(spec, &base.network, std::iter::once(&control_plane).chain(&pools), check);
+    let most_nodes = pools.iter().fold(control_planes, |sum, pool| sum.saturating_add(pool.size.max));
+    pods.warn_if_crowded(spec, most_nodes, check);
     Cluster {
         kubernetes,
         store: store::resolve(spec, &base, check),
-        pods: pods::resolve(spec, &base.network, std::iter::once(&control_plane).chain(&pools), check),
+        pods,
         api,
         dns: network::dns(spec, check),
         own_groups: network::own_groups(&kops, &base.network, check),
@@ -83,7 +82,7 @@ pub(super) fn resolve(spec: &Located<Spec>, check: &mut Check) -> Cluster {
         admin_role: kops.admin_role.or(false),
         addons: addons::resolve(spec, context.is_newer, check),
         raw: reserved::cluster_fields(spec, control_planes, context.is_newer, check),
-        releases: helm::releases(spec, check),
+        releases: helm::only_releases(spec, check),
         control_plane,
         control_planes,
         pools,

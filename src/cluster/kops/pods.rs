@@ -14,6 +14,7 @@ use crate::spec::{Cni, Spec, Tier};
 const DEFAULT_UNMASQUERADED: Ipv4Net = Ipv4Net::new_assert(Ipv4Addr::new(100, 64, 0, 0), 10);
 const DEFAULT_PODS: Ipv4Net = Ipv4Net::new_assert(Ipv4Addr::new(100, 96, 0, 0), 11);
 const DEFAULT_SERVICES: Ipv4Net = Ipv4Net::new_assert(Ipv4Addr::new(100, 64, 0, 0), 13);
+const NODE_PREFIX: u8 = 24;
 
 #[derive(Debug, Clone)]
 pub struct Pods {
@@ -78,4 +79,20 @@ pub fn resolve<'a>(
         }
     }
     pods
+}
+
+impl Pods {
+    /// Cilium and kubenet take a node's pods from the /24 that the node is given.
+    pub(super) fn warn_if_crowded(&self, spec: &Spec, most_nodes: u32, check: &mut Check) {
+        let Some(range) = self.range.filter(|_| matches!(self.cni, Cni::Cilium | Cni::Kubenet)) else {
+            return;
+        };
+        let room = 1 << NODE_PREFIX.saturating_sub(range.prefix_len());
+        if most_nodes > room {
+            let at = spec.network.or_default().pod_cidr.span_or(&check.top).clone();
+            let message =
+                format!("{range} has room for the pods of {room} nodes, and there may be {most_nodes}");
+            check.warn(Code::InvalidRange, &at, message, "use a larger range; it cannot be changed later");
+        }
+    }
 }

@@ -198,6 +198,9 @@ fn endpoint(
     }
     if let Some(written) = api.load_balancer.get() {
         if let Some((host, port)) = ssh::host_and_port(written).filter(|(host, _)| is_dns_name(host)) {
+            if let Ok(address) = host.parse() {
+                network.warn_if_shadowed(address, &written.span, check);
+            }
             return Endpoint::LoadBalancer { host: host.to_owned(), port };
         }
         let help =

@@ -77,10 +77,6 @@ pub(super) fn resolve(spec: &Located<Spec>, check: &mut Check) -> Cluster {
         pools.push(pool(name, written, machines.names_in(name), check));
     }
     pools.sort_by(|left, right| left.name.cmp(&right.name));
-    let helm = spec.helm.or_default();
-    if !helm.releases.is_written() {
-        check.ineffective(&helm.repository, "without releases", "add `releases`");
-    }
     Cluster {
         name,
         kubernetes: version::resolve(spec, check),
@@ -93,7 +89,7 @@ pub(super) fn resolve(spec: &Located<Spec>, check: &mut Check) -> Cluster {
             machines.names_in(CONTROL_PLANE),
             check,
         ),
-        releases: helm::releases(spec, check),
+        releases: helm::only_releases(spec, check),
         waivers: waiver::resolve(spec, check),
         machines,
         network,

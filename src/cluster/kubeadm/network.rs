@@ -67,14 +67,29 @@ fn range(field: &Field<String>, lengths: RangeInclusive<u8>, check: &mut Check) 
 impl Network {
     /// Refuses an address or a range of the machines that pods or Services would shadow.
     pub(super) fn keep_clear_of(&self, machines: Ipv4Net, written: &str, at: &Span, check: &mut Check) {
-        for (range, owners, field) in
-            [(self.pods, "pods", "podCidr"), (self.services, "Services", "serviceCidr")]
-        {
-            if ranges::overlap(range, machines) {
-                let message = format!("{written} overlaps the range of {owners}, {range}");
-                check.error(Code::OverlappingRanges, at, message, format!("move this, or `network.{field}`"));
-            }
+        for (message, help) in self.overlaps(machines, written) {
+            check.error(Code::OverlappingRanges, at, message, help);
         }
+    }
+
+    /// For an address outside the cluster, which works until a pod or a Service gets it too.
+    pub(super) fn warn_if_shadowed(&self, address: Ipv4Addr, at: &Span, check: &mut Check) {
+        for (message, help) in self.overlaps(address.into(), &address.to_string()) {
+            check.warn(Code::OverlappingRanges, at, message, help);
+        }
+    }
+
+    /// A message and a help for each.
+    fn overlaps(&self, other: Ipv4Net, written: &str) -> impl Iterator<Item = (String, String)> {
+        let own = [(self.pods, "pods", "podCidr"), (self.services, "Services", "serviceCidr")];
+        own.into_iter().filter(move |(range, ..)| ranges::overlap(*range, other)).map(
+            move |(range, owners, field)| {
+                (
+                    format!("{written} overlaps the range of {owners}, {range}"),
+                    format!("move this, or `network.{field}`"),
+                )
+            },
+        )
     }
 
     pub(super) fn require_room(&self, nodes: usize, spec: &Field<spec::Network>, check: &mut Check) {

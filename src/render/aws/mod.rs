@@ -1,5 +1,6 @@
 //! What any cluster on AWS is made of: provider, state, network, security groups and roles.
 
+pub(super) mod diagram;
 mod existing_network;
 pub(super) mod firewall;
 pub(super) mod iam;

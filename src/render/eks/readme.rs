@@ -4,8 +4,8 @@ use super::firewall;
 use super::kubernetes::AWS_AUTH;
 use super::{CLUSTER, Root};
 use crate::catalog::addons::Kind;
-use crate::cluster::aws::Vpc;
-use crate::cluster::eks::{Cluster, Pool};
+use crate::cluster::eks::Cluster;
+use crate::render::aws::diagram::{Place, flowchart, machines, vpc_box};
 use crate::render::rbac::namespace_address;
 use crate::render::readme::{apply, contents, create_state, flows_to_open, shell};
 use crate::spec::Tier;
@@ -56,52 +56,31 @@ fn upgrade(cluster: &Cluster, roots: &[Root]) -> Vec<String> {
 }
 
 fn diagram(cluster: &Cluster) -> String {
-    let api = &cluster.api;
-    let ranges: Vec<String> = api.public_ranges.iter().map(ToString::to_string).collect();
-    let clients = if ranges.is_empty() { "private network".to_owned() } else { ranges.join("<br>") };
-    let vpc = match &cluster.network.vpc {
-        Vpc::New { range, .. } if cluster.network.is_isolated => format!("VPC {range}, endpoints only"),
-        Vpc::New { range, nat } => format!("VPC {range}, NAT {nat}"),
-        Vpc::Existing(_) | Vpc::Around(_) => "Existing VPC".to_owned(),
-    };
-    let mut lines = vec![
-        "flowchart LR".to_owned(),
-        format!("  clients([\"{clients}\"]) -- 443 --> api[\"EKS control plane\"]"),
-        format!("  subgraph vpc [\"{vpc}\"]"),
-    ];
-    let boxes = boxes(cluster);
-    for tier in [Tier::Public, Tier::Private] {
-        let here = boxes.iter().filter(|(_, own, _)| *own == tier);
-        let pools: Vec<String> = here.map(|(id, _, text)| format!("      {id}[\"{text}\"]")).collect();
-        if !pools.is_empty() {
-            lines.push(format!("    subgraph {tier} [\"{tier} subnets\"]\n{}\n    end", pools.join("\n")));
-        }
-    }
-    lines.push("  end".to_owned());
-    lines.extend(boxes.iter().map(|(id, ..)| format!("  api <--> {id}")));
-    format!("```mermaid\n{}\n```\n", lines.join("\n"))
+    let places = places(cluster);
+    let mut lines = vpc_box(&cluster.network, None, &places);
+    lines.extend(places.iter().map(|place| format!("  api <--> {}", place.id)));
+    flowchart(&cluster.api.public_ranges, "private network", "api[\"EKS control plane\"]", &lines)
 }
 
-/// The places where pods run, each with an id and a text.
-fn boxes(cluster: &Cluster) -> Vec<(String, Tier, String)> {
-    let pools = cluster.all_pools().map(|pool| (pool.stem.clone(), pool.tier, pool_text(pool)));
-    let fargate = cluster.fargate.iter().map(|profile| {
-        (format!("fargate_{}", profile.stem), Tier::Private, format!("{}<br>Fargate", profile.name))
+fn places(cluster: &Cluster) -> Vec<Place> {
+    let pools = cluster.all_pools().map(|pool| {
+        let machines = match pool.karpenter {
+            Some(_) => "Karpenter".to_owned(),
+            None => machines(pool.size.min, pool.size.max, pool),
+        };
+        Place::of_pool(&pool.stem, &pool.name, &machines, pool)
     });
-    let usual = cluster.network.subnets.iter().map(|subnet| subnet.tier).max().unwrap_or(Tier::Private);
-    let auto_mode =
-        cluster.auto_mode.as_ref().map(|_| ("auto_mode".to_owned(), usual, "Auto Mode".to_owned()));
+    let fargate = cluster.fargate.iter().map(|profile| Place {
+        id: format!("fargate_{}", profile.stem),
+        tier: Tier::Private,
+        text: format!("{}<br>Fargate", profile.name),
+    });
+    let auto_mode = cluster.auto_mode.as_ref().map(|_| Place {
+        id: "auto_mode".to_owned(),
+        tier: cluster.network.subnets.iter().map(|subnet| subnet.tier).max().unwrap_or(Tier::Private),
+        text: "Auto Mode".to_owned(),
+    });
     pools.chain(fargate).chain(auto_mode).collect()
-}
-
-fn pool_text(pool: &Pool) -> String {
-    let (min, max) = (pool.size.min, pool.size.max);
-    let size = if min == max { min.to_string() } else { format!("{min} to {max}") };
-    let machines = match pool.karpenter {
-        Some(_) => "Karpenter".to_owned(),
-        None => format!("{size} of {}", pool.machine_types.join(", ")),
-    };
-    format!("{}<br>{machines}{}", pool.name, if pool.spot.is_some() { ", spot" } else { "" })
 }
 
 fn cluster_roots(roots: &[Root]) -> impl DoubleEndedIterator<Item = Root> {

@@ -1,11 +1,10 @@
 //! The output folder's README: what is here, and how to do without terrakeel what it does.
 
 use super::{CONTROL_PLANE_ONLY, LIFECYCLE_OVERRIDES, MANIFESTS, firewall};
-use crate::cluster::aws::Vpc;
 use crate::cluster::kops::{Cluster, Group};
 use crate::render::Root;
+use crate::render::aws::diagram::{Place, flowchart, machines, vpc_box};
 use crate::render::readme::{apply, contents, create_state, flows_to_open, shell};
-use crate::spec::Tier;
 
 pub fn readme(cluster: &Cluster, roots: &[Root]) -> String {
     let (name, region, kubernetes) = (&cluster.name, &cluster.region, cluster.kubernetes);
@@ -46,41 +45,20 @@ const CAVEATS: &str = "\
 ";
 
 fn diagram(cluster: &Cluster) -> String {
-    let ranges: Vec<String> = cluster.api.allow.iter().map(ToString::to_string).collect();
-    let clients = if ranges.is_empty() { "the VPC".to_owned() } else { ranges.join("<br>") };
-    let vpc = match &cluster.network.vpc {
-        Vpc::New { range, nat } => format!("VPC {range}, NAT {nat}"),
-        Vpc::Existing(_) | Vpc::Around(_) => "Existing VPC".to_owned(),
+    let place = |group: &Group| {
+        let (min, max) = if group.stem == cluster.control_plane.stem {
+            (cluster.control_planes, cluster.control_planes)
+        } else {
+            (group.size.min, group.size.max)
+        };
+        Place::of_pool(&group.stem, &group.name, &machines(min, max, group), group)
     };
-    let mut lines = vec![
-        "flowchart LR".to_owned(),
-        format!("  clients([\"{clients}\"]) -- 443 --> api"),
-        format!("  subgraph vpc [\"{vpc}\"]"),
-        format!("    api[\"{} load balancer\"]", if cluster.api.public { "public" } else { "internal" }),
-    ];
-    for tier in [Tier::Public, Tier::Private] {
-        let boxes: Vec<String> = cluster
-            .groups()
-            .filter(|group| group.tier == tier)
-            .map(|group| group_box(cluster, group))
-            .collect();
-        if !boxes.is_empty() {
-            lines.push(format!("    subgraph {tier} [\"{tier} subnets\"]\n{}\n    end", boxes.join("\n")));
-        }
-    }
-    lines.extend(["  end".to_owned(), "  api --> control_plane".to_owned()]);
+    let api =
+        format!("    api[\"{} load balancer\"]", if cluster.api.public { "public" } else { "internal" });
+    let mut lines = vpc_box(&cluster.network, Some(api), &cluster.groups().map(place).collect::<Vec<_>>());
+    lines.push("  api --> control_plane".to_owned());
     lines.extend(cluster.pools.iter().map(|pool| format!("  control_plane <--> {}", pool.stem)));
-    format!("```mermaid\n{}\n```\n", lines.join("\n"))
-}
-
-fn group_box(cluster: &Cluster, group: &Group) -> String {
-    let size = match (group.size.min, group.size.max) {
-        _ if group.stem == cluster.control_plane.stem => cluster.control_planes.to_string(),
-        (min, max) if min == max => min.to_string(),
-        (min, max) => format!("{min} to {max}"),
-    };
-    let spot = if group.spot.is_some() { ", spot" } else { "" };
-    format!("      {}[\"{}<br>{size} of {}{spot}\"]", group.stem, group.name, group.machine_types.join(", "))
+    flowchart(&cluster.api.allow, "the VPC", "api", &lines)
 }
 
 fn store() -> String {

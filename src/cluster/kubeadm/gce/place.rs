@@ -51,6 +51,9 @@ pub fn zones(field: &Field<List<String>>, region: &str, check: &mut Check) -> Op
         {
             let help = format!("write it like `{}`", default_zones(region).join("`, `"));
             check.error(Code::InvalidZone, &zone.span, format!("`{zone}` is not a zone of {region}"), help);
+        } else if letter == Some("a") && !default_zones(region).contains(zone) {
+            let help = format!("use `{}`", default_zones(region).join("`, `"));
+            check.warn(Code::InvalidZone, &zone.span, format!("Google has closed `{zone}`"), help);
         }
     }
     let zones: Vec<String> = field.items().iter().map(|zone| zone.value.clone()).collect();

@@ -27,7 +27,7 @@ pub fn add(rights: &mut Rights) {
 
 /// Where AWS cannot tell tagging at creation from tagging later, this at least spares other clusters.
 pub fn unless_taken(rights: &Rights, grant: Grant) -> Grant {
-    let key = format!("aws:ResourceTag/{}", super::TAG);
+    let key = format!("aws:ResourceTag/{}", super::CLUSTER_TAG);
     rights.tagging(grant).provided("StringEqualsIfExists", &key, &[&rights.cluster.name])
 }
 

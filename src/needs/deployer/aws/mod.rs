@@ -20,9 +20,8 @@ use super::stack::{OWN_ACCOUNT, Resource, Value};
 use super::{Stack, Task};
 use crate::cluster::Cluster;
 use crate::cluster::aws::Base;
+use crate::cluster::aws::CLUSTER_TAG;
 use crate::needs::Grant;
-
-const TAG: &str = crate::cluster::aws::CLUSTER_TAG;
 
 pub fn grants(cluster: &Cluster, base: &Base, stack: &Stack, task: Task) -> Vec<Grant> {
     let rights = &mut Rights { cluster: base, stack, task, grants: Vec::new(), creators: BTreeSet::new() };
@@ -107,11 +106,11 @@ impl Rights<'_> {
     }
 
     fn tagged(&self, grant: Grant) -> Grant {
-        grant.when(&format!("aws:ResourceTag/{TAG}"), &self.cluster.name)
+        grant.when(&format!("aws:ResourceTag/{CLUSTER_TAG}"), &self.cluster.name)
     }
 
     fn tagging(&self, grant: Grant) -> Grant {
-        grant.when(&format!("aws:RequestTag/{TAG}"), &self.cluster.name)
+        grant.when(&format!("aws:RequestTag/{CLUSTER_TAG}"), &self.cluster.name)
     }
 
     /// For what EKS, kops or a controller made for the cluster.

@@ -1,6 +1,6 @@
 //! The VPC and what is in it.
 
-use super::{Rights, TAG};
+use super::{CLUSTER_TAG, Rights};
 use crate::needs::Grant;
 
 /// Types of resource that EC2 knows only by their id.
@@ -130,7 +130,7 @@ pub fn add(rights: &mut Rights) {
         let grant = Grant::new(reason, "ec2", "DisassociateAddress").on([rights.arn("ec2", "*")]);
         rights.write(grant.provided(
             "StringEqualsIfExists",
-            &format!("aws:ResourceTag/{TAG}"),
+            &format!("aws:ResourceTag/{CLUSTER_TAG}"),
             &[&rights.cluster.name],
         ));
     }

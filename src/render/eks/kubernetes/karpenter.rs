@@ -3,6 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use super::{infra, releases};
+use crate::catalog::addons::{KARPENTER_KINDS, KARPENTER_POOLS};
 use crate::catalog::machines::Architecture;
 use crate::cluster::eks::{Addon, Cluster, Karpenter, Pool};
 use crate::cluster::{Pins, Taint};
@@ -16,7 +17,7 @@ const CHART: &str = "apiVersion: v2\nname: karpenter-pools\nversion: 1.0.0\n";
 const TEMPLATE: &str = "{{- range .Values.objects }}\n---\n{{ toYaml . }}\n{{- end }}\n";
 
 pub fn render(module: &mut Module, cluster: &Cluster, pins: &Pins, addon: &Addon, first: &[String]) {
-    let kinds = releases::of_chart("karpenter_crd", addon, "-crd", pins)
+    let kinds = releases::of_chart("karpenter_crd", (KARPENTER_KINDS, KARPENTER_KINDS), addon, pins)
         .about("A chart of their own, since Helm never upgrades the kinds that come with the controller.")
         .set_some("depends_on", depends_on(first.iter().cloned()));
     let controller = releases::release(cluster, pins, addon, &[KINDS.to_owned()]);
@@ -72,7 +73,7 @@ fn pools(cluster: &Cluster) -> Block {
     }
     Block::resource("helm_release", "karpenter_pools")
         .about("In a chart, since Terraform cannot plan an object whose kind the same apply defines.")
-        .set("name", "karpenter-pools")
+        .set("name", KARPENTER_POOLS)
         .set("namespace", "kube-system")
         .set("chart", code("\"${path.module}/karpenter-pools\""))
         .set("atomic", true)

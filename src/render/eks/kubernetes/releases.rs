@@ -23,21 +23,21 @@ pub fn release(cluster: &Cluster, pins: &Pins, addon: &Addon, first: &[String]) 
         .find(|other| other.kind == Kind::LoadBalancerController && other.kind != addon.kind);
     let first =
         first.iter().cloned().chain(controller.map(|controller| format!("helm_release.{}", controller.stem)));
-    of_chart(&addon.stem, addon, "", pins)
+    of_chart(&addon.stem, (&addon.name, &addon.package), addon, pins)
         .about(format!("{}.", addon.purpose))
         .set_some("skip_crds", (addon.kind == Kind::Karpenter).then_some(true))
         .set("values", list(values.map(|values| call("yamlencode", values))))
         .set_some("depends_on", depends_on(first))
 }
 
-/// A release of the add-on's chart, or of its companion whose name ends in `suffix`.
-pub fn of_chart(stem: &str, addon: &Addon, suffix: &str, pins: &Pins) -> Block {
+/// A release of a chart that has the add-on's repository and version.
+pub fn of_chart(stem: &str, (name, chart): (&str, &str), addon: &Addon, pins: &Pins) -> Block {
     let catalog = addons::chart(&addon.package).map(|chart| &chart.repository);
     Block::resource("helm_release", stem)
-        .set("name", format!("{}{suffix}", addon.name))
+        .set("name", name)
         .set("namespace", "kube-system")
         .set_some("repository", addon.repository.as_ref().or(catalog))
-        .set("chart", format!("{}{suffix}", addon.package))
+        .set("chart", chart)
         .set_some("version", pins.version(addon))
         .set("atomic", true)
 }

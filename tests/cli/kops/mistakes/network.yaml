@@ -64,3 +64,9 @@ network:
 controlPlane: {count: 3} #! warning invalid-zone: control planes share a zone
 ---
 kops: {dns: {zone: internal, private: true}} #! error conflicting-fields: is not in `internal`
+---
+network: {podCidr: 172.20.0.0/20} #! warning invalid-range: the pods of 16 nodes, and there may be 17
+pools: {workers: {size: {min: 2, max: 16}}}
+---
+network: {podCidr: 172.20.0.0/20}
+pools: {workers: {size: {min: 2, max: 15}}}

@@ -36,3 +36,6 @@ network:
 pools: {a: {size: 123}}
 ---
 network: {calico: {encapsulation: ipip, mtu: 1440}}
+---
+region: us-east1
+network: {zones: [us-east1-a, us-east1-b]} #! warning invalid-zone: closed `us-east1-a`

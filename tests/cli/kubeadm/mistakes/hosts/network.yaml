@@ -27,3 +27,5 @@ api:
 api:
   loadBalancer: https://api.example.com #! error invalid-value: no `https://`
   virtualIp: 192.0.2.10 #! error unknown-field: `virtualIP`
+---
+api: {loadBalancer: "10.96.0.7:6443"} #! warning overlapping-ranges: the range of Services
