@@ -31,8 +31,8 @@ class Cloud:
         self.drops_stack_updates = False
         self.stack_deletions_may_end = threading.Event()
         self.stack_deletions_may_end.set()
-        self.upgrades_may_end = threading.Event()
-        self.upgrades_may_end.set()
+        self.cluster_work_may_end = threading.Event()
+        self.cluster_work_may_end.set()
         # Users and roles, by ARN, whose credentials have run out.
         self.expired: set[str] = set()
         self.images = Images()

@@ -63,8 +63,8 @@ class Control:
         may_end = self._cloud.stack_deletions_may_end
         (may_end.clear if held else may_end.set)()
 
-    def _do_hold_upgrades(self, held: bool) -> None:
-        may_end = self._cloud.upgrades_may_end
+    def _do_hold_clusters(self, held: bool) -> None:
+        may_end = self._cloud.cluster_work_may_end
         (may_end.clear if held else may_end.set)()
 
     def _do_expire(self, principal: str, expired: bool) -> None:

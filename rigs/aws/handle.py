@@ -165,9 +165,9 @@ class Rig:
         """While they are held, a stack that is deleted stays DELETE_IN_PROGRESS."""
         self._control("hold-stack-deletions", held=held)
 
-    def hold_upgrades(self, held: bool) -> None:
-        """While they are held, a cluster whose version is raised stays UPDATING."""
-        self._control("hold-upgrades", held=held)
+    def hold_clusters(self, held: bool) -> None:
+        """While they are held, a new cluster stays CREATING, and an upgraded one UPDATING."""
+        self._control("hold-clusters", held=held)
 
     def expire(self, identity: Identity, expired: bool) -> None:
         """While it has expired, each of its calls to AWS gets ExpiredToken."""

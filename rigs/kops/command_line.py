@@ -30,15 +30,23 @@ FORMS = {
         "prune?": ON,
         "yes?": ON,
     },
-    "rolling-update cluster": {**CLUSTER, **CONTROL_PLANE, "yes?": ON},
+    "rolling-update cluster": {
+        **CLUSTER,
+        **CONTROL_PLANE,
+        "instance-group?": ANY,
+        "drain-timeout?": r"\d+s",
+        "validation-timeout?": r"\d+s",
+        "yes?": ON,
+    },
     "validate cluster": {**CLUSTER, "output?": "json", "wait?": r"\d+[sm]"},
     "export kubeconfig": {**CLUSTER, "kubeconfig": ANY, "admin?": r"\d+[mh]"},
-    "delete instancegroup": {**CLUSTER, "group": ANY, "yes": ON},
+    "delete instance": {**CLUSTER, "argument": ANY, "cloudonly": ON, "surge": "false", "yes": ON},
+    "delete instancegroup": {**CLUSTER, "argument": ANY, "yes": ON},
     "delete cluster": {**CLUSTER, "yes?": ON},
 }
 SHORT = {"-f": "--filename", "-o": "--output"}
 #: kops takes the next word for an argument, not for their value.
-ONLY_WITH_EQUALS = ("admin", "create-kube-config")
+ONLY_WITH_EQUALS = ("admin", "create-kube-config", "surge")
 
 
 def parse(arguments: list[str]) -> tuple[str, dict[str, str]]:
@@ -52,8 +60,8 @@ def parse(arguments: list[str]) -> tuple[str, dict[str, str]]:
         flag, equals, value = SHORT.get(word, word).partition("=")
         name = flag.removeprefix("--")
         if not word.startswith("-"):
-            name, value = "group", word
-        elif name == "group":
+            name, value = "argument", word
+        elif name == "argument":
             raise OutOfBoundsError(f"unexpected {word!r}")
         elif not equals and patterns.get(name) and name not in ONLY_WITH_EQUALS:
             value = next(rest, "")

@@ -28,6 +28,7 @@ COMMANDS: dict[str, Callable[[Run], None]] = {
     "rolling-update cluster": rolling_update.roll_cluster,
     "validate cluster": validate.validate_cluster,
     "export kubeconfig": export.export_kubeconfig,
+    "delete instance": delete.delete_instance,
     "delete instancegroup": delete.delete_group,
     "delete cluster": delete.delete_cluster,
 }

@@ -27,21 +27,16 @@ impl<'a, T: Target<'a>> Session<'a, T> {
         Ok(lease)
     }
 
-    /// Keeps it for the rest of the run.
+    /// Keeps it for the rest of the run. An API that takes no write, as when etcd is full, must not keep `up`
+    /// from repairing it.
     pub(super) fn keep_turn(&mut self, taken: Result<Lease>) -> Result<()> {
-        self.turn = self.unless_unwritable(taken)?;
-        Ok(())
-    }
-
-    /// An API that takes no write, as when etcd is full, must not keep `up` from repairing it.
-    pub(super) fn unless_unwritable(&mut self, taken: Result<Lease>) -> Result<Option<Lease>> {
         match taken {
             Err(errors) if errors.iter().all(|error| error.code == Code::KubernetesFailed) => {
                 self.warn_of_no_turn();
-                Ok(None)
             }
-            taken => taken.map(Some),
+            taken => self.turn = Some(taken?),
         }
+        Ok(())
     }
 
     pub(super) fn lacks_turn(&self) -> bool {

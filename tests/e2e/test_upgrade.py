@@ -77,7 +77,7 @@ def test_a_colleague_is_kept_out_of_an_upgrade_even_after_a_kill(project, rig, k
     # With a state of its own, so that Terraform's lock is not what keeps it out.
     shutil.copytree(project.directory / "minimal", tmp_path / "minimal", symlinks=True)
     checks.leave_lease(kubectl, "ana@laptop")
-    rig.hold_upgrades(True)
+    rig.hold_clusters(True)
     running = project.start("up", "--yes")
     try:
         eventually(lambda: rig.calls("eks", "UpdateClusterVersion"), "the first step", 900)
@@ -95,7 +95,7 @@ def test_a_colleague_is_kept_out_of_an_upgrade_even_after_a_kill(project, rig, k
 def test_the_next_up_waits_for_what_eks_is_still_doing(project, rig):
     error = project.refusal("up", "--yes", "--timeout", "1s")
     assert error["message"] == "an earlier update of the control plane has not ended"
-    rig.hold_upgrades(False)
+    rig.hold_clusters(False)
 
 
 def test_the_plan_lists_the_steps_and_what_they_would_run_into(project, kubectl):

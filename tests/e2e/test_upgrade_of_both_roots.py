@@ -45,13 +45,13 @@ def test_an_image_of_ones_own_cannot_come_half_way(project, rig):
 
 def test_a_run_that_has_lost_the_lease_stops_before_its_next_step(project, rig, kubectl):
     project.change({"kubernetes": "1.35", "pools": {"extra": {"size": 1}}})
-    rig.hold_upgrades(True)
+    rig.hold_clusters(True)
     running = project.start("up", "--yes")
     try:
         eventually(lambda: rig.calls("eks", "UpdateClusterVersion"), "the first step", 900)
         checks.leave_lease(kubectl, "ana@laptop")
     finally:
-        rig.hold_upgrades(False)
+        rig.hold_clusters(False)
     assert "another run has taken Lease" in project.finish(running, status=1).stderr
     assert versions(rig, kubectl) == ["1.34", "1.10", "1.33"]
     assert checks.lease_holder(kubectl) == "ana@laptop"

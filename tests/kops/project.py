@@ -20,7 +20,7 @@ def as_step(call):
     is_real_replace = call["command"] == "replace" and options["state"].startswith("s3://")
     if "yes" not in options and not is_real_replace:
         return None
-    words = [call["command"], options.get("group"), options.get("instance-group-roles")]
+    words = [call["command"], options.get("argument"), options.get("instance-group-roles")]
     return " ".join(filter(None, [*words, "prune" in options and "--prune"]))
 
 
@@ -101,5 +101,5 @@ class Project(project.Project):
         assert report["leftOver"] == []
         assert self.left_over() == {f"bucket {bucket}" for bucket in buckets}
         # kops had finished before anything of Terraform's went.
-        [deletion] = (call for call in activity.changes if call["action"] == "DeleteVpc")
+        deletion = next(call for call in activity.changes if call["action"] == "DeleteVpc")
         assert deletion["time"] > self.rig.kops_calls()[-1]["ended"]

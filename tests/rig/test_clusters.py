@@ -86,7 +86,7 @@ def test_versions_move_one_step_with_the_control_plane_first(rig, new_cluster):
             cluster.eks.update_cluster_version(name=cluster.name, version=version)
     with refused("does not fit a cluster"):
         cluster.update_group(name, version="1.35")
-    rig.hold_upgrades(True)
+    rig.hold_clusters(True)
     try:
         cluster.eks.update_cluster_version(name=cluster.name, version="1.35")
         with refused("update in progress", "ResourceInUseException"):
@@ -94,7 +94,7 @@ def test_versions_move_one_step_with_the_control_plane_first(rig, new_cluster):
         with refused("update in progress", "ResourceInUseException"):
             cluster.update_group(name, version="1.35")
     finally:
-        rig.hold_upgrades(False)
+        rig.hold_clusters(False)
     cluster.eks.get_waiter("cluster_active").wait(name=cluster.name, WaiterConfig={"Delay": 1})
     with refused("must be updated to match cluster version 1.35", "InvalidRequestException"):
         cluster.eks.update_cluster_version(name=cluster.name, version="1.36")

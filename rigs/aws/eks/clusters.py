@@ -108,6 +108,7 @@ def create_cluster(call: Call) -> Json:
 
 
 def _start(cloud: Cloud, cluster: Cluster) -> None:
+    cloud.cluster_work_may_end.wait()
     try:
         cluster.control_plane.start()
     except Exception:

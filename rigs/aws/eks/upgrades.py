@@ -30,7 +30,7 @@ def update_cluster_version(call: Call) -> Json:
     cluster.view["status"] = "UPDATING"
 
     def finish() -> None:
-        cloud.upgrades_may_end.wait()
+        cloud.cluster_work_may_end.wait()
         with cloud.lock:
             cluster.view.update(status="ACTIVE", version=version)
             update["status"] = "Successful"

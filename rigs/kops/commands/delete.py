@@ -1,4 +1,4 @@
-"""`delete instancegroup` and `delete cluster`. Neither drains anything."""
+"""`delete instance`, `delete instancegroup` and `delete cluster`. None drains anything."""
 
 import re
 
@@ -17,8 +17,16 @@ KNOWN_FILE = re.compile(
 )
 
 
+def delete_instance(run: Run) -> None:
+    wanted, groups = run.options["argument"], scaling_groups(run, Store(run, run.name).cluster())
+    if not any(each["InstanceId"] == wanted for g in groups.values() for each in g["Instances"]):
+        raise KopsError(f"could not find instance {wanted}")
+    run.say(f"Instance {wanted} found for deletion")
+    run.aws("ec2").terminate_instances(InstanceIds=[wanted])
+
+
 def delete_group(run: Run) -> None:
-    store, name = Store(run, run.name), run.options["group"]
+    store, name = Store(run, run.name), run.options["argument"]
     cluster, group = store.cluster(), store.find_group(name)
     if group is None:
         raise KopsError(f'error reading InstanceGroup "{name}": InstanceGroup "{name}" not found')

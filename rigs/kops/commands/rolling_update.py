@@ -7,6 +7,7 @@ from rigs.aws.kubernetes import kubelet
 from rigs.aws.kubernetes.client import Client
 from rigs.aws.kubernetes.cluster import Node
 
+from ..command_line import seconds
 from ..errors import KopsError
 from ..model import Group
 from ..run import Run
@@ -25,11 +26,15 @@ def roll_cluster(run: Run) -> None:
         raise
     nodes, scaling = nodes_by_instance(client), scaling_groups(run, cluster)
     only_planes = "instance-group-roles" in run.options
+    named = run.options.get("instance-group", "").split(",")
+    if unknown := set(named) - {"", *(group.name for group in groups)}:
+        raise KopsError(f'InstanceGroup "{min(unknown)}" not found')
     rows: list[list[object]] = []
     outdated: list[tuple[Group, str]] = []
     for group in sorted(groups, key=lambda group: not group.is_control_plane):
         live = scaling.get(cluster.scaling_group_name(group))
-        if live and (group.is_control_plane or not only_planes):
+        is_named = named == [""] or group.name in named
+        if live and is_named and (group.is_control_plane or not only_planes):
             old = _outdated(run, live)
             outdated += [(group, instance) for instance in old]
             counts = len(old), len(live["Instances"]) - len(old)
@@ -46,13 +51,17 @@ def roll_cluster(run: Run) -> None:
     for group, instance in outdated:
         # Trouble in another pool does not hold this one up.
         relevant = [each for each in groups if each.is_control_plane or each is group]
-        wait_until_valid(run, cluster, relevant, run.cloud.patience)
+        wait_until_valid(run, cluster, relevant, _patience(run, "validation-timeout"))
         if node := nodes_by_instance(client).get(instance):
             _drain(run, client, node["metadata"]["name"])
         run.log("I", f'Stopping instance "{instance}", in group "{group.name}".')
         run.aws("ec2").terminate_instances(InstanceIds=[instance])
-        wait_until_valid(run, cluster, relevant, run.cloud.patience)
+        wait_until_valid(run, cluster, relevant, _patience(run, "validation-timeout"))
     run.log("I", f'Rolling update completed for cluster "{run.name}"!')
+
+
+def _patience(run: Run, flag: str) -> float:
+    return min(run.cloud.patience, seconds(run.options.get(flag, "15m")))
 
 
 def _outdated(run: Run, scaling_group: Json) -> list[str]:
@@ -67,7 +76,7 @@ def _outdated(run: Run, scaling_group: Json) -> list[str]:
 def _drain(run: Run, client: Client, name: str) -> None:
     run.log("I", f'Draining the node: "{name}".')
     client.request("PATCH", f"/api/v1/nodes/{name}", {"spec": {"unschedulable": True}})
-    deadline = time.monotonic() + run.cloud.patience
+    deadline = time.monotonic() + _patience(run, "drain-timeout")
     while pods := kubelet.workload_pods(client, Node(name, {}, [])):
         run.stop_if_interrupted()
         if time.monotonic() > deadline:

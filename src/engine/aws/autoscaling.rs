@@ -15,9 +15,12 @@ pub struct ScalingGroup {
     pub instances: Vec<Instance>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Instance {
     pub id: String,
+    pub zone: String,
+    /// The number of the launch template's version that it started from.
+    pub template_version: Option<u64>,
     pub in_service: bool,
     /// Being terminated or detached.
     pub leaving: bool,
@@ -70,6 +73,8 @@ impl From<&AutoScalingGroup> for ScalingGroup {
             let state = instance.lifecycle_state().map_or("", AsRef::as_ref);
             Instance {
                 id: instance.instance_id.clone().unwrap_or_default(),
+                zone: instance.availability_zone.clone().unwrap_or_default(),
+                template_version: instance.launch_template().and_then(|used| used.version()?.parse().ok()),
                 in_service: state == "InService",
                 leaving: state.starts_with("Terminat") || state.starts_with("Detach"),
                 outdated: is_outdated(instance, group),

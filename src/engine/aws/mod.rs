@@ -22,7 +22,7 @@ use aws_credential_types::provider::SharedCredentialsProvider;
 use aws_sdk_sts::error::ProvideErrorMetadata;
 pub use contents::Contents;
 use credentials::CredentialSource;
-pub use eks::{LiveAddon, LiveCluster, Offer};
+pub use eks::{LiveAddon, LiveCluster, NodeGroup, Offer};
 pub use lookup::Caller;
 pub use stacks::{Stack, StackResource};
 pub use token::Token;

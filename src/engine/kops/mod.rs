@@ -9,6 +9,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::rc::Rc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 pub use manifests::Manifests;
@@ -24,7 +25,7 @@ use crate::render::kops::{CONTROL_PLANE_ONLY, LIFECYCLE_OVERRIDES};
 
 const HOW_TO_INSTALL: &str = "install the kops of the cluster's Kubernetes version, or a later one: \
                               see https://kops.sigs.k8s.io/getting_started/install/";
-/// The certificate also renews the Lease, and an upgrade takes a new one for each version.
+/// The certificate also renews the Lease, so a run takes a new one after each roll.
 pub const ADMIN_HOURS: u32 = 8;
 
 #[derive(Clone)]
@@ -142,9 +143,26 @@ impl Handle {
         report::outdated(&table).ok_or_else(|| self.unreadable("rolling-update cluster"))
     }
 
-    pub fn roll(&self, scope: Scope, on_line: &mut dyn FnMut(&str)) -> Result<()> {
-        let flags: Vec<&str> = scope.flag().into_iter().chain(["--yes"]).collect();
+    /// Of `groups`, or of all if there are none. `timeout` is for each drain and each validation.
+    pub fn roll(
+        &self,
+        scope: Scope,
+        groups: &[&str],
+        timeout: Duration,
+        on_line: &mut dyn FnMut(&str),
+    ) -> Result<()> {
+        let mut own =
+            ["drain", "validation"].map(|step| format!("--{step}-timeout={}s", timeout.as_secs())).to_vec();
+        own.extend((!groups.is_empty()).then(|| format!("--instance-group={}", groups.join(","))));
+        let flags: Vec<&str> =
+            scope.flag().into_iter().chain(own.iter().map(String::as_str)).chain(["--yes"]).collect();
         self.must("rolling-update cluster", &flags, on_line).map(drop)
+    }
+
+    /// It drains nothing, and the group starts another.
+    pub fn delete_instance(&self, id: &str) -> Result<()> {
+        self.must(&format!("delete instance {id}"), &["--cloudonly", "--surge=false", "--yes"], &mut |_| ())
+            .map(drop)
     }
 
     /// What keeps the cluster from being healthy, as of now.

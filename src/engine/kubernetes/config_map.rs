@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::Api;
-use kube::api::PostParams;
 
 use super::{Kubernetes, failure, status_code};
 use crate::diagnostic::Result;
@@ -34,14 +33,7 @@ impl Kubernetes {
                 return Ok(());
             }
             map.metadata.name = Some(name.to_owned());
-            let write = async |client| {
-                let (maps, params) = (Api::namespaced(client, namespace), PostParams::default());
-                match map.metadata.resource_version {
-                    Some(_) => maps.replace(name, &params, &map).await,
-                    None => maps.create(&params, &map).await,
-                }
-            };
-            match self.send(write)? {
+            match self.put(namespace, &map)? {
                 Ok(_) => return Ok(()),
                 Err(error) if status_code(&error) == Some(409) && retries.next().is_some() => {}
                 Err(error) => return Err(failure(&format!("write ConfigMap {namespace}/{name}"), &error)),

@@ -8,7 +8,6 @@ use k8s_openapi::api::coordination::v1 as coordination;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use k8s_openapi::jiff::Timestamp;
 use kube::Api;
-use kube::api::PostParams;
 
 use super::{Kubernetes, failure, status_code};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result};
@@ -49,7 +48,9 @@ impl Lease {
         while let Some(first) = other(&lease).filter(|_| watched.elapsed() < duration_of(&lease)) {
             on_wait(&format!("to see whether {first} is still there"));
             sleep(Duration::from_secs(1));
-            let before = std::mem::replace(&mut lease, kubernetes.lease()?);
+            // The holder may be restarting the API server.
+            let now = kubernetes.lease().map_err(|_| busy(&first))?;
+            let before = std::mem::replace(&mut lease, now);
             if let Some(active) = other(&lease).filter(|_| lease != before) {
                 return Err(busy(&active));
             }
@@ -120,7 +121,6 @@ impl Kubernetes {
         Ok(self.find(&format!("read Lease {NAMESPACE}/{NAME}"), get)?.unwrap_or_default())
     }
 
-    /// Fails if anyone has written it since it was read.
     fn hand_lease(&self, mut lease: coordination::Lease, holder: Option<&str>) -> Result<()> {
         lease.metadata.name = Some(NAME.to_owned());
         let now = MicroTime(Timestamp::now());
@@ -132,14 +132,7 @@ impl Kubernetes {
             renew_time: Some(now),
             ..Default::default()
         });
-        let write = async |client| {
-            let (leases, params) = (Api::namespaced(client, NAMESPACE), PostParams::default());
-            match lease.metadata.resource_version {
-                Some(_) => leases.replace(NAME, &params, &lease).await,
-                None => leases.create(&params, &lease).await,
-            }
-        };
-        match self.send(write)? {
+        match self.put(NAMESPACE, &lease)? {
             Ok(_) => Ok(()),
             Err(error) if status_code(&error) == Some(409) => Err(busy("someone else")),
             Err(error) => Err(failure(&format!("write Lease {NAMESPACE}/{NAME}"), &error)),

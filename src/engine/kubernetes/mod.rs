@@ -10,6 +10,7 @@ mod objects;
 mod owned;
 
 use std::cell::RefCell;
+use std::fmt::Debug;
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -19,9 +20,12 @@ use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::authorization::v1::{ResourceAttributes, SelfSubjectAccessReview};
 use k8s_openapi::api::core::v1::Namespace;
 use kube::api::PostParams;
-use kube::{Api, Client, Config};
+use kube::core::NamespaceResourceScope;
+use kube::{Api, Client, Config, Resource, ResourceExt};
 pub use lease::Lease;
 pub use node::Node;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use tokio::runtime::Runtime;
 
 use super::aws::Token;
@@ -117,6 +121,24 @@ impl Kubernetes {
             Err(error) if status_code(&error) == Some(404) => Ok(None),
             answer => answer.map(Some).map_err(|error| failure(doing, &error)),
         }
+    }
+
+    /// Creates the object or, if it was read, replaces it. That fails if anyone has written it since.
+    fn put<K>(&self, namespace: &str, object: &K) -> Result<kube::Result<K>>
+    where
+        K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>
+            + Clone
+            + Debug
+            + Serialize
+            + DeserializeOwned,
+    {
+        self.send(async |client| {
+            let (objects, params) = (Api::namespaced(client, namespace), PostParams::default());
+            match object.resource_version() {
+                Some(_) => objects.replace(&object.name_any(), &params, object).await,
+                None => objects.create(&params, object).await,
+            }
+        })
     }
 
     /// Retries what may pass, and leaves the API's answer for the caller to judge.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1 as core;
 use kube::Api;
 use kube::api::{ListParams, Patch, PatchParams};
@@ -15,12 +16,17 @@ use crate::diagnostic::Result;
 const OWN_CORDON: &str = "terrakeel/cordoned";
 
 #[derive(Debug, Clone, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact that the API reports")]
 pub struct Node {
     pub name: String,
     pub instance_id: Option<String>,
     /// The kubelet's, such as `v1.36.4`.
     pub version: String,
     pub ready: bool,
+    /// Its kubelet no longer reports at all.
+    pub is_silent: bool,
+    /// When it last became Ready, or ceased to be.
+    pub since: Option<Timestamp>,
     pub cordoned: bool,
     pub cordoned_by_terrakeel: bool,
     pub labels: BTreeMap<String, String>,
@@ -29,6 +35,10 @@ pub struct Node {
 impl Node {
     pub fn minor(&self) -> Option<Minor> {
         Minor::within(&self.version)
+    }
+
+    pub fn is_control_plane(&self) -> bool {
+        self.labels.contains_key("node-role.kubernetes.io/control-plane")
     }
 }
 
@@ -77,11 +87,15 @@ impl From<core::Node> for Node {
         let (spec, status) = (node.spec.unwrap_or_default(), node.status.unwrap_or_default());
         // Such as `aws:///us-west-2a/i-0abc`.
         let last_part = spec.provider_id.as_deref().and_then(|id| id.rsplit('/').next());
+        let ready = status.conditions.iter().flatten().find(|it| it.type_ == "Ready");
+        let changed = ready.and_then(|it| it.last_transition_time.as_ref());
         Self {
             name: node.metadata.name.unwrap_or_default(),
             instance_id: last_part.filter(|id| id.starts_with("i-")).map(str::to_owned),
             version: status.node_info.map(|info| info.kubelet_version).unwrap_or_default(),
-            ready: status.conditions.iter().flatten().any(|it| it.type_ == "Ready" && it.status == "True"),
+            ready: ready.is_some_and(|it| it.status == "True"),
+            is_silent: ready.is_some_and(|it| it.status == "Unknown"),
+            since: changed.and_then(|time| Timestamp::from_second(time.0.as_second()).ok()),
             cordoned: spec.unschedulable.unwrap_or_default(),
             cordoned_by_terrakeel: node.metadata.annotations.is_some_and(|it| it.contains_key(OWN_CORDON)),
             labels: node.metadata.labels.unwrap_or_default(),

@@ -121,6 +121,10 @@ impl Root {
         self.change(&[&["state", "rm", "-no-color", LOCK_TIMEOUT], addresses].concat(), &mut drop)
     }
 
+    pub fn untaint(&self, address: &str) -> Result<()> {
+        self.change(&["untaint", "-no-color", LOCK_TIMEOUT, address], &mut drop)
+    }
+
     /// Saves the plan as `out`. Reading that starts every provider once more, so a plan that changes nothing
     /// lists no resources at all, and one that destroys has no attributes.
     pub fn plan(&self, options: &PlanOptions, out: &Path) -> Result<Plan> {

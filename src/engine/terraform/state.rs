@@ -24,6 +24,8 @@ pub struct StateResource {
     pub kind: String,
     pub name: String,
     pub attributes: Value,
+    /// The engine would replace it.
+    pub is_tainted: bool,
 }
 
 impl State {
@@ -81,6 +83,7 @@ struct StoredResource {
 #[derive(Deserialize)]
 struct StoredInstance {
     index_key: Option<Value>,
+    status: Option<String>,
     #[serde(default)]
     attributes: Value,
 }
@@ -89,10 +92,11 @@ impl StoredResource {
     fn into_instances(self) -> impl Iterator<Item = StateResource> {
         let Self { module, kind, name, instances, .. } = self;
         let module = module.map(|module| module + ".").unwrap_or_default();
-        instances.into_iter().map(move |StoredInstance { index_key, attributes }| {
+        instances.into_iter().map(move |StoredInstance { index_key, status, attributes }| {
             let index = index_key.map(|key| format!("[{key}]")).unwrap_or_default();
             let address = format!("{module}{kind}.{name}{index}");
-            StateResource { address, kind: kind.clone(), name: name.clone(), attributes }
+            let is_tainted = status.is_some_and(|status| status == "tainted");
+            StateResource { address, kind: kind.clone(), name: name.clone(), attributes, is_tainted }
         })
     }
 }

@@ -45,6 +45,7 @@ pub fn blocks(cluster: &Cluster, pins: &Pins, pool: &Pool, first: Vec<String>) -
         .nest(template)
         .nest_all(pins.was_set(Sticky::MaxUnavailable(pool)).then(|| updates(pool)))
         .nest_all(pins.was_set(Sticky::Repair(pool)).then(|| repairs(pool.group.repair.as_ref())))
+        .nest(Block::new("timeouts").note("The usual hour is too short to roll more than a few nodes.").set("update", "12h"))
         .nest_all(pool::lifecycle(true, ignored))
         .set_some("depends_on", depends_on(first));
     let attachments = (!pool.target_groups.is_empty()).then(|| {

@@ -7,11 +7,12 @@ use crate::cluster::POOL_LABEL;
 use crate::engine::terraform::Change;
 
 /// Settings of the provider that AWS knows nothing of, and `tags_all`, which gains the cluster's tag.
-const HARMLESS: [&str; 5] = [
+const HARMLESS: [&str; 6] = [
     "metrics_granularity",
     "resolve_conflicts_on_create",
     "resolve_conflicts_on_update",
     "tags_all",
+    "timeouts",
     "wait_for_capacity_timeout",
 ];
 

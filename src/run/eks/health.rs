@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
+
 use super::{Session, connect, turn};
 use crate::catalog::addons::Delivery;
 use crate::cluster::eks::{Cluster, Pool};
 use crate::cluster::{POOL_LABEL, Tags};
-use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result, abridged};
 use crate::engine::aws::{Aws, LiveAddon, LiveCluster};
 use crate::engine::kubernetes::{Kubernetes, Node, Probe};
 use crate::render::eks::group_name;
@@ -104,7 +106,9 @@ fn pools(
         Ok(PoolHealth { name: pool.name.clone(), managed: pool.managed, ready, desired, min, max, outdated })
     };
     let of_karpenter = cluster.karpenter_pools.iter().map(|pool| Ok(karpenter_pool(pool, nodes)));
-    cluster.pools.iter().map(observe).chain(of_karpenter).collect()
+    let pools = cluster.pools.iter().map(observe).chain(of_karpenter).collect();
+    problems.extend(karpenter_problems(cluster, nodes.unwrap_or_default()));
+    pools
 }
 
 fn fargate_problems(aws: &Aws, cluster: &Cluster) -> Result<Vec<String>> {
@@ -132,6 +136,27 @@ fn karpenter_pool(pool: &Pool, nodes: Option<&[Node]>) -> PoolHealth {
         max: count,
         outdated: 0,
     }
+}
+
+pub(super) fn karpenter_problems(cluster: &Cluster, nodes: &[Node]) -> Vec<String> {
+    cluster
+        .karpenter_pools
+        .iter()
+        .filter_map(|pool| stuck_nodes(&pool.name, nodes, Timestamp::now()))
+        .collect()
+}
+
+/// Karpenter's nodes come and go at any time, and are not Ready while they do.
+fn stuck_nodes(pool: &str, nodes: &[Node], now: Timestamp) -> Option<String> {
+    const MINUTES: i64 = 10;
+    let is_stuck = |node: &&Node| {
+        !node.ready && node.since.is_some_and(|since| now.as_second() - since.as_second() > MINUTES * 60)
+    };
+    let own = nodes.iter().filter(|node| node.labels.get(POOL_LABEL).is_some_and(|name| name == pool));
+    let names: Vec<&str> = own.filter(is_stuck).map(|node| node.name.as_str()).collect();
+    (!names.is_empty()).then(|| {
+        format!("pool {pool} has had {} not Ready for over {MINUTES} minutes", abridged(&names, ", "))
+    })
 }
 
 pub(super) fn with_causes(problem: String, causes: &[String]) -> String {
@@ -205,4 +230,22 @@ pub(super) fn wait_until_healthy(session: &mut Session) -> Result<Health> {
         let help = "`kubectl get pods --all-namespaces` shows what is not running; fix that, and run `terrakeel up` again";
         Diagnostic::error(Code::Unhealthy, obstacle.unwrap_or_default(), help).into()
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_node_of_karpenters_gets_ten_minutes_to_become_ready() {
+        let is_stuck = |pool, ready, seconds| {
+            let labels = [(POOL_LABEL.to_owned(), "apps".to_owned())].into();
+            let node = Node { labels, ready, since: Timestamp::from_second(0).ok(), ..Node::default() };
+            stuck_nodes(pool, &[node], Timestamp::from_second(seconds).unwrap()).is_some()
+        };
+        assert!(is_stuck("apps", false, 601));
+        assert!(
+            !is_stuck("apps", false, 600) && !is_stuck("apps", true, 601) && !is_stuck("other", false, 601)
+        );
+    }
 }

@@ -1,7 +1,7 @@
 //! The `infra/` root, and the order in which its changes are safe for running pods.
 
 use super::upgrade::Upgrade;
-use super::{Session, adoption, aws_auth, guards, health, karpenter, pins, pools, turn};
+use super::{Session, adoption, aws_auth, guards, health, karpenter, pins, pools, turn, unfinished};
 use crate::cluster::aws::{Member, same_principal};
 use crate::diagnostic::Result;
 use crate::engine::aws::LiveCluster;
@@ -19,11 +19,16 @@ pub fn converge(session: &mut Session) -> Result<Option<&'static str>> {
     let (terraform, state) = session.open(Root::Infra)?;
     account::verify_state(&session.target.caller, &state)?;
     adoption::verify_ownership(session, &state)?;
+    let state = unfinished::keep_cluster(session, &terraform, state)?;
     turn::take(session)?;
     pins::fill(session, &state)?;
     session.target.own_groups = pools::groups_in(&state);
 
-    let _imports = session.claim(Root::Infra, &state, existing_entries(session)?)?;
+    let mut existing = Vec::new();
+    if session.target.live.as_ref().is_some_and(LiveCluster::is_serving) && !adoption::is_pending(session) {
+        existing = [existing_entries(session)?, unfinished::unrecorded_groups(session, &state)?].concat();
+    }
+    let _imports = session.claim(Root::Infra, &state, existing)?;
     let planned = session.plan(Root::Infra, terraform, &state)?;
     let work = pools::Work::of(session, &planned.plan)?;
     let mut objections = guards::impossible::objections(&planned.plan);
@@ -94,10 +99,7 @@ fn refresh(session: &mut Session, planned: &Planned) -> Result<State> {
 /// EKS makes an entry for the creator, and refuses a second when the spec later names that principal.
 fn existing_entries(session: &Session) -> Result<Vec<(String, String)>> {
     let cluster = session.target.cluster;
-    if session.target.live.is_none()
-        || adoption::is_pending(session)
-        || !cluster.control_plane.authentication.uses_entries()
-    {
+    if !cluster.control_plane.authentication.uses_entries() {
         return Ok(Vec::new());
     }
     let entries = session.target.aws.access_entries(&cluster.name)?;

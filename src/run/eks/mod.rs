@@ -12,6 +12,7 @@ mod kubernetes;
 mod pins;
 mod pools;
 mod turn;
+mod unfinished;
 mod up;
 mod upgrade;
 

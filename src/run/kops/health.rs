@@ -68,10 +68,16 @@ fn groups(target: &Kops, nodes: Option<&[Node]>, problems: &mut Vec<String>) -> 
                 causes.into_iter().flatten().next().map(|cause| format!(" ({cause})")).unwrap_or_default();
             problems.push(format!("{} has {most} of {desired} nodes Ready{cause}", group.name));
         }
-        let outdated = instances().filter(|instance| instance.outdated).count();
+        let outdated = own.iter().flatten().map(|group| outdated_in(group)).sum();
         Ok(PoolHealth { name: group.name.clone(), managed: false, ready, desired, min, max, outdated })
     };
     cluster.groups().map(observe).collect()
+}
+
+/// kops's groups launch `$Latest`, whose number shows only in the newest machine.
+fn outdated_in(group: &ScalingGroup) -> usize {
+    let newest = group.instances.iter().filter_map(|it| it.template_version).max();
+    group.instances.iter().filter(|it| !it.leaving && (it.outdated || it.template_version < newest)).count()
 }
 
 /// Only those of the spec: one that is leaving may be broken, and that may be why it leaves.

@@ -7,6 +7,7 @@ mod guards;
 mod health;
 mod infra;
 mod mappings;
+mod roll;
 mod steps;
 mod up;
 mod upgrade;

@@ -2,7 +2,7 @@
 
 use serde_json::Value as Json;
 
-use super::{Session, connect, controller, guards, health, mappings, steps, upgrade};
+use super::{Session, connect, controller, guards, health, mappings, roll::Roll, steps, upgrade};
 use crate::catalog::kubeadm::Release;
 use crate::diagnostic::Result;
 use crate::engine::kops::{Action, Change, Handle, Manifests, Scope};
@@ -27,6 +27,8 @@ pub struct Work {
     pub revoked: Vec<String>,
     pub role_changes: RoleChanges,
     pub has_stale_controller: bool,
+    /// Without the API, kops cannot say whether an earlier roll of the control plane has ended.
+    is_blind: bool,
     /// The versions that the cluster is brought to in turn, if it is upgraded. All above is for the first.
     pub versions: Vec<Release>,
 }
@@ -97,6 +99,7 @@ impl Work {
             leaving,
             role_changes: RoleChanges { in_first_update, once_pools_have_left },
             versions,
+            is_blind: kubernetes.is_none(),
             has_stale_controller: kubernetes
                 .as_ref()
                 .map(controller::stale_pods)
@@ -125,7 +128,6 @@ impl Work {
         }
         self.bring_about(session)?;
         for next in self.versions.iter().skip(1) {
-            connect::renew_turn(session)?;
             let work = self.upgrade_to(*next)?;
             // A roll can succeed and leave old machines, as with `drainAndTerminate: false`.
             guards::changes::verify_kubelets(&connect::wait_for_api(session)?.nodes()?, &work.wanted)?;
@@ -153,19 +155,23 @@ impl Work {
         session.target.stored = Some(self.wanted.clone());
 
         // No node may be newer than the control plane, and one may start at any time.
-        let is_staged = self.is_running && self.outdated.iter().any(Manifests::is_control_plane);
+        let is_staged = self.is_running
+            && self.outdated.iter().any(|group| self.is_blind || Manifests::is_control_plane(group));
+        let roll = Roll::before_update(session, self)?;
         if is_staged {
             update(session, &kops, Scope::ControlPlane, false)?;
-            roll(session, &kops, Scope::ControlPlane)?;
+            roll.replace(session, Scope::ControlPlane)?;
         }
         update(session, &kops, Scope::All, false)?;
         // The load balancer may be new, or have been replaced.
         session.target.admin = None;
-        let kubernetes = connect::wait_for_api(session)?;
+        let mut kubernetes = connect::wait_for_api(session)?;
         if self.is_running {
             let outdated = first_settings.filter(|_| self.role_changes.in_first_update);
             controller::refresh(session, &kubernetes, outdated.as_ref())?;
-            roll(session, &kops, Scope::All)?;
+            roll.replace(session, Scope::All)?;
+            connect::renew_turn(session)?;
+            kubernetes = connect::wait_for_api(session)?;
         }
         self.remove_pools(session, &kops, &kubernetes)?;
         // The second part also takes the removed pools out of the add-ons' settings.
@@ -215,15 +221,4 @@ fn update(session: &mut Session, kops: &Handle, scope: Scope, prune: bool) -> Re
     });
     session.verify_turn()?;
     kops.update(scope, prune, &mut |line| session.console.doing(line))
-}
-
-fn roll(session: &mut Session, kops: &Handle, scope: Scope) -> Result<()> {
-    connect::wait_for_api(session)?;
-    session.console.phase(if scope == Scope::All {
-        "Rolling what is outdated"
-    } else {
-        "Rolling the control plane"
-    });
-    session.verify_turn()?;
-    kops.roll(scope, &mut |line| session.console.doing(line))
 }

@@ -166,7 +166,7 @@ mod tests {
     use crate::run::testing::{change, plan};
 
     fn work(change: Change, desired: u32, outdated: bool) -> Work {
-        let instances = vec![Instance { id: "i-1".to_owned(), in_service: true, leaving: false, outdated }];
+        let instances = vec![Instance { outdated, ..Instance::default() }];
         let live = ScalingGroup { name: "g".to_owned(), size: Size { min: 1, desired, max: 9 }, instances };
         Work::between(&plan([change]), &[live], &["g".to_owned()])
     }

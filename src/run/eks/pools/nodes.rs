@@ -1,5 +1,8 @@
 //! Taking nodes out of service.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::engine::aws::{Aws, Instance, ScalingGroup, Size};
 use crate::engine::kubernetes::{Kubernetes, Node};
@@ -13,14 +16,20 @@ pub fn group(aws: &Aws, cluster: &str, name: &str) -> Result<ScalingGroup> {
     })
 }
 
-/// The instance that is the least loss: one that serves nothing, then one that was already being drained.
+/// Of those that `may_go`, the least loss: one that serves nothing, then one that was already being drained.
+/// The fullest zone gives way, since a pod cannot leave the zone of its volume.
 pub fn least_useful<'a>(
-    instances: impl Iterator<Item = &'a Instance>,
+    group: &'a ScalingGroup,
+    may_go: impl Fn(&Instance) -> bool,
     nodes: &[Node],
 ) -> Option<&'a Instance> {
-    instances.filter(|instance| !instance.leaving).min_by_key(|instance| {
+    let staying = || group.instances.iter().filter(|instance| !instance.leaving);
+    let mut in_zone: BTreeMap<&str, usize> = BTreeMap::new();
+    staying().for_each(|instance| *in_zone.entry(&instance.zone).or_default() += 1);
+    staying().filter(|instance| may_go(instance)).min_by_key(|instance| {
         let node = node_of(instance, nodes).filter(|node| node.ready);
-        (node.is_some(), node.is_some_and(|node| !node.cordoned), !instance.outdated)
+        let company = in_zone.get(instance.zone.as_str());
+        (node.is_some(), node.is_some_and(|node| !node.cordoned), Reverse(company), !instance.outdated)
     })
 }
 
@@ -41,7 +50,7 @@ pub fn shrink(session: &mut Session, name: &str, left: u32) -> Result<()> {
     loop {
         let group = group(&session.target.aws, &session.target.cluster.name, name)?;
         let running = group.instances.iter().filter(|instance| !instance.leaving).count();
-        let victim = least_useful(group.instances.iter(), &kubernetes.nodes()?);
+        let victim = least_useful(&group, |_| true, &kubernetes.nodes()?);
         let Some(victim) = victim.filter(|_| group.size.desired > left && running > left as usize) else {
             return Ok(());
         };
@@ -69,4 +78,30 @@ pub fn lift_cordons(session: &mut Session) -> Result<()> {
 pub fn drainer<'a>(session: &'a mut Session, kubernetes: &'a Kubernetes) -> Drainer<'a> {
     let (aws, cluster) = (&session.target.aws, &session.target.cluster.name);
     Drainer { aws, cluster, kubernetes, timeout: session.options.timeout, console: session.console }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_zone_keeps_its_only_node() {
+        let instance = |id: &str| {
+            let (zone, age) = id.split_at(1);
+            Instance {
+                id: id.to_owned(),
+                zone: zone.to_owned(),
+                outdated: age == "-old",
+                ..Instance::default()
+            }
+        };
+        let instances = ["a-old", "b-old", "c-old", "b-new"].map(instance).to_vec();
+        let node = |it: &Instance| Node { instance_id: Some(it.id.clone()), ready: true, ..Node::default() };
+        let mut nodes: Vec<Node> = instances.iter().map(node).collect();
+        let group =
+            ScalingGroup { name: "g".to_owned(), size: Size { min: 3, desired: 4, max: 4 }, instances };
+        assert_eq!(least_useful(&group, |it| it.outdated, &nodes).unwrap().id, "b-old");
+        nodes[2].ready = false;
+        assert_eq!(least_useful(&group, |it| it.outdated, &nodes).unwrap().id, "c-old");
+    }
 }

@@ -31,7 +31,9 @@ pub fn roll(session: &mut Session) -> Result<()> {
 fn replace_one(session: &mut Session, kubernetes: &Kubernetes, name: &str) -> Result<bool> {
     let (aws, cluster) = (session.target.aws.clone(), &session.target.cluster.name);
     let group = nodes::group(&aws, cluster, name)?;
-    let Some(old) = least_useful(outdated(&group), &kubernetes.nodes()?) else { return Ok(false) };
+    if outdated(&group).next().is_none() {
+        return Ok(false);
+    }
     let size = group.size;
     session.verify_turn()?;
     aws.resize_scaling_group(
@@ -54,9 +56,14 @@ fn replace_one(session: &mut Session, kubernetes: &Kubernetes, name: &str) -> Re
         return Err(Diagnostic::error(Code::Unhealthy, format!("only {obstacle}{cause}"), help).into());
     }
 
-    verify_versions(&nodes::group(&aws, cluster, name)?, &kubernetes.nodes()?, session.target.version())?;
+    let (group, nodes) = (nodes::group(&aws, cluster, name)?, kubernetes.nodes()?);
+    verify_versions(&group, &nodes, session.target.version())?;
 
-    nodes::retire(session, kubernetes, old)?;
+    // Only now, since Auto Scaling chose the new node's zone. The last old one may have ended by itself.
+    let old = least_useful(&group, |instance| instance.outdated, &nodes);
+    if let Some(spare) = old.or_else(|| least_useful(&group, |_| true, &nodes)) {
+        nodes::retire(session, kubernetes, spare)?;
+    }
     let now = nodes::group(&aws, cluster, name)?.size;
     if now.max != size.max && now.desired <= size.max {
         aws.resize_scaling_group(name, Size { max: size.max, ..now })?;
@@ -92,12 +99,8 @@ mod tests {
     #[test]
     fn a_new_node_is_no_older_than_the_old_ones_and_no_newer_than_the_control_plane() {
         let is_accepted = |old: &str, new: &str| {
-            let instance = |id: &str| Instance {
-                id: id.to_owned(),
-                in_service: true,
-                leaving: false,
-                outdated: id == "old",
-            };
+            let instance =
+                |id: &str| Instance { id: id.to_owned(), outdated: id == "old", ..Instance::default() };
             let node = |(id, version): (&str, &str)| Node {
                 instance_id: Some(id.to_owned()),
                 version: format!("v{version}.0-eks-0a"),

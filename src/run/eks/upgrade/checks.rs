@@ -81,7 +81,7 @@ fn ailments(target: &Eks, kubernetes: &Kubernetes, leaving: &[String]) -> Result
     let mut own = target.own_groups.clone();
     own.extend(aws.node_groups(&cluster.name)?.into_iter().filter_map(|group| group.scaling_group));
     own.retain(|name| !leaving.contains(name));
-    let mut found = Vec::new();
+    let mut found = health::karpenter_problems(cluster, &nodes);
     for group in aws.scaling_groups(&cluster.name)?.iter().filter(|group| own.contains(&group.name)) {
         let ready =
             group.instances.iter().filter_map(|it| node_of(it, &nodes)).filter(|node| node.ready).count();

@@ -1,0 +1,91 @@
+//! Replacing outdated machines.
+
+use super::work::Work;
+use super::{Session, connect, health};
+use crate::diagnostic::Result;
+use crate::engine::aws::Instance;
+use crate::engine::kops::{Manifests, Scope};
+use crate::engine::kubernetes::{Kubernetes, Node};
+use crate::run::aws::drain::node_of;
+
+pub struct Roll<'a> {
+    /// Empty for all groups. A leaving pool is not rolled: it may be broken, and its machines end anyway.
+    groups: Vec<&'a str>,
+    /// The machines of the outdated groups, as they were before kops could start any from a new template.
+    control_planes: Vec<Instance>,
+    workers: Vec<Instance>,
+}
+
+impl<'a> Roll<'a> {
+    pub fn before_update(session: &Session, work: &'a Work) -> Result<Self> {
+        let live = session.target.aws.scaling_groups(&session.target.cluster.name)?;
+        let machines = |of_control_plane: bool| {
+            let groups =
+                work.outdated.iter().filter(|it| Manifests::is_control_plane(it) == of_control_plane);
+            let groups =
+                groups.filter_map(|group| live.iter().find(|it| it.name == work.wanted.aws_name(group)));
+            groups.flat_map(|group| &group.instances).filter(|it| !it.leaving).cloned().collect()
+        };
+        let staying = work.wanted.groups.iter().filter(|_| !work.leaving.is_empty());
+        Ok(Self {
+            groups: staying.map(Manifests::name_of).collect(),
+            control_planes: machines(true),
+            workers: machines(false),
+        })
+    }
+
+    pub fn replace(&self, session: &mut Session, scope: Scope) -> Result<()> {
+        let kubernetes = connect::wait_for_api(session)?;
+        let is_all = scope == Scope::All;
+        session.console.phase(if is_all { "Rolling what is outdated" } else { "Rolling the control plane" });
+        session.verify_turn()?;
+        self.end_broken(session, &kubernetes, scope)?;
+        let groups = if is_all { &self.groups[..] } else { &[] };
+        session.kops()?.roll(scope, groups, session.options.timeout, &mut |line| session.console.doing(line))
+    }
+
+    /// kops rolls no group that has a machine out of service, even if the change is what mends it.
+    fn end_broken(&self, session: &mut Session, kubernetes: &Kubernetes, scope: Scope) -> Result<()> {
+        let (live, nodes) =
+            (session.target.aws.scaling_groups(&session.target.cluster.name)?, kubernetes.nodes()?);
+        let earlier = if scope == Scope::All { &self.workers } else { &self.control_planes };
+        let still_runs = |it: &&Instance| {
+            live.iter().flat_map(|group| &group.instances).any(|now| now.id == it.id && !now.leaving)
+        };
+        let is_broken = |it: &&Instance| node_of(it, &nodes).is_none_or(|node| !node.ready);
+        let broken: Vec<&Instance> = earlier.iter().filter(still_runs).filter(is_broken).collect();
+        if scope == Scope::ControlPlane
+            && !can_spare(broken.len(), session.target.cluster.control_planes, &nodes)
+        {
+            return Ok(());
+        }
+        for instance in broken {
+            let node = node_of(instance, &nodes);
+            node.map(|node| health::drainer(session, kubernetes).drain(node)).transpose()?;
+            session.kops()?.delete_instance(&instance.id)?;
+            session.console.note(&format!("Ended {}, which was outdated and not Ready", instance.id));
+        }
+        Ok(())
+    }
+}
+
+/// Its etcd may run though its node does not, so all the others must be Ready.
+fn can_spare(broken: usize, control_planes: u32, nodes: &[Node]) -> bool {
+    let is_control_plane = |node: &&Node| node.is_control_plane();
+    let ready = nodes.iter().filter(is_control_plane).filter(|node| node.ready).count();
+    broken == 1 && ready >= 2 && ready + 1 >= control_planes as usize
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_control_plane_is_ended_only_if_all_others_are_ready() {
+        let labels = [("node-role.kubernetes.io/control-plane".to_owned(), String::new())].into();
+        let node = Node { labels, ready: true, ..Node::default() };
+        let can = |broken, all, ready| can_spare(broken, all, &vec![node.clone(); ready]);
+        assert!(can(1, 3, 2) && can(1, 5, 4));
+        assert!(!can(1, 1, 0) && !can(1, 3, 1) && !can(1, 5, 3) && !can(2, 5, 3));
+    }
+}

@@ -1,0 +1,55 @@
+"""eks-minimal.yaml, where a run ends while EKS is still making something. A drill."""
+
+import json
+import os
+import signal
+import subprocess
+
+import pytest
+
+from rigs.aws.handle import eventually
+from tests.e2e.report import actions, codes, statuses, warnings
+
+__test__ = bool(os.environ.get("TERRAKEEL_DRILLS"))
+
+pytestmark = pytest.mark.region("eu-west-1")
+
+
+def test_a_cluster_that_was_being_made_at_ctrl_c_is_kept(project, rig):
+    def has_asked_how_it_goes():
+        asked = [call["action"] for call in rig.calls("eks")]
+        return (
+            "CreateCluster" in asked and "DescribeCluster" in asked[asked.index("CreateCluster") :]
+        )
+
+    project.extend("eks-minimal")
+    rig.hold_clusters(True)
+    running = project.start("up", "--yes", "--format", "json")
+    try:
+        eventually(has_asked_how_it_goes, "the making of the cluster", 600)
+    finally:
+        running.send_signal(signal.SIGINT)
+    assert codes(json.loads(project.finish(running, status=1).stdout)) == ["interrupted"]
+    assert project.refusal("up", "--yes", "--timeout", "1s")["code"] == "busy"
+    rig.hold_clusters(False)
+    assert any(
+        "cut off" in each for each in warnings(project.run_json("plan"), "protected-resource")
+    )
+
+    report = project.run_json("up", "--yes")
+
+    assert "aws_eks_cluster.main" not in actions(report)
+    assert statuses(project.run_json("plan", "--exit-code")) == {"infra": "unchanged"}
+
+
+def test_a_node_group_that_the_state_never_got_is_not_made_again(project, rig):
+    eks = rig.client("eks")
+    [name] = eks.list_clusters()["clusters"]
+    before = eks.list_nodegroups(clusterName=name)["nodegroups"]
+    forget = ["tofu", f"-chdir={name}/infra", "state", "rm", "aws_eks_node_group.managed_default"]
+    subprocess.run(forget, cwd=project.directory, env=rig.environment(), check=True)
+
+    project.run("up", "--yes")
+
+    assert eks.list_nodegroups(clusterName=name)["nodegroups"] == before
+    assert statuses(project.run_json("plan", "--exit-code")) == {"infra": "unchanged"}
