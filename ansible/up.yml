@@ -75,6 +75,18 @@
   hosts: needs_init
   roles: [cluster, init]
 
+- name: Serve the API at its new address
+  hosts: updates_first
+  roles: [cluster, node]
+
+- name: Point the workers at it
+  hosts: needs_redirection
+  roles: [cluster]
+  tasks:
+    - name: Configure the API's name
+      managed_services:
+        services: ["{{ cluster_api_name_service }}"]
+
 - name: Update control planes
   hosts: needs_update:&control_plane
   order: sorted

@@ -1,5 +1,16 @@
 ---
 # The part of up.yml that takes the cluster to the next version. Run up.yml, not this.
+# The new images may be only at a new mirror.
+- name: Configure containerd
+  hosts: needs_runtime
+  order: sorted
+  serial: 1
+  roles: [cluster]
+  tasks:
+    - name: Write its settings, and restart it
+      managed_services:
+        services: "{{ cluster_services | selectattr('name', '==', 'containerd') }}"
+
 - name: Fetch packages and images
   hosts: needs_fetch
   roles: [cluster]
@@ -21,6 +32,7 @@
     - name: Save etcd and the certificate authorities
       cluster_backup:
         path: "{{ probe_plan.backup }}"
+        keeps_earlier: true
 
 - name: Upgrade the first control plane
   hosts: upgrades_first

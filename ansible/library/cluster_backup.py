@@ -17,7 +17,7 @@ from ansible.module_utils.node.module import FLAG, TEXT, Json, serve
 _DATABASE = Path("/var/lib/etcd/member/snap/db")
 
 
-def back_up(path: str, even_without_quorum: bool) -> Json:
+def back_up(path: str, even_without_quorum: bool, keeps_earlier: bool) -> Json:
     record, target = membership.record(), Path(path)
     if not membership.is_joined() or record["role"] != "control plane":
         raise StepError("the host is no control plane of a cluster")
@@ -38,6 +38,8 @@ def back_up(path: str, even_without_quorum: bool) -> Json:
     }
     target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     _check_room(target.parent, _DATABASE.stat().st_size)
+    if keeps_earlier and target.exists():
+        _set_aside(target)
     # It has no name, so a run that is killed leaves nothing.
     with tempfile.TemporaryFile(dir=target.parent) as snapshot:
         (_stream_snapshot if members else _copy_database)(snapshot)
@@ -46,6 +48,11 @@ def back_up(path: str, even_without_quorum: bool) -> Json:
         except archive.ArchiveError as error:
             raise StepError(f"the backup was discarded, because {error}") from None
     return {"changed": True, "msg": path, "manifest": manifest}
+
+
+def _set_aside(path: Path) -> None:
+    written = datetime.fromtimestamp(path.stat().st_mtime, timezone.utc)
+    path.rename(path.with_name(f"{written:%Y%m%dT%H%M%SZ}-{path.name}"))
 
 
 def _setting(name: str, pattern: str) -> str:
@@ -100,4 +107,4 @@ def _shared_files() -> dict[str, Path]:
 
 
 if __name__ == "__main__":
-    serve(back_up, {"path": TEXT, "even_without_quorum": FLAG})
+    serve(back_up, {"path": TEXT, "even_without_quorum": FLAG, "keeps_earlier": FLAG})

@@ -42,6 +42,9 @@ def upgrade(version: str, is_first: bool, config: str, options: list[str], timeo
             control_plane.await_restart(failed_logs, timeout)
             raise StepError(f"the new API server did not start, so the old one is back:\n{failure}")
         control_plane.await_health(timeout)
+    # kubeadm never deletes its copies of etcd, which hold every Secret and may fill etcd's disk.
+    for copy in (KUBERNETES / "tmp").glob("kubeadm-backup-etcd-*"):
+        files.remove(copy)
     membership.note(upgrading_to="")
     return {"changed": True}
 

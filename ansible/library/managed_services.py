@@ -4,13 +4,14 @@ A service has a `name` and `files`, each with `path`, `content` and perhaps `mod
   unit         enabled, and restarted on a change
   backup       true to keep the files that were there at first, as NAME.before-terrakeel
   started      false to leave the start to someone else
-  health_port  where /healthz must answer after a restart
+  health_port  where /healthz must answer, and go on answering, after a restart
   wanted       false to remove the service
   lasting      true if it stays when the host is reset
 """
 
 import http.client
 import shutil
+import time
 from pathlib import Path
 
 from ansible.module_utils.node import files
@@ -20,6 +21,8 @@ from ansible.module_utils.node.module import TEXTS, Json, serve
 from ansible.module_utils.node.services import Service
 
 _START_SECONDS = 60
+#: The kubelet calls itself healthy before it has tried some settings, such as what to reserve.
+_STEADY_SECONDS = 4
 
 
 def converge(services: list[Service], restart: list[str]) -> Json:
@@ -73,10 +76,21 @@ def _restart(unit: str, health_port: int) -> None:
     attempt("systemctl", "reset-failed", unit)
     has_started = attempt("systemctl", "restart", unit).returncode == 0
     if has_started and health_port:
-        has_started = comes_true(lambda: _is_healthy(health_port), _START_SECONDS)
+        has_started = comes_true(lambda: _is_steady(unit, health_port), _START_SECONDS)
     if not has_started:
         journal = attempt("journalctl", "--unit", unit, "--lines=40", "--output=cat").stdout
         raise StepError(f"{unit} did not start:\n{tail(journal)}")
+
+
+def _is_steady(unit: str, port: int) -> bool:
+    def process() -> str:
+        return attempt("systemctl", "show", "--property=MainPID", unit).stdout
+
+    if not _is_healthy(port):
+        return False
+    first = process()
+    time.sleep(_STEADY_SECONDS)
+    return _is_healthy(port) and process() == first
 
 
 def _is_healthy(port: int) -> bool:

@@ -101,7 +101,11 @@ def _evict(client: api.Client, node: str, timeout: int) -> None:
     """In rounds, since a host that has just died is called Ready for another minute."""
     deadline = time.monotonic() + timeout
     while True:
-        state = cluster.summary(client.send("GET", f"{api.NODES}/{node}"))
+        found = client.send("GET", f"{api.NODES}/{node}")
+        # This outlives a run that is killed, and must not undo what the next one does.
+        if not found["spec"].get("unschedulable"):
+            raise DrainError(f"someone lifted the cordon of node {node} while it was drained")
+        state = cluster.summary(found)
         seconds = max(1, min(_ROUND_SECONDS, int(deadline - time.monotonic())))
         options = [
             "--ignore-daemonsets",
@@ -111,10 +115,10 @@ def _evict(client: api.Client, node: str, timeout: int) -> None:
         ]
         if not state["ready"]:
             # Nothing may ever confirm that its pods have stopped.
-            options += ["--grace-period=1", "--skip-wait-for-delete-timeout=1"]
+            options.append("--skip-wait-for-delete-timeout=1")
         if not state["alive"]:
             # They serve no more, so a budget has nothing to protect.
-            options.append("--disable-eviction")
+            options += ["--disable-eviction", "--grace-period=1"]
         result = attempt(
             "kubectl", f"--kubeconfig={KUBERNETES}/admin.conf", "drain", node, *options
         )

@@ -102,6 +102,7 @@ def node_of(host, **changes):
 
 def serving(host, **nodes):
     view = {"applied": DIGESTS, "missing": [], "has_join_tokens": False, "admin": "admin"}
+    view["proxy_version"] = host.facts["api_server_version"]
     nodes = {host.name: node_of(host), **nodes}
     roster = {name: {"host": name, "login": {"address": n["address"]}} for name, n in nodes.items()}
     host.answer["cluster"] = {"nodes": nodes, "roster": roster, **view}

@@ -80,10 +80,11 @@ def test_what_is_written_is_private_and_comes_back_whole(tmp_path, pki):
     assert (mode(path), mode(folder)) == (0o600, 0o700)
     assert (folder / "etcd.db").read_bytes() == sealed(DATABASE)
     for name, source in pki.items():
-        assert ((folder / name).read_bytes(), mode(folder / name)) == (
-            source.read_bytes(),
-            mode(source),
-        )
+        assert (folder / name).read_bytes() == source.read_bytes()
+    assert [mode(folder / name) for name in pki] == [
+        *(mode(pki[name]) for name in archive.AUTHORITIES),
+        0o600,
+    ]
 
 
 @pytest.mark.parametrize("received", [b"", sealed(DATABASE)[:-1], DATABASE], ids=len)

@@ -42,13 +42,43 @@ def test_one_control_plane_is_backed_up_and_goes_first():
     assert having(plan, "needs_update") == []
 
 
-@pytest.mark.parametrize("server", [OLD, NEW], ids=["fell back", "cut short"])
-def test_the_control_plane_that_began_goes_on_and_the_backup_is_kept(server):
+@pytest.mark.parametrize(
+    ("server", "backed_up"), [(OLD, ["cp2"]), (NEW, [])], ids=["fell back", "cut short"]
+)
+def test_the_control_plane_that_began_goes_on_with_a_backup_of_the_old_version(server, backed_up):
     cp2 = member("cp2", server, OLD)
     cp2.facts["record"]["upgrading_to"] = NEW
     plan = plan_for(*cluster(*at(OLD, "cp1"), cp2, *at(OLD, "cp3")))
     assert plan["report"]["path"] == [NEW]
-    assert (having(plan, "upgrades_first"), having(plan, "needs_backup")) == (["cp2"], [])
+    assert (having(plan, "upgrades_first"), having(plan, "needs_backup")) == (["cp2"], backed_up)
+
+
+@pytest.mark.parametrize(
+    ("second", "proxy", "outdated"),
+    [(NEW, OLD, ["kube-proxy", "coredns"]), (OLD, OLD, []), (NEW, NEW, []), (NEW, "", [])],
+)
+def test_add_ons_that_kubeadm_never_got_to_follow_the_api_servers(second, proxy, outdated):
+    cp1, cp2 = cluster(member("cp1", NEW, OLD), member("cp2", second, OLD))
+    cp1.answer["cluster"]["proxy_version"] = proxy
+    assert plan_for(cp1, cp2)["outdated"] == outdated
+
+
+def test_a_new_mirror_is_set_before_the_images_are_pulled():
+    cp1, w1 = cluster(*at(OLD, "cp1", "w1"))
+    w1.wanted["services"] = {"containerd": "with the mirror"}
+    assert having(plan_for(cp1, w1), "needs_runtime") == ["w1"]
+
+
+def test_workers_follow_a_new_address_as_soon_as_one_control_plane_serves_it():
+    hosts = cluster(*at(NEW, "cp1", "cp2", "cp3", "w1", "w2"))
+    for host in hosts:
+        host.wanted["services"] = {
+            "the virtual IP" if host.is_control_plane else "the API's name": 1
+        }
+    plan = plan_for(*hosts)
+    assert having(plan, "updates_first") == ["cp1"]
+    assert having(plan, "needs_redirection") == ["w1", "w2"]
+    assert having(plan, "needs_update") == ["cp2", "cp3", "w1", "w2"]
 
 
 def test_an_interrupted_upgrade_ends_before_the_next_begins():

@@ -61,6 +61,34 @@ def test_one_control_plane_becomes_three_at_the_same_public_address(project, rig
     assert nodes(kubectl) > set(CONTROL_PLANES)
 
 
+def test_no_control_plane_is_replaced_while_anothers_etcd_is_down(project, rig, kubectl):
+    def mark(verb):
+        infra, address = (
+            project.directory / "study/infra",
+            "google_compute_instance.control_plane_2",
+        )
+        assert rig.attempt("tofu", f"-chdir={infra}", verb, address).returncode == 0
+
+    def has_all_of_etcd():
+        pods = kubectl.get("pods", "--namespace=kube-system", "--selector=component=etcd")["items"]
+        states = [each for pod in pods for each in pod["status"].get("containerStatuses", [])]
+        return [each["ready"] for each in states] == [True] * 3
+
+    third, manifest = rig.hosts.host(CONTROL_PLANES[2]), "/etc/kubernetes/manifests/etcd.yaml"
+    wait_until(has_all_of_etcd, "etcd")
+    mark("taint")
+    assert "protected-resource" in codes(project.run_json("plan"), "warning")
+    third.run("mv", manifest, "/root/etcd.yaml")
+    wait_until(lambda: len(rig.healthy_backends("study-api-public")) == 2, "the balancer", 300)
+    wait_until(lambda: not has_all_of_etcd(), "the end of its etcd", 300)
+
+    assert project.refusal("plan")["code"] == "quorum-at-risk"
+
+    third.run("mv", "/root/etcd.yaml", manifest)
+    mark("untaint")
+    wait_until(has_all_of_etcd, "etcd", 300)
+
+
 def test_a_deleted_first_control_plane_is_made_anew(project, rig, kubectl):
     old = kubectl.get("node", FIRST)["metadata"]["uid"]
     delete(rig, FIRST)

@@ -49,6 +49,17 @@ def test_an_api_server_that_does_not_start_is_rolled_back(project, hosts):
     assert f"v{PREVIOUS_KUBERNETES}" in checks.kubectl(hosts[0], "get", "--raw=/version")
 
 
+def test_a_control_planes_kubelet_that_does_not_start_stops_it(project, hosts):
+    too_much = {"kubelet": {"kubeReserved": {"memory": "900Gi"}}}
+    with project.changed({"kubernetes": KUBERNETES, "kubeadm": too_much}):
+        [error] = project.refusal(*UP)
+
+    assert "kubelet did not start" in error["message"]
+    # One from before each try.
+    assert len(hosts[0].run("ls", "/var/lib/terrakeel/backups").split()) == 2
+    assert "kubeadm-backup-etcd" not in hosts[0].run("ls", "/etc/kubernetes/tmp")
+
+
 def test_the_next_up_drains_one_worker_and_then_two_at_a_time(project, hosts):
     url, known = witnesses.serve(hosts[0]), len(project.events())
     wait_until(lambda: hosts[0].attempt("curl", "-m1", url).returncode == 0, url)

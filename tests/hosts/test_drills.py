@@ -84,3 +84,15 @@ def test_one_control_plane_becomes_three_though_one_loses_power_as_it_joins(proj
 
     checks.assert_up_changes_nothing(project, *hosts)
     checks.assert_passes_smoke(project, nodes=4)
+
+
+def test_the_virtual_ip_moves(project, hosts):
+    project.change({"api": {"virtualIP": "192.168.10.9"}})
+    known = len(project.events())
+
+    project.up()
+
+    plays = [event["name"] for event in project.events()[known:] if event["event"] == "play"]
+    assert plays.index("Point the workers at it") < plays.index("Update control planes")
+    assert "192.168.10.9 api.terrakeel.internal" in hosts[3].run("cat", "/etc/hosts")
+    checks.assert_up_changes_nothing(project, *hosts)

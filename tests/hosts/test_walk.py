@@ -50,6 +50,29 @@ def test_one_up_joins_a_host_and_then_takes_each_minor_in_turn(project, hosts):
     checks.assert_passes_smoke(project, nodes=3)
 
 
+def test_add_ons_that_were_left_behind_catch_up(project, hosts):
+    def image():
+        proxy = checks.get(hosts[0], "daemonset", "kube-proxy", "--namespace=kube-system")
+        return proxy["spec"]["template"]["spec"]["containers"][0]["image"]
+
+    current = image()
+    earlier = f"kube-proxy={current.replace(KUBERNETES, PREVIOUS_KUBERNETES)}"
+    checks.kubectl(hosts[0], "set", "image", "--namespace=kube-system", "ds/kube-proxy", earlier)
+    assert image() != current
+    project.up()
+    assert image() == current
+
+
+def test_a_setting_that_a_kubelet_refuses_late_stops_at_the_first_host(project, hosts):
+    too_much = {"kubelet": {"kubeReserved": {"memory": "900Gi"}}}
+    with project.changed({"pools": {"workers": too_much}}):
+        [error] = project.refusal(*UP)
+    assert "kubelet did not start" in error["message"]
+    drop_in = "/etc/kubernetes/kubelet.conf.d/50-terrakeel.conf"
+    assert ["900Gi" in host.run("cat", drop_in) for host in hosts] == [False, True, False]
+    project.up()
+
+
 def test_a_kubelet_setting_reaches_one_host_at_a_time(project, hosts):
     project.change({"kubeadm": {"kubelet": {"maxPods": 44}}})
     known = len(project.events())

@@ -137,7 +137,8 @@ def unpack(path: Path, folder: Path) -> dict[str, Any]:
         target.parent.mkdir(parents=True, exist_ok=True)
         with create_private(target) as file:
             file.writelines(_blocks(content))
-        target.chmod(entry.mode & 0o777)
+        # A file of the user's may have been kept private by its folder, whose mode is not saved.
+        target.chmod(entry.mode & (0o777 if entry.name in AUTHORITIES else 0o700))
     return manifest
 
 

@@ -1,6 +1,7 @@
 """What the cluster says about itself."""
 
 import json
+import re
 from typing import Any
 
 from ansible.module_utils.node import api, files, marks
@@ -23,16 +24,23 @@ WORKLOADS = {
 def view(client: api.Client) -> dict[str, Any]:
     client.send("GET", "/readyz")
     applied = client.find(f"{api.SYSTEM}/configmaps/{APPLIED}").get("data", {})
+    workloads = {name: client.find(f"{api.SYSTEM_APPS}/{path}") for name, path in WORKLOADS.items()}
     return {
         "nodes": nodes(client),
         "roster": json.loads(applied.pop(ROSTER, "{}")),
         "applied": applied,
-        "missing": [
-            name for name, path in WORKLOADS.items() if not client.find(f"{api.SYSTEM_APPS}/{path}")
-        ],
+        "missing": [name for name, workload in workloads.items() if not workload],
+        "proxy_version": _image_version(workloads["kube-proxy"]),
         "has_join_tokens": bool(join_tokens(client)),
         "admin": files.fingerprint(api.admin_credential("client-certificate")),
     }
+
+
+def _image_version(workload: dict[str, Any]) -> str:
+    """Empty unless the tag is a release's."""
+    image = workload["spec"]["template"]["spec"]["containers"][0]["image"] if workload else ""
+    found = re.search(r":v(\d+\.\d+\.\d+)$", image)
+    return found[1] if found else ""
 
 
 def nodes(client: api.Client) -> dict[str, dict[str, Any]]:

@@ -93,6 +93,7 @@ class Plan:
             **findings(""),
             "warnings": warnings,
             "strays": strays,
+            "has_api": bool(self._survey.cluster),
             "sequence": self._sequence,
         }
 

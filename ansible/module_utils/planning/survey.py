@@ -96,7 +96,7 @@ class Survey:
             "complete": bool(mtus) and all(host.name in addresses for host in self.control_planes),
             "mtu": min(mtus, default=0),
             "nodes": {
-                name: {"address": node["address"], "pod_range": node["pod_range"]}
+                name: {key: node[key] for key in ("address", "pod_range", "has_own_cordon")}
                 for name, node in self.nodes.items()
             },
         }

@@ -12,7 +12,7 @@ _ADDON_STEPS = {
     "credentials": "Delete the join token that an interrupted run left",
     "kubeadm": "Upload the cluster configuration",
     "kube-proxy": "Configure kube-proxy",
-    "coredns": "Restore CoreDNS",
+    "coredns": "Apply CoreDNS",
     "calico": "Apply Calico",
 }
 
@@ -49,11 +49,12 @@ class Up:
         self._clear_etcd()
         add_departures(survey, plan, [each for each in leaving if not each.goes_last], "first")
         add_upgrade(survey, plan, self._due, self._version)
+        first = self._redirect_workers()
         for host in survey.members:
             if host in self._due.kubelets:
                 self._update_when_drained(host)
             else:
-                self._update(host, "needs_update")
+                self._update(host, "updates_first" if host is first else "needs_update")
                 self._uncordon(host)
             self._tend_node(host)
             if host.facts["has_transfer"]:
@@ -82,6 +83,15 @@ class Up:
         for member in survey.etcd:
             if member["address"] in stale:
                 plan.step(None, f"Remove the old etcd member at {member['address']}")
+
+    def _redirect_workers(self) -> Host | None:
+        """The old address may go, so all follow at once. Returns who serves the new one by then."""
+        staying = [host for host in self._survey.members if host not in self._due.kubelets]
+        workers = [host for host in staying if not host.is_control_plane]
+        redirected = [host for host in workers if "the API's name" in _differing(host, "services")]
+        for host in redirected:
+            self._plan.enlist(host, "needs_redirection")
+        return self._survey.lead if redirected else None
 
     def _revive(self) -> None:
         """Without the API there is no more to learn, so the hosts are probed again afterwards."""
@@ -116,6 +126,8 @@ class Up:
         details["restart"][host.name].append("the kubelet")
         if self._is_reconfigured(host):
             details["reconfiguring"].append(host.name)
+        if "containerd" in _differing(host, "services"):
+            self._plan.enlist(host, "needs_runtime")
         for name in _differing(host, "services"):
             # That file names the version.
             if name != "kubeadm":
@@ -215,6 +227,8 @@ class Up:
             # It gets its version from there, where an upgrade that broke off may have left another.
             if any(host.is_control_plane for host in self._new):
                 outdated.add("kubeadm")
+            if not self._due.servers and versions.are_addons_behind(self._survey, self._version):
+                outdated |= {"kube-proxy", "coredns"}
             if cluster["has_join_tokens"]:
                 outdated.add("credentials")
         if self._settings["pod_network"] != "calico":

@@ -101,7 +101,8 @@ def _upgrade_control_planes(survey: Survey, plan: Plan, due: list[Host], version
     begun = [host for host in due if host.facts["record"].get("upgrading_to")]
     if len(due) == len(members):
         first = (begun or [survey.lead])[0]
-        if not begun:
+        # A try that fell back may be long ago.
+        if all(versions.has_other_server(host, version) for host in members):
             backup = f"/var/lib/terrakeel/backups/before-{version}.tar.gz"
             plan.details["backup"] = backup
             plan.step(first, f"Save etcd and the certificate authorities as {backup}")

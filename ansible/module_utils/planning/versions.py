@@ -82,3 +82,10 @@ def needs_new_kubelet(survey: Survey, host: Host, version: str) -> bool:
     """The package may have been installed without the kubelet's restart."""
     found = {host.facts["versions"]["kubelet"], survey.node(host).get("version", "")}
     return bool(found - {version, ""})
+
+
+def are_addons_behind(survey: Survey, version: str) -> bool:
+    """kubeadm upgrades them with the last control plane, which may have died before its turn."""
+    proxy = survey.cluster["proxy_version"]
+    have_servers_moved = live_version(survey)["oldest"] == version
+    return have_servers_moved and bool(proxy) and numbers(proxy) < numbers(version)

@@ -22,6 +22,9 @@ pub struct Report {
     /// Whether this run changes a version.
     #[serde(default)]
     pub upgrades: bool,
+    /// Whether an API server of the cluster answered on its own host.
+    #[serde(default)]
+    pub has_api: bool,
     /// Every step with its host, in the order in which they are taken.
     sequence: Vec<(String, String)>,
     #[serde(skip)]

@@ -61,9 +61,10 @@ pub fn restore(request: Request, archive: &Path, discards_data: bool) -> Result<
     let question = format!("This takes cluster {name} back to {}, and undoes all since.", manifest.created);
     session.console.confirm(&question, name)?;
     session.commit_to_change()?;
-    let turn = playbooks::take_turn(&mut session, &report)?;
+    playbooks::take_turn(&mut session, &report)?;
     playbooks::apply(&mut session, "restore", &report)?;
-    drop(turn);
+    // The Lease went with the data that was replaced.
+    session.turn = None;
     Ok((manifest, session.up(None)?))
 }
 
@@ -88,7 +89,7 @@ fn download(session: &mut Session, file: Option<&Path>, from: Option<&str>) -> R
     session.give_playbooks("backup_from", from.unwrap_or_default());
     let report = playbooks::probe(session, "backup")?;
     session.console.warn(report.warnings());
-    let _turn = playbooks::take_turn(session, &report)?;
+    playbooks::take_turn(session, &report)?;
     playbooks::apply(session, "backup", &report)?;
     Ok(file)
 }

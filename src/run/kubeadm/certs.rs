@@ -46,7 +46,7 @@ fn renew(session: &mut Session) -> Result<()> {
     session.give_playbooks("renew", "true");
     let report = playbooks::probe(session, "certs")?;
     if session.review_steps(Root::Ansible, report.steps())? {
-        let _turn = playbooks::take_turn(session, &report)?;
+        playbooks::take_turn(session, &report)?;
         playbooks::apply(session, "certs", &report)?;
     }
     Ok(())

@@ -1,5 +1,8 @@
 //! The `ansible/` root. The playbooks' own probe is its plan, and holds its guards.
 
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
 use super::{Api, Session};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result};
 use crate::engine::ansible::{Ansible, Event, Report};
@@ -7,6 +10,8 @@ use crate::engine::kubernetes::Lease;
 use crate::render::Root;
 use crate::run::summary::{Status, Summary};
 use crate::run::{Console, upgrade, wait};
+
+const API_RESTART: Duration = Duration::from_mins(1);
 
 pub fn ansible(session: &Session) -> Result<Ansible> {
     let seconds = session.options.timeout.as_secs();
@@ -23,7 +28,7 @@ pub fn ansible(session: &Session) -> Result<Ansible> {
 pub fn converge(session: &mut Session) -> Result<Option<&'static str>> {
     let report = review(session, &[])?;
     if let Some(report) = report {
-        session.turn = take_turn(session, &report)?.or(session.turn.take());
+        take_turn(session, &report)?;
         apply(session, "up", &report)?;
         report.path.iter().skip(1).try_for_each(|version| walk_on(session, version))?;
     }
@@ -83,11 +88,11 @@ pub fn reset(session: &mut Session) -> Result<()> {
         return Ok(());
     }
     session.confirm_deletion()?;
-    let turn = if session.options.skip_kubernetes { None } else { take_turn(session, &report)? };
-    apply(session, "down", &report)?;
-    if let Some(lease) = turn {
-        lease.abandon();
+    if !session.options.skip_kubernetes {
+        take_turn(session, &report)?;
     }
+    apply(session, "down", &report)?;
+    session.turn.take().into_iter().for_each(Lease::abandon);
     Ok(())
 }
 
@@ -130,22 +135,30 @@ fn with_cloud_help(session: &Session, problem: &Diagnostic) -> Diagnostic {
     problem
 }
 
-/// There is none if the run holds it already, or if there is no cluster yet.
-pub fn take_turn(session: &mut Session, report: &Report) -> Result<Option<Lease>> {
-    if report.hosts_that_are("member").is_empty() { Ok(None) } else { lease(session) }
+/// There is no Lease to take if there is no cluster yet.
+pub fn take_turn(session: &mut Session, report: &Report) -> Result<()> {
+    let has_cluster = !report.hosts_that_are("member").is_empty();
+    // Another run may be restarting the API server that the probe has just heard from.
+    let patience = if report.has_api { API_RESTART.min(session.options.timeout) } else { Duration::ZERO };
+    if has_cluster { lease(session, patience) } else { Ok(()) }
 }
 
 /// A cluster that is down has none, and must be mended all the same.
-pub fn lease(session: &mut Session) -> Result<Option<Lease>> {
-    if session.turn.is_some() {
-        return Ok(None);
+pub fn lease(session: &mut Session, patience: Duration) -> Result<()> {
+    let started = Instant::now();
+    while session.turn.is_none() {
+        if let Some(api) = Api::if_serving(session)? {
+            let taken = session.lease_through(api.into_connector());
+            return session.keep_turn(taken);
+        }
+        if started.elapsed() >= patience {
+            session.warn_of_no_turn();
+            break;
+        }
+        session.console.waiting("the Kubernetes API");
+        sleep(Duration::from_secs(2));
     }
-    let Some(api) = Api::if_serving(session)? else {
-        session.warn_of_no_turn();
-        return Ok(None);
-    };
-    let taken = session.lease_through(api.into_connector());
-    session.unless_unwritable(taken)
+    Ok(())
 }
 
 pub fn apply(session: &mut Session, playbook: &str, approved: &Report) -> Result<()> {

@@ -22,7 +22,7 @@
       changed_when: true
       when: "'kube-proxy' in probe_plan.outdated"
 
-    - name: Restore CoreDNS
+    - name: Apply CoreDNS
       ansible.builtin.command: kubeadm init phase addon coredns --config {{ cluster_kubeadm_file }}
       changed_when: true
       when: "'coredns' in probe_plan.outdated"

@@ -1,8 +1,11 @@
 ---
+# A node that an earlier run cordoned has passed this, and its kubelet may be down since.
 - name: Check that etcd can spare this member
   control_plane_ready:
     timeout: "{{ wait_seconds }}"
-  when: cluster_is_control_plane and not probe_survey.nodes[cluster_node_name].has_own_cordon | default(false)
+  when:
+    - cluster_is_control_plane
+    - not (cluster_node_name in cluster_nodes and cluster_nodes[cluster_node_name].has_own_cordon)
 
 - name: Wait until every kube-proxy hears of changes
   proxies_current:

@@ -1,8 +1,9 @@
 //! What `infra/` must not do, whatever its plan says.
 
-use super::{INSTANCE, WORKER};
+use super::WORKER;
+use super::quorum::is_control_plane;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result};
-use crate::engine::terraform::{Action, Change, Plan, State};
+use crate::engine::terraform::{Action, Plan, State};
 use crate::render::Root;
 use crate::render::gce::NETWORK;
 use crate::run::kubeadm::Session;
@@ -24,32 +25,6 @@ pub fn verify_ownership(session: &Session, infra: &State) -> Result<()> {
     Err(Diagnostic::error(Code::UnmanagedCluster, message, help).into())
 }
 
-fn is_control_plane(change: &Change) -> bool {
-    change.kind == INSTANCE && change.name.starts_with("control_plane_")
-}
-
-/// A replaced control plane takes its old place in etcd, but nothing removes the member of a deleted one.
-fn loses_quorum(plan: &Plan) -> Option<Diagnostic> {
-    let members =
-        || plan.changes.iter().filter(|change| is_control_plane(change) && change.action != Action::Create);
-    let replaced = members().filter(|change| change.action == Action::Replace).count();
-    let (message, help) = if members().any(|change| change.action == Action::Delete) {
-        ("control planes cannot be removed from a running cluster", "restore `controlPlane.count`")
-    } else if replaced > 0 && replaced * 2 >= members().count() {
-        (
-            "replacing these control planes would cost etcd its quorum",
-            "replace fewer than half of them at a time",
-        )
-    } else {
-        return None;
-    };
-    Some(Diagnostic::error(
-        Code::ImpossibleChange,
-        message,
-        format!("{help}; or start again with `down` and `up`"),
-    ))
-}
-
 /// A worker's name in Terraform is its pool's, a zone's letter and a number.
 fn keeps_workers(plan: &Plan, pool: &str) -> bool {
     let kept = plan
@@ -61,7 +36,7 @@ fn keeps_workers(plan: &Plan, pool: &str) -> bool {
 }
 
 pub fn objections(plan: &Plan) -> Diagnostics {
-    let mut found = Diagnostics::from_iter(loses_quorum(plan));
+    let mut found = Diagnostics::default();
     for change in plan.effective() {
         let differs = |attribute: &str| change.before[attribute] != change.after[attribute];
         if is_control_plane(change)
@@ -92,26 +67,8 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::run::kubeadm::gce::INSTANCE;
     use crate::run::testing::{change, plan};
-
-    #[test]
-    fn etcd_keeps_its_quorum() {
-        use Action::{Create, Delete, Keep, Replace};
-        let is_refused = |actions: &[Action]| {
-            let machine = |(index, action): (usize, &Action)| {
-                change(&format!("{INSTANCE}.control_plane_{index}"), *action, json!({}), json!({}))
-            };
-            loses_quorum(&plan(actions.iter().enumerate().map(machine))).is_some()
-        };
-        for actions in
-            [&[Replace][..], &[Keep, Replace, Replace], &[Keep, Delete, Delete], &[Replace, Create, Create]]
-        {
-            assert!(is_refused(actions), "{actions:?}");
-        }
-        for actions in [&[Create][..], &[Keep, Keep, Replace], &[Keep, Create, Create]] {
-            assert!(!is_refused(actions), "{actions:?}");
-        }
-    }
 
     #[test]
     fn a_new_template_is_a_warning_only_if_workers_keep_the_old_one() {

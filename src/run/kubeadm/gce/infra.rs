@@ -1,8 +1,11 @@
 //! The `infra/` root, and the order in which its changes are safe for running pods.
 
+use std::time::Duration;
+
 use super::guards::{objections, verify_ownership};
 use super::ssh::{self, Key};
 use super::{INSTANCE, WORKER};
+use super::{quorum, successors};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::engine::ansible::Ansible;
 use crate::engine::terraform::{Action, Change, Plan, PlanOptions, State};
@@ -30,7 +33,9 @@ pub fn converge(session: &mut Session) -> Result<Option<&'static str>> {
         .iter()
         .map(|node| format!("Drain and reset {node}, and remove its Node, before it is deleted"))
         .collect();
-    if session.review(&planned, steps, objections(&planned.plan))? {
+    let mut objections = objections(&planned.plan);
+    objections.append(quorum::objection(session, &planned.plan)?.into_iter().collect());
+    if session.review(&planned, steps, objections)? {
         apply(session, &planned, &state, &leaving)
             .inspect_err(|_| session.mark(Root::Infra, Status::Failed))?;
         state = planned.terraform.state()?;
@@ -49,13 +54,13 @@ fn apply(session: &mut Session, planned: &Planned, before: &State, leaving: &[St
     session.target.cloud.has_new_machines = planned.plan.effective().any(makes_machine);
     // Terraform's lock would let another run in between the machines and their nodes.
     if session.folder.identity().exists() && (session.target.cloud.has_new_machines || !leaving.is_empty()) {
-        session.turn = playbooks::lease(session)?;
+        playbooks::lease(session, Duration::ZERO)?;
     }
     if leaving.is_empty() {
         return session.apply(planned);
     }
     // Old workers stay until their pods have somewhere else to go. An earlier run may have made the new ones.
-    let waits_for_others = has_successors || !are_all_in_service(session)?;
+    let waits_for_others = has_successors || !successors::are_in_service(session)?;
     if waits_for_others {
         session.apply_part(planned, |change| change.action != Action::Delete && !ends_worker(change))?;
         if session.is_pending(Root::Ansible, None) {
@@ -67,6 +72,7 @@ fn apply(session: &mut Session, planned: &Planned, before: &State, leaving: &[St
         }
         ssh::prepare(session, &planned.terraform.state()?, key_for(session, &planned.plan))?;
         playbooks::join(session, leaving)?;
+        successors::wait_for_service(session)?;
     }
     // From the outputs that still list the old workers.
     ssh::prepare_those_that_run(session, before)?;
@@ -75,14 +81,6 @@ fn apply(session: &mut Session, planned: &Planned, before: &State, leaving: &[St
     // One that could not be reset may have registered again.
     let api = Api::reach(session)?;
     leaving.iter().try_for_each(|node| api.kubernetes.delete_node(node))
-}
-
-/// A worker that a blocked drain left cordoned is not, should the change have been taken back.
-fn are_all_in_service(session: &mut Session) -> Result<bool> {
-    let Some(api) = Api::if_serving(session)? else { return Ok(false) };
-    let nodes = api.kubernetes.nodes()?;
-    let mut wanted = session.target.cluster.groups().flat_map(|group| &group.nodes);
-    Ok(wanted.all(|name| nodes.iter().any(|node| node.name == *name && !node.cordoned_by_terrakeel)))
 }
 
 /// Returns whether there was so much as a bucket.

@@ -2,7 +2,9 @@
 
 mod guards;
 mod infra;
+mod quorum;
 mod ssh;
+mod successors;
 
 pub use infra::{converge, destroy};
 pub use ssh::ensure as ensure_ssh;
