@@ -53,3 +53,18 @@ def test_a_node_group_that_the_state_never_got_is_not_made_again(project, rig):
 
     assert eks.list_nodegroups(clusterName=name)["nodegroups"] == before
     assert statuses(project.run_json("plan", "--exit-code")) == {"infra": "unchanged"}
+
+
+def test_a_group_made_by_hand_is_not_taken_for_its_label(project, rig):
+    eks = rig.client("eks")
+    [name] = eks.list_clusters()["clusters"]
+    [own] = eks.list_nodegroups(clusterName=name)["nodegroups"]
+    model = eks.describe_nodegroup(clusterName=name, nodegroupName=own)["nodegroup"]
+    like_it = {key: model[key] for key in ("clusterName", "subnets", "nodeRole")}
+    eks.create_nodegroup(nodegroupName="gpu-by-hand", labels={"terrakeel/pool": "gpu"}, **like_it)
+    project.change({"pools": {"default": {}, "gpu": {"size": 1}}})
+
+    report = project.run_json("plan")
+
+    assert actions(report)["aws_eks_node_group.managed_gpu"] == "create"
+    assert any("gpu-by-hand" in each for each in warnings(report, "stray-node"))

@@ -43,7 +43,7 @@ def test_taking_the_change_back_ends_the_machine_that_never_joined(project, rig,
     break_the_pool(project, powerless)
     [broken] = [each["instance"] for each in rig.instances() if each["problem"]]
     with project.watching() as activity:
-        project.run("up", "--yes")
+        project.run("up", "--yes", "--timeout", "90s")
     assert [step for step in activity.steps if "delete" in step] == [f"delete instance {broken}"]
     project.assert_up_changes_nothing()
 

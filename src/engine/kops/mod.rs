@@ -25,7 +25,7 @@ use crate::render::kops::{CONTROL_PLANE_ONLY, LIFECYCLE_OVERRIDES};
 
 const HOW_TO_INSTALL: &str = "install the kops of the cluster's Kubernetes version, or a later one: \
                               see https://kops.sigs.k8s.io/getting_started/install/";
-/// The certificate also renews the Lease, so a run takes a new one after each roll.
+/// The certificate also renews the Lease, so a run takes a new one after each version's rolls.
 pub const ADMIN_HOURS: u32 = 8;
 
 #[derive(Clone)]
@@ -151,8 +151,9 @@ impl Handle {
         timeout: Duration,
         on_line: &mut dyn FnMut(&str),
     ) -> Result<()> {
-        let mut own =
-            ["drain", "validation"].map(|step| format!("--{step}-timeout={}s", timeout.as_secs())).to_vec();
+        // Zero would mean no limit.
+        let seconds = timeout.as_secs().max(1);
+        let mut own = ["drain", "validation"].map(|step| format!("--{step}-timeout={seconds}s")).to_vec();
         own.extend((!groups.is_empty()).then(|| format!("--instance-group={}", groups.join(","))));
         let flags: Vec<&str> =
             scope.flag().into_iter().chain(own.iter().map(String::as_str)).chain(["--yes"]).collect();
@@ -161,8 +162,13 @@ impl Handle {
 
     /// It drains nothing, and the group starts another.
     pub fn delete_instance(&self, id: &str) -> Result<()> {
-        self.must(&format!("delete instance {id}"), &["--cloudonly", "--surge=false", "--yes"], &mut |_| ())
-            .map(drop)
+        let command = format!("delete instance {id}");
+        let output = self.ask(&command, &["--cloudonly", "--surge=false", "--yes"], &mut |_| ())?;
+        // A group goes on listing a machine that is shutting down, which kops does not.
+        if output.stderr.contains("could not find instance") {
+            return Ok(());
+        }
+        self.succeeded(&command, output).map(drop)
     }
 
     /// What keeps the cluster from being healthy, as of now.

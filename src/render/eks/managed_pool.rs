@@ -8,14 +8,19 @@ use crate::render::aws::network;
 use crate::render::depends_on;
 use crate::spec::{Effect, RepairAction};
 
-/// Terraform appends 26 characters to a prefix, and EKS allows 63.
-const MAX_PREFIX: usize = 37;
+/// How many characters Terraform appends to a prefix. EKS allows 63 in all.
+pub const NAME_SUFFIX: usize = 26;
+const MAX_PREFIX: usize = 63 - NAME_SUFFIX;
+
+pub fn name_prefix(pool: &Pool) -> String {
+    // EKS cannot move a group between its own image and the user's, so that must give a new group.
+    let suffix = if pool.has_own_image() { "-ami-" } else { "-" };
+    names::shorten(&pool.name, MAX_PREFIX - suffix.len()) + suffix
+}
 
 pub fn blocks(cluster: &Cluster, pins: &Pins, pool: &Pool, first: Vec<String>) -> Vec<Block> {
     let stem = &pool.stem;
     let has_eks_image = !pool.has_own_image();
-    // EKS cannot move a group between its own image and the user's, so that must give a new group.
-    let suffix = if has_eks_image { "-" } else { "-ami-" };
     let size = pool.size;
     let sizes = Block::new("scaling_config")
         .set("min_size", size.min)
@@ -31,7 +36,7 @@ pub fn blocks(cluster: &Cluster, pins: &Pins, pool: &Pool, first: Vec<String>) -
     let group = Block::resource("aws_eks_node_group", stem)
         .about("EKS drains and replaces these nodes itself. A change that needs a new group makes that one first.")
         .set("cluster_name", cluster_attribute("name"))
-        .set("node_group_name_prefix", names::shorten(&pool.name, MAX_PREFIX - suffix.len()) + suffix)
+        .set("node_group_name_prefix", name_prefix(pool))
         .set("node_role_arn", pool::role_arn(pool))
         .set_some("version", has_eks_image.then(|| code("var.pool_version")))
         .set_some("ami_type", has_eks_image.then(|| pool.ami_type()))

@@ -24,6 +24,7 @@ pub mod versions;
 
 use std::collections::HashMap;
 
+pub use managed_pool::{NAME_SUFFIX, name_prefix};
 pub use self_managed_pool::group_name;
 
 use super::aws::{self, iam, providers, state};

@@ -27,16 +27,18 @@ impl Drainer<'_> {
         Ok(())
     }
 
-    pub fn drain_groups(&mut self, names: &[String]) -> Result<()> {
+    pub fn drain_groups(&mut self, names: &[String], also: impl Fn(&Node) -> bool) -> Result<()> {
         let mut drained: Vec<String> = Vec::new();
         // An autoscaler may answer the evictions with new nodes in these very groups.
         loop {
             let (groups, nodes) = (self.aws.scaling_groups(self.cluster)?, self.kubernetes.nodes()?);
             let instances =
                 groups.iter().filter(|group| names.contains(&group.name)).flat_map(|group| &group.instances);
-            let waiting: Vec<&Node> = instances
-                .filter_map(|instance| node_of(instance, &nodes))
-                .filter(|node| !drained.contains(&node.name))
+            let is_member =
+                |node: &Node| instances.clone().any(|it| node.instance_id.as_ref() == Some(&it.id));
+            let waiting: Vec<&Node> = nodes
+                .iter()
+                .filter(|node| (is_member(node) || also(node)) && !drained.contains(&node.name))
                 .collect();
             if waiting.is_empty() {
                 return Ok(());

@@ -31,6 +31,7 @@ pub fn observe(aws: &Aws, cluster: &Cluster) -> Result<Health> {
     let mut unverified = Diagnostics::default();
     let nodes = nodes.map_err(|errors| unverified = errors).ok();
     let pools = pools(aws, cluster, nodes.as_deref(), &mut problems)?;
+    problems.extend(karpenter_problems(cluster, nodes.as_deref().unwrap_or_default()));
     problems.extend(fargate_problems(aws, cluster)?);
     let addons = aws.addons(&cluster.name)?;
     for wanted in cluster.addons.iter().filter(|addon| addon.delivery != Delivery::Helm) {
@@ -106,9 +107,7 @@ fn pools(
         Ok(PoolHealth { name: pool.name.clone(), managed: pool.managed, ready, desired, min, max, outdated })
     };
     let of_karpenter = cluster.karpenter_pools.iter().map(|pool| Ok(karpenter_pool(pool, nodes)));
-    let pools = cluster.pools.iter().map(observe).chain(of_karpenter).collect();
-    problems.extend(karpenter_problems(cluster, nodes.unwrap_or_default()));
-    pools
+    cluster.pools.iter().map(observe).chain(of_karpenter).collect()
 }
 
 fn fargate_problems(aws: &Aws, cluster: &Cluster) -> Result<Vec<String>> {

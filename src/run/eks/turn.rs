@@ -44,11 +44,7 @@ fn wait_for_updates(session: &mut Session) -> Result<()> {
 
 fn update_under_way(aws: &Aws, cluster: &str) -> Result<Option<String>> {
     let control_plane = aws.cluster(cluster)?.map(|live| ("the control plane".to_owned(), live.status));
-    let groups = aws.node_groups(cluster)?;
-    if let Some(new) = groups.iter().find(|group| group.status == "CREATING") {
-        return Ok(Some(format!("the making of {}", new.name)));
-    }
-    let groups = groups.into_iter().map(|group| (group.name, group.status));
+    let groups = aws.node_groups(cluster)?.into_iter().map(|group| (group.name, group.status));
     let addons = aws.addons(cluster)?.into_iter().map(|addon| (addon.name, addon.status));
     let mut all = control_plane.into_iter().chain(groups).chain(addons);
     Ok(all.find(|(_, status)| status == UPDATING).map(|(name, _)| format!("an earlier update of {name}")))

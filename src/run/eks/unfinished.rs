@@ -2,11 +2,12 @@
 
 use super::Session;
 use crate::cluster::POOL_LABEL;
+use crate::cluster::eks::Pool;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::engine::aws::{LiveCluster, NodeGroup};
 use crate::engine::terraform::{self, State, StateResource};
 use crate::render::Root;
-use crate::render::eks::CLUSTER;
+use crate::render::eks::{CLUSTER, NAME_SUFFIX, name_prefix};
 use crate::run::wait;
 
 const CREATING: &str = "CREATING";
@@ -31,20 +32,11 @@ pub fn keep_cluster(session: &mut Session, infra: &terraform::Root, state: State
         session.console.warn(Diagnostic::warning(Code::ProtectedResource, message, help).into());
         return Ok(state);
     }
-    let (aws, name) = (&session.target.aws, &session.target.cluster.name);
-    let mut live = None;
-    let obstacle = wait(session.console, session.options.timeout, || {
-        live = aws.cluster(name)?;
-        Ok(live
-            .as_ref()
-            .filter(|live| live.status == CREATING)
-            .map(|_| "the cluster that an earlier run began".to_owned()))
+    let (aws, name) = (session.target.aws.clone(), &session.target.cluster.name);
+    wait_until_made(session, "the cluster", || {
+        Ok(aws.cluster(name)?.is_some_and(|live| live.status == CREATING))
     })?;
-    if let Some(obstacle) = obstacle {
-        let help = "EKS finishes it by itself: run the command again, or allow more time with `--timeout`";
-        return Err(Diagnostic::error(Code::Busy, format!("{obstacle} is not ready"), help).into());
-    }
-    session.target.live = live;
+    session.target.live = aws.cluster(name)?;
     if !session.target.live.as_ref().is_some_and(LiveCluster::is_serving) {
         return Ok(state);
     }
@@ -63,12 +55,18 @@ pub fn unrecorded_groups(session: &mut Session, state: &State) -> Result<Vec<(St
             && group.status != "DELETING"
             && !recorded().any(|it| it.attributes["id"] == format!("{}:{}", cluster.name, group.name))
     };
+    let aws = session.target.aws.clone();
+    let unrecorded = || Result::Ok(aws.node_groups(&cluster.name)?.into_iter().filter(is_unrecorded));
+    let pool_of = |group: &NodeGroup| cluster.pools.iter().find(|pool| was_made_for(pool, group));
+    let is_coming = |group: NodeGroup| group.status == CREATING && pool_of(&group).is_some();
+    let mut groups: Vec<NodeGroup> = unrecorded()?.collect();
+    if !session.is_preview() && !groups.is_empty() {
+        wait_until_made(session, "the node group", || Ok(unrecorded()?.any(is_coming)))?;
+        groups = unrecorded()?.collect();
+    }
     let mut claims: Vec<(String, String)> = Vec::new();
-    for group in session.target.aws.node_groups(&cluster.name)?.into_iter().filter(is_unrecorded) {
-        let pool = cluster
-            .pools
-            .iter()
-            .find(|pool| pool.managed && Some(&pool.name) == group.labels.get(POOL_LABEL));
+    for group in groups {
+        let pool = pool_of(&group);
         let address =
             pool.filter(|_| group.status != "CREATE_FAILED").map(|pool| format!("{MANAGED}.{}", pool.stem));
         let is_free = |address: &String| {
@@ -87,4 +85,22 @@ pub fn unrecorded_groups(session: &mut Session, state: &State) -> Result<Vec<(St
         session.console.warn(Diagnostic::warning(Code::StrayNode, message, help).into());
     }
     Ok(claims)
+}
+
+/// Anyone may use the label, so the name must be the engine's too: the prefix, a time and a counter.
+fn was_made_for(pool: &Pool, group: &NodeGroup) -> bool {
+    let suffix = group.name.strip_prefix(&name_prefix(pool));
+    pool.managed
+        && group.labels.get(POOL_LABEL) == Some(&pool.name)
+        && suffix.is_some_and(|it| it.len() == NAME_SUFFIX && it.bytes().all(|byte| byte.is_ascii_hexdigit()))
+}
+
+fn wait_until_made(session: &mut Session, what: &str, is_coming: impl Fn() -> Result<bool>) -> Result<()> {
+    let obstacle = wait(session.console, session.options.timeout, || {
+        Ok(is_coming()?.then(|| format!("{what} that an earlier run began")))
+    })?;
+    obstacle.map_or(Ok(()), |obstacle| {
+        let help = "EKS finishes it by itself: run the command again, or allow more time with `--timeout`";
+        Err(Diagnostic::error(Code::Busy, format!("{obstacle} is not ready"), help).into())
+    })
 }

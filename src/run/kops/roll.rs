@@ -1,5 +1,7 @@
 //! Replacing outdated machines.
 
+use std::time::Duration;
+
 use super::work::Work;
 use super::{Session, connect, health};
 use crate::diagnostic::Result;
@@ -7,24 +9,30 @@ use crate::engine::aws::Instance;
 use crate::engine::kops::{Manifests, Scope};
 use crate::engine::kubernetes::{Kubernetes, Node};
 use crate::run::aws::drain::node_of;
+use crate::run::wait;
+
+/// How long a machine gets to finish booting, or to recover.
+const GRACE: Duration = Duration::from_mins(5);
 
 pub struct Roll<'a> {
     /// Empty for all groups. A leaving pool is not rolled: it may be broken, and its machines end anyway.
     groups: Vec<&'a str>,
-    /// The machines of the outdated groups, as they were before kops could start any from a new template.
+    /// The outdated groups' machines that were out of service already. No other is ever ended here.
     control_planes: Vec<Instance>,
     workers: Vec<Instance>,
 }
 
 impl<'a> Roll<'a> {
-    pub fn before_update(session: &Session, work: &'a Work) -> Result<Self> {
+    pub fn before_update(session: &Session, work: &'a Work, api: Option<&Kubernetes>) -> Result<Self> {
         let live = session.target.aws.scaling_groups(&session.target.cluster.name)?;
+        let nodes = api.map(Kubernetes::nodes).transpose()?;
+        let is_suspect = |it: &&Instance| nodes.as_ref().is_some_and(|nodes| is_down(it, nodes));
         let machines = |of_control_plane: bool| {
             let groups =
                 work.outdated.iter().filter(|it| Manifests::is_control_plane(it) == of_control_plane);
             let groups =
                 groups.filter_map(|group| live.iter().find(|it| it.name == work.wanted.aws_name(group)));
-            groups.flat_map(|group| &group.instances).filter(|it| !it.leaving).cloned().collect()
+            groups.flat_map(|group| &group.instances).filter(is_suspect).cloned().collect()
         };
         let staying = work.wanted.groups.iter().filter(|_| !work.leaving.is_empty());
         Ok(Self {
@@ -46,27 +54,34 @@ impl<'a> Roll<'a> {
 
     /// kops rolls no group that has a machine out of service, even if the change is what mends it.
     fn end_broken(&self, session: &mut Session, kubernetes: &Kubernetes, scope: Scope) -> Result<()> {
-        let (live, nodes) =
-            (session.target.aws.scaling_groups(&session.target.cluster.name)?, kubernetes.nodes()?);
-        let earlier = if scope == Scope::All { &self.workers } else { &self.control_planes };
-        let still_runs = |it: &&Instance| {
-            live.iter().flat_map(|group| &group.instances).any(|now| now.id == it.id && !now.leaving)
+        let suspects = if scope == Scope::All { &self.workers } else { &self.control_planes };
+        let (aws, cluster) = (session.target.aws.clone(), session.target.cluster);
+        let look = || {
+            let (live, nodes) = (aws.scaling_groups(&cluster.name)?, kubernetes.nodes()?);
+            let mut down: Vec<Instance> = live.into_iter().flat_map(|group| group.instances).collect();
+            down.retain(|now| suspects.iter().any(|it| it.id == now.id) && is_down(now, &nodes));
+            Result::Ok((down, nodes))
         };
-        let is_broken = |it: &&Instance| node_of(it, &nodes).is_none_or(|node| !node.ready);
-        let broken: Vec<&Instance> = earlier.iter().filter(still_runs).filter(is_broken).collect();
-        if scope == Scope::ControlPlane
-            && !can_spare(broken.len(), session.target.cluster.control_planes, &nodes)
-        {
-            return Ok(());
-        }
-        for instance in broken {
-            let node = node_of(instance, &nodes);
-            node.map(|node| health::drainer(session, kubernetes).drain(node)).transpose()?;
-            session.kops()?.delete_instance(&instance.id)?;
-            session.console.note(&format!("Ended {}, which was outdated and not Ready", instance.id));
+        wait(session.console, GRACE.min(session.options.timeout), || {
+            Ok(look()?.0.first().map(|instance| format!("{} to become Ready", instance.id)))
+        })?;
+        for suspect in suspects {
+            // Anew for each, since a drain takes time.
+            let (down, nodes) = look()?;
+            let may_go = scope == Scope::All || can_spare(down.len(), cluster.control_planes, &nodes);
+            if may_go && down.iter().any(|it| it.id == suspect.id) {
+                let node = node_of(suspect, &nodes);
+                node.map(|node| health::drainer(session, kubernetes).drain(node)).transpose()?;
+                session.kops()?.delete_instance(&suspect.id)?;
+                session.console.note(&format!("Ended {}, which did not become Ready", suspect.id));
+            }
         }
         Ok(())
     }
+}
+
+fn is_down(instance: &Instance, nodes: &[Node]) -> bool {
+    !instance.leaving && node_of(instance, nodes).is_none_or(|node| !node.ready)
 }
 
 /// Its etcd may run though its node does not, so all the others must be Ready.

@@ -6,7 +6,8 @@ use super::{Session, connect, controller, guards, health, mappings, roll::Roll, 
 use crate::catalog::kubeadm::Release;
 use crate::diagnostic::Result;
 use crate::engine::kops::{Action, Change, Handle, Manifests, Scope};
-use crate::engine::kubernetes::Kubernetes;
+use crate::engine::kubernetes::{Kubernetes, Node};
+use crate::render::kops::GROUP_LABEL;
 use crate::run::upgrade::announce;
 
 #[derive(Default)]
@@ -157,7 +158,7 @@ impl Work {
         // No node may be newer than the control plane, and one may start at any time.
         let is_staged = self.is_running
             && self.outdated.iter().any(|group| self.is_blind || Manifests::is_control_plane(group));
-        let roll = Roll::before_update(session, self)?;
+        let roll = Roll::before_update(session, self, serving.as_ref())?;
         if is_staged {
             update(session, &kops, Scope::ControlPlane, false)?;
             roll.replace(session, Scope::ControlPlane)?;
@@ -199,7 +200,11 @@ impl Work {
         let names: Vec<&str> = self.leaving.iter().map(Manifests::name_of).collect();
         session.console.phase(&format!("Removing {}", names.join(", ")));
         let in_aws: Vec<String> = self.leaving.iter().map(|group| self.wanted.aws_name(group)).collect();
-        health::drainer(session, kubernetes).drain_groups(&in_aws)?;
+        // A roll that broke off has taken a working machine out of its group, and kops ends that too.
+        let is_detached = |node: &Node| {
+            node.ready && node.labels.get(GROUP_LABEL).is_some_and(|group| names.contains(&group.as_str()))
+        };
+        health::drainer(session, kubernetes).drain_groups(&in_aws, is_detached)?;
         names.into_iter().try_for_each(|name| kops.delete_group(name))
     }
 }

@@ -67,7 +67,7 @@ pub fn drain_groups(session: &mut Session, names: &[String]) -> Result<()> {
     }
     session.console.phase(&format!("Draining {}", names.join(", ")));
     let kubernetes = session.target.kubernetes()?;
-    drainer(session, &kubernetes).drain_groups(names)
+    drainer(session, &kubernetes).drain_groups(names, |_| false)
 }
 
 pub fn lift_cordons(session: &mut Session) -> Result<()> {

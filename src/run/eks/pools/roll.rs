@@ -61,7 +61,8 @@ fn replace_one(session: &mut Session, kubernetes: &Kubernetes, name: &str) -> Re
 
     // Only now, since Auto Scaling chose the new node's zone. The last old one may have ended by itself.
     let old = least_useful(&group, |instance| instance.outdated, &nodes);
-    if let Some(spare) = old.or_else(|| least_useful(&group, |_| true, &nodes)) {
+    let has_extra = group.size.desired > size.desired;
+    if let Some(spare) = old.or_else(|| least_useful(&group, |_| has_extra, &nodes)) {
         nodes::retire(session, kubernetes, spare)?;
     }
     let now = nodes::group(&aws, cluster, name)?.size;
