@@ -5,6 +5,7 @@ A service has a `name` and `files`, each with `path`, `content` and perhaps `mod
   backup       true to keep the files that were there at first, as NAME.before-terrakeel
   started      false to leave the start to someone else
   health_port  where /healthz must answer, and go on answering, after a restart
+  proof        a shell command that must succeed after a restart
   wanted       false to remove the service
   lasting      true if it stays when the host is reset
 """
@@ -51,7 +52,7 @@ def converge(services: list[Service], restart: list[str]) -> Json:
         run("systemctl", "enable", *units)
     for service in outdated:
         if "unit" in service and service.get("started", True):
-            _restart(service["unit"], int(service.get("health_port", 0)))
+            _restart(service["unit"], int(service.get("health_port", 0)), service.get("proof", ""))
         managed.note(service, _paths(service), managed.wanted_digest(service))
     names = [each["name"] for each in unwanted + outdated]
     return {"changed": bool(names), "msg": ", ".join(names)}
@@ -71,12 +72,14 @@ def _write(service: Service, earlier_paths: list[str]) -> None:
             files.write(path, content, mode)
 
 
-def _restart(unit: str, health_port: int) -> None:
+def _restart(unit: str, health_port: int, proof: str) -> None:
     # A unit that failed often is otherwise refused another start.
     attempt("systemctl", "reset-failed", unit)
     has_started = attempt("systemctl", "restart", unit).returncode == 0
     if has_started and health_port:
         has_started = comes_true(lambda: _is_steady(unit, health_port), _START_SECONDS)
+    if has_started and proof:
+        has_started = comes_true(lambda: attempt("sh", "-c", proof).returncode == 0, _START_SECONDS)
     if not has_started:
         journal = attempt("journalctl", "--unit", unit, "--lines=40", "--output=cat").stdout
         raise StepError(f"{unit} did not start:\n{tail(journal)}")

@@ -17,7 +17,12 @@ _START_SECONDS = 90
 
 
 def gather(
-    address: str, ssh_address: str, virtual_ip: str, cloud_init_wait: int, api_wait: int
+    address: str,
+    ssh_address: str,
+    virtual_ip: str,
+    api_address: str,
+    cloud_init_wait: int,
+    api_wait: int,
 ) -> Json:
     if cloud_init_wait:
         attempt("timeout", str(cloud_init_wait), "cloud-init", "status", "--wait")
@@ -37,6 +42,7 @@ def gather(
         "services": {name: services.present_digest(r) for name, r in services.records().items()},
         "has_cluster_services": any(not r["lasting"] for r in services.records().values()),
         "virtual_ip_taken": bool(virtual_ip) and not traces and network.is_taken(virtual_ip),
+        "api_address": {"present": network.api_address(), "wanted": api_address},
     }
     answer: Json = {"changed": False, "ansible_facts": {"node": node}}
     if node["is_joined"] and record["role"] == "control plane":
@@ -51,5 +57,5 @@ def gather(
 
 
 if __name__ == "__main__":
-    texts = dict.fromkeys(("address", "ssh_address", "virtual_ip"), OPTIONAL_TEXT)
+    texts = dict.fromkeys(("address", "ssh_address", "virtual_ip", "api_address"), OPTIONAL_TEXT)
     serve(gather, {**texts, "cloud_init_wait": NUMBER, "api_wait": NUMBER}, only_reads=True)

@@ -75,6 +75,7 @@ def blank(name, **facts):
         "services": {},
         "has_cluster_services": False,
         "virtual_ip_taken": False,
+        "api_address": {"present": "", "wanted": ""},
     }
     wanted = {"held_packages": PACKAGES, "other_packages": ["containerd"], "marks": NO_MARKS}
     wanted |= {"services": {}, "package_source": {}}

@@ -66,7 +66,24 @@ def test_add_ons_that_kubeadm_never_got_to_follow_the_api_servers(second, proxy,
 def test_a_new_mirror_is_set_before_the_images_are_pulled():
     cp1, w1 = cluster(*at(OLD, "cp1", "w1"))
     w1.wanted["services"] = {"containerd": "with the mirror"}
-    assert having(plan_for(cp1, w1), "needs_runtime") == ["w1"]
+    plan = plan_for(cp1, w1)
+    assert having(plan, "needs_runtime") == ["w1"]
+    assert plan["report"]["sequence"][0] == ("w1", "Configure containerd")
+
+
+@pytest.mark.parametrize(
+    ("present", "wanted", "moves"),
+    [
+        ("10.0.0.8", "10.0.0.9", True),
+        ("10.0.0.8", "", True),
+        ("10.0.0.11", "", False),
+        ("lb", "lb", False),
+    ],
+)
+def test_the_api_moves_before_an_upgrade(present, wanted, moves):
+    cp1, w1 = cluster(*at(OLD, "cp1", "w1"))
+    w1.facts["api_address"] = {"present": present, "wanted": wanted}
+    assert plan_for(cp1, w1)["report"]["path"] == ([OLD, NEW] if moves else [NEW])
 
 
 def test_workers_follow_a_new_address_as_soon_as_one_control_plane_serves_it():

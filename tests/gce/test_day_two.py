@@ -63,16 +63,14 @@ def test_one_control_plane_becomes_three_at_the_same_public_address(project, rig
 
 def test_no_control_plane_is_replaced_while_anothers_etcd_is_down(project, rig, kubectl):
     def mark(verb):
-        infra, address = (
-            project.directory / "study/infra",
-            "google_compute_instance.control_plane_2",
-        )
+        infra = project.directory / "study/infra"
+        address = "google_compute_instance.control_plane_2"
         assert rig.attempt("tofu", f"-chdir={infra}", verb, address).returncode == 0
 
     def has_all_of_etcd():
         pods = kubectl.get("pods", "--namespace=kube-system", "--selector=component=etcd")["items"]
-        states = [each for pod in pods for each in pod["status"].get("containerStatuses", [])]
-        return [each["ready"] for each in states] == [True] * 3
+        states = [each for pod in pods for each in pod["status"].get("conditions", [])]
+        return [each["status"] for each in states if each["type"] == "Ready"] == ["True"] * 3
 
     third, manifest = rig.hosts.host(CONTROL_PLANES[2]), "/etc/kubernetes/manifests/etcd.yaml"
     wait_until(has_all_of_etcd, "etcd")

@@ -39,6 +39,22 @@ def test_a_kube_proxy_that_hears_nothing_is_found(project, hosts):
     assert "the kube-proxy of w2 hears of no change" in said
 
 
+def test_a_new_address_would_come_before_the_upgrade(project, hosts):
+    with project.changed({"kubernetes": KUBERNETES, "api": {"virtualIP": "192.168.10.9"}}):
+        steps = checks.steps(project.run("plan"))
+    assert steps[-1].startswith(f"Then upgrade to Kubernetes {KUBERNETES}")
+
+
+def test_a_setting_that_containerd_refuses_stops_at_the_first_host(project, hosts):
+    wrong = {"containerd": {"containerd": {"default_runtime_name": "nothing"}}}
+    with project.changed({"kubernetes": KUBERNETES, "kubeadm": wrong}):
+        [error] = project.refusal(*UP)
+
+    assert "containerd did not start" in error["message"]
+    reached = [h.name for h in hosts if "nothing" in h.run("cat", "/etc/containerd/config.toml")]
+    assert reached == ["cp1"]
+
+
 def test_an_api_server_that_does_not_start_is_rolled_back(project, hosts):
     wrong = {"kubernetes": KUBERNETES, "kubeadm": {"apiServer": {"no-such-flag": "1"}}}
     with project.changed(wrong):

@@ -1,6 +1,7 @@
 """Chooses the address by which the cluster knows this host."""
 
 import json
+import re
 import socket
 from typing import Any
 
@@ -33,6 +34,12 @@ def _resolv_conf() -> str:
     """Pods cannot reach systemd-resolved's own address, and need the servers behind it."""
     is_stub = "nameserver 127.0.0.53" in read("/etc/resolv.conf")
     return "/run/systemd/resolve/resolv.conf" if is_stub else "/etc/resolv.conf"
+
+
+def api_address() -> str:
+    """Where this host looks for the API. Empty if it has not been told."""
+    found = re.search(r"^target=(\S+)$", read("/usr/local/sbin/terrakeel-api-name"), re.MULTILINE)
+    return found[1] if found else ""
 
 
 def is_taken(address: str) -> bool:

@@ -96,7 +96,9 @@ class Survey:
             "complete": bool(mtus) and all(host.name in addresses for host in self.control_planes),
             "mtu": min(mtus, default=0),
             "nodes": {
-                name: {key: node[key] for key in ("address", "pod_range", "has_own_cordon")}
+                name: {
+                    key: node[key] for key in ("address", "pod_range", "ready", "has_own_cordon")
+                }
                 for name, node in self.nodes.items()
             },
         }

@@ -48,6 +48,10 @@ class Up:
             return
         self._clear_etcd()
         add_departures(survey, plan, [each for each in leaving if not each.goes_last], "first")
+        for host in self._due.kubelets:
+            if "containerd" in _differing(host, "services"):
+                plan.step(host, "Configure containerd")
+                plan.enlist(host, "needs_runtime")
         add_upgrade(survey, plan, self._due, self._version)
         first = self._redirect_workers()
         for host in survey.members:
@@ -126,11 +130,9 @@ class Up:
         details["restart"][host.name].append("the kubelet")
         if self._is_reconfigured(host):
             details["reconfiguring"].append(host.name)
-        if "containerd" in _differing(host, "services"):
-            self._plan.enlist(host, "needs_runtime")
         for name in _differing(host, "services"):
-            # That file names the version.
-            if name != "kubeadm":
+            # kubeadm's file names the version, and containerd has had its turn.
+            if name not in ("kubeadm", "containerd"):
                 self._plan.step(host, f"Configure {name}")
 
     def _uncordon(self, host: Host) -> None:

@@ -26,13 +26,20 @@ def live_version(survey: Survey) -> Json:
     is_interrupted = any(is_behind(survey, host, newest) for host in survey.members)
     # In the middle of an upgrade, a kubelet may be down because of it.
     is_down = not is_interrupted and not all(survey.node(h).get("alive") for h in survey.members)
-    needs_mending = is_down or bool(survey.having("blank", "unfinished"))
+    needs_mending = is_down or bool(survey.having("blank", "unfinished")) or _api_moves(survey)
     return {
         "version": newest,
         "oldest": oldest,
         "is_interrupted": is_interrupted,
         "needs_mending": needs_mending,
     }
+
+
+def _api_moves(survey: Survey) -> bool:
+    """Workers that waited for their new kubelets would by then have lost the old address."""
+    only_server = survey.address(survey.control_planes[0])
+    addresses = [host.facts["api_address"] for host in survey.members if not host.is_control_plane]
+    return any(each["present"] not in ("", each["wanted"] or only_server) for each in addresses)
 
 
 def minors_ahead(live: Json, wanted: str) -> list[str]:
@@ -46,8 +53,9 @@ def minors_ahead(live: Json, wanted: str) -> list[str]:
 def upgrade_path(live: Json, wanted: str, published: list[str]) -> list[str]:
     """The version that this run works toward, and those of the runs after it.
 
-    First hosts join, so that etcd is whole and pods have room. Then an interrupted upgrade ends.
-    A minor on the way is taken at its newest patch; if none is published, it is named alone.
+    First hosts join, so that etcd is whole and pods have room, and the API moves.
+    Then an interrupted upgrade ends. A minor on the way is taken at its newest patch;
+    if none is published, it is named alone.
     """
     if not live["version"] or numbers(wanted) < numbers(live["version"]):
         return [wanted]

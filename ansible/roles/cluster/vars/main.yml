@@ -93,6 +93,8 @@ cluster_services:
 
   - name: containerd
     unit: containerd
+    # It starts even if the part that Kubernetes talks to has refused its settings.
+    proof: ctr plugins list id==cri | grep -qw ok
     backup: true
     lasting: true
     files: "{{ ansible_facts.node.containerd | containerd_files(containerd_settings, registry_mirrors) }}"

@@ -19,6 +19,7 @@
     address: "{{ node_address | default('') }}"
     ssh_address: "{{ ansible_host | default(inventory_hostname) }}"
     virtual_ip: "{{ api_virtual_ip if cluster_is_control_plane else '' }}"
+    api_address: "{{ api_virtual_ip or api_load_balancer }}"
     cloud_init_wait: "{{ ssh_wait_seconds }}"
     api_wait: "{{ wait_seconds if probe_after_revival else 0 }}"
   # A jump host's sshd drops new connections once ten are logging in.

@@ -1,11 +1,13 @@
 ---
-# A node that an earlier run cordoned has passed this, and its kubelet may be down since.
+# A kubelet that an earlier run left down would fail this, and is about to be mended.
 - name: Check that etcd can spare this member
   control_plane_ready:
     timeout: "{{ wait_seconds }}"
+  vars:
+    upgrade_node: "{{ cluster_nodes[cluster_node_name] | default({'ready': true}) }}"
   when:
     - cluster_is_control_plane
-    - not (cluster_node_name in cluster_nodes and cluster_nodes[cluster_node_name].has_own_cordon)
+    - upgrade_node.ready or not upgrade_node.has_own_cordon
 
 - name: Wait until every kube-proxy hears of changes
   proxies_current:

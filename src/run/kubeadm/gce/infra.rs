@@ -60,7 +60,7 @@ fn apply(session: &mut Session, planned: &Planned, before: &State, leaving: &[St
         return session.apply(planned);
     }
     // Old workers stay until their pods have somewhere else to go. An earlier run may have made the new ones.
-    let waits_for_others = has_successors || !successors::are_in_service(session)?;
+    let waits_for_others = has_successors || !successors::are_in_service(session, leaving)?;
     if waits_for_others {
         session.apply_part(planned, |change| change.action != Action::Delete && !ends_worker(change))?;
         if session.is_pending(Root::Ansible, None) {
@@ -72,7 +72,7 @@ fn apply(session: &mut Session, planned: &Planned, before: &State, leaving: &[St
         }
         ssh::prepare(session, &planned.terraform.state()?, key_for(session, &planned.plan))?;
         playbooks::join(session, leaving)?;
-        successors::wait_for_service(session)?;
+        successors::wait_for_service(session, leaving)?;
     }
     // From the outputs that still list the old workers.
     ssh::prepare_those_that_run(session, before)?;

@@ -13,10 +13,14 @@ pub fn objection(session: &mut Session, plan: &Plan) -> Result<Option<Diagnostic
         plan.effective().filter(|change| is_control_plane(change) && change.action == Action::Replace);
     let replaced: Vec<&str> = replaced.filter_map(|change| change.before["name"].as_str()).collect();
     let by_numbers = loses_quorum(plan);
-    if by_numbers.is_some() || replaced.is_empty() {
+    if by_numbers.is_some() || replaced.is_empty() || !session.folder.identity().exists() {
         return Ok(by_numbers);
     }
-    let Some(api) = Api::if_serving(session)? else { return Ok(None) };
+    let Some(api) = Api::if_serving(session)? else {
+        let message = "the API does not answer, so nothing shows that etcd can spare a control plane";
+        let help = "run the command again once it does; for a dead control plane, delete its instance first";
+        return Ok(Some(Diagnostic::error(Code::QuorumAtRisk, message, help)));
+    };
     Ok(leaves_too_few(&members(&api.kubernetes)?, &replaced))
 }
 

@@ -7,17 +7,17 @@ use crate::engine::kubernetes::Node;
 use crate::run::kubeadm::{Api, Session};
 use crate::run::wait;
 
-pub fn are_in_service(session: &mut Session) -> Result<bool> {
+pub fn are_in_service(session: &mut Session, leaving: &[String]) -> Result<bool> {
     let Some(api) = Api::if_serving(session)? else { return Ok(false) };
     let nodes = api.kubernetes.nodes()?;
     let has_joined =
         |name: &String| nodes.iter().any(|node| node.name == *name && !node.cordoned_by_terrakeel);
     Ok(session.target.cluster.control_plane.nodes.iter().all(has_joined)
-        && Needs::of(session).unmet(&nodes).is_empty())
+        && Needs::of(session, leaving).unmet(&nodes).is_empty())
 }
 
-pub fn wait_for_service(session: &mut Session) -> Result<()> {
-    let (api, needs) = (Api::reach(session)?, Needs::of(session));
+pub fn wait_for_service(session: &mut Session, leaving: &[String]) -> Result<()> {
+    let (api, needs) = (Api::reach(session)?, Needs::of(session, leaving));
     let obstacle = wait(session.console, session.options.timeout, || {
         let unmet = needs.unmet(&api.kubernetes.nodes()?);
         Ok((!unmet.is_empty()).then(|| abridged(&unmet, ", ")))
@@ -34,17 +34,18 @@ struct Needs {
     /// No node is Ready before the user's own pod network is there.
     readiness: bool,
     spares_the_silent: bool,
-    skipped: Vec<String>,
+    excused: Vec<String>,
 }
 
 impl Needs {
-    fn of(session: &Session) -> Self {
+    /// One that is replaced under its own name is in the spec, and is leaving too.
+    fn of(session: &Session, leaving: &[String]) -> Self {
         let cluster = session.target.cluster;
         Self {
             workers: cluster.pools.iter().flat_map(|pool| pool.nodes.clone()).collect(),
             readiness: cluster.network.plugin != PodNetwork::None,
             spares_the_silent: session.options.skip_unreachable,
-            skipped: session.target.skipped.clone(),
+            excused: [&session.target.skipped, leaving].concat(),
         }
     }
 
@@ -54,7 +55,7 @@ impl Needs {
             let works = node.ready || !self.readiness || (node.is_silent && self.spares_the_silent);
             works && node.labels.contains_key(POOL_LABEL) && !node.cordoned_by_terrakeel
         };
-        let expected = self.workers.iter().filter(|name| !self.skipped.contains(name));
+        let expected = self.workers.iter().filter(|name| !self.excused.contains(name));
         expected
             .filter(|name| !nodes.iter().any(|node| node.name == **name && serves(node)))
             .map(String::as_str)
@@ -73,7 +74,7 @@ mod tests {
                 workers: vec![String::new()],
                 readiness: true,
                 spares_the_silent,
-                skipped: Vec::new(),
+                excused: Vec::new(),
             };
             needs.unmet(&[node]).is_empty()
         };
