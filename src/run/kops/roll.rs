@@ -56,18 +56,21 @@ impl<'a> Roll<'a> {
     fn end_broken(&self, session: &mut Session, kubernetes: &Kubernetes, scope: Scope) -> Result<()> {
         let suspects = if scope == Scope::All { &self.workers } else { &self.control_planes };
         let (aws, cluster) = (session.target.aws.clone(), session.target.cluster);
-        let look = || {
+        // One that is seen Ready is cleared for good.
+        let look = |down: &mut Vec<Instance>| {
             let (live, nodes) = (aws.scaling_groups(&cluster.name)?, kubernetes.nodes()?);
-            let mut down: Vec<Instance> = live.into_iter().flat_map(|group| group.instances).collect();
-            down.retain(|now| suspects.iter().any(|it| it.id == now.id) && is_down(now, &nodes));
-            Result::Ok((down, nodes))
+            let live = || live.iter().flat_map(|group| &group.instances);
+            down.retain(|it| live().any(|now| now.id == it.id && is_down(now, &nodes)));
+            Result::Ok(nodes)
         };
+        let mut down = suspects.clone();
         wait(session.console, GRACE.min(session.options.timeout), || {
-            Ok(look()?.0.first().map(|instance| format!("{} to become Ready", instance.id)))
+            look(&mut down)?;
+            Ok(down.first().map(|instance| format!("{} to become Ready", instance.id)))
         })?;
         for suspect in suspects {
             // Anew for each, since a drain takes time.
-            let (down, nodes) = look()?;
+            let nodes = look(&mut down)?;
             let may_go = scope == Scope::All || can_spare(down.len(), cluster.control_planes, &nodes);
             if may_go && down.iter().any(|it| it.id == suspect.id) {
                 let node = node_of(suspect, &nodes);
