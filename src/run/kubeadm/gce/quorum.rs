@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::INSTANCE;
 use crate::diagnostic::{Code, Diagnostic, Result};
-use crate::engine::kubernetes::{Kubernetes, Node};
+use crate::engine::kubernetes::{Kubernetes, Node, Probe};
 use crate::engine::terraform::{Action, Change, Plan};
 use crate::run::kubeadm::{Api, Session};
 
@@ -16,11 +16,12 @@ pub fn objection(session: &mut Session, plan: &Plan) -> Result<Option<Diagnostic
     if by_numbers.is_some() || replaced.is_empty() || !session.folder.identity().exists() {
         return Ok(by_numbers);
     }
-    let Some(api) = Api::if_serving(session)? else {
+    let api = Api::reach(session)?;
+    if api.kubernetes.probe()? != Probe::Admin {
         let message = "the API does not answer, so nothing shows that etcd can spare a control plane";
         let help = "run the command again once it does; for a dead control plane, delete its instance first";
         return Ok(Some(Diagnostic::error(Code::QuorumAtRisk, message, help)));
-    };
+    }
     Ok(leaves_too_few(&members(&api.kubernetes)?, &replaced))
 }
 
