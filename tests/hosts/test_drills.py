@@ -95,4 +95,6 @@ def test_the_virtual_ip_moves(project, hosts):
     plays = [event["name"] for event in project.events()[known:] if event["event"] == "play"]
     assert plays.index("Point the workers at it") < plays.index("Update control planes")
     assert "192.168.10.9 api.terrakeel.internal" in hosts[3].run("cat", "/etc/hosts")
+    holder = "--output=jsonpath={.spec.holderIdentity}"
+    assert checks.kubectl(hosts[0], "get", "lease/terrakeel", "-n", "kube-system", holder) == ""
     checks.assert_up_changes_nothing(project, *hosts)

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use super::{Api, Session};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result};
 use crate::engine::ansible::{Ansible, Event, Report};
+use crate::engine::kubeconfig::Kubeconfig;
 use crate::engine::kubernetes::Lease;
 use crate::render::Root;
 use crate::run::summary::{Status, Summary};
@@ -165,9 +166,22 @@ pub fn apply(session: &mut Session, playbook: &str, approved: &Report) -> Result
     session.verify_turn()?;
     session.mark(Root::Ansible, Status::Failed);
     session.console.phase("Applying ansible/");
+    let before = api_address(session);
     ansible(session)?.apply(playbook, approved, &mut |event| tell(session.console, event))?;
     session.mark(Root::Ansible, Status::Applied);
-    Ok(())
+    let has_moved = before.zip(api_address(session)).is_some_and(|(before, now)| before != now);
+    if has_moved && session.turn.is_some() { move_lease(session) } else { Ok(()) }
+}
+
+fn api_address(session: &Session) -> Option<String> {
+    Kubeconfig::read(&session.folder.kubeconfig()).ok().map(|kubeconfig| kubeconfig.server)
+}
+
+/// It is renewed at the address where it was taken. Its holder gets it again at once.
+fn move_lease(session: &mut Session) -> Result<()> {
+    session.verify_turn()?;
+    session.turn.take().into_iter().for_each(Lease::abandon);
+    lease(session, API_RESTART.min(session.options.timeout))
 }
 
 fn tell(console: &mut dyn Console, event: Event) {
