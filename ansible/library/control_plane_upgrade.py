@@ -6,11 +6,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ansible.module_utils.node import api, control_plane, etcd, files, membership, static_pods
-from ansible.module_utils.node.commands import StepError, run
+from ansible.module_utils.node.commands import StepError, run, run_again_on
 from ansible.module_utils.node.files import KUBERNETES, secret_file
 from ansible.module_utils.node.module import FLAG, NUMBER, TEXT, TEXTS, Json, serve
 
 _KUBELET = KUBERNETES / "kubelet.conf"
+# kubeadm's preflight gives a trial Job 15 s, with no setting for it, and a busy node takes longer.
+_SLOW_TRIAL_JOB = "[ERROR CreateJob]"
 
 
 def upgrade(version: str, is_first: bool, config: str, options: list[str], timeout: int) -> Json:
@@ -27,8 +29,9 @@ def upgrade(version: str, is_first: bool, config: str, options: list[str], timeo
         upload = ("init", "phase", "upload-config", "kubeadm", "--config", settings)
         run("kubeadm", *upload, "--kubeconfig", admin)
         action = ["apply", "--yes", f"v{version}"] if is_first else ["node"]
+        command = ("kubeadm", "upgrade", *action, *options, "--kubeconfig", str(admin))
         try:
-            run("kubeadm", "upgrade", *action, *options, "--kubeconfig", admin)
+            run_again_on(_SLOW_TRIAL_JOB, *command, tries=4)
         except StepError as error:
             # kubeadm rolls back, and says only that no server answered.
             if said := control_plane.last_words(earlier_logs):

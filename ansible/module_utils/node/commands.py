@@ -40,6 +40,17 @@ def run(*command: str | Path, stdin: str = "") -> str:
     return result.stdout
 
 
+def run_again_on(complaint: str, *command: str | Path, tries: int) -> str:
+    """For a failure that may pass by itself, and that comes before the command changes anything."""
+    for _ in range(tries - 1):
+        try:
+            return run(*command)
+        except StepError as error:
+            if complaint not in str(error):
+                raise
+    return run(*command)
+
+
 def tail(text: str) -> str:
     lines = [line for line in text.splitlines() if line.strip()]
     return "\n".join(lines[-_LINES_OF_CAUSE:])
