@@ -10,6 +10,8 @@ from tests.sweep.placeholders import filled
 from tests.sweep.workload import Workload
 
 PUBLIC_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA ops"
+#: On a node's disk, the volume would make every roll state `data-loss` and hide its own impact.
+FILE_SYSTEM = {"csi": {"driver": "efs.csi.aws.com", "volumeHandle": "fs-0a000000000000001"}}
 
 
 class AwsCluster:
@@ -19,7 +21,7 @@ class AwsCluster:
         rig = project.rig
         self._real = aws_account.prepare(rig, os)
         self._observer = Observer(rig)
-        self.workload = Workload(self._kubectl, rig.environment(), binds_claims=False)
+        self.workload = Workload(self._kubectl, rig.environment(), FILE_SYSTEM, binds_claims=False)
         key = Path(project.environment()["HOME"], ".ssh/sweep.pub")
         key.parent.mkdir()
         key.write_text(PUBLIC_KEY)

@@ -11,9 +11,11 @@ REPLICAS, MAX_UNAVAILABLE = 4, 1
 APP = {"app": "sweep"}
 #: Deleting one of these deletes data.
 HOLDERS = "namespaces,persistentvolumes,persistentvolumeclaims,customresourcedefinitions"
+#: A volume that a real kubelet mounts without a driver.
+HOST_PATH = {"hostPath": {"path": "/var/lib/sweep"}}
 
 
-def manifests(claim_marks):
+def manifests(volume_source, claim_marks):
     container = {
         "name": "idle",
         "image": "busybox:1.37.0",
@@ -35,7 +37,7 @@ def manifests(claim_marks):
     selector = {"selector": {"matchLabels": APP}}
     template = {"metadata": {"labels": APP}, "spec": pod}
     storage = {"accessModes": ["ReadWriteMany"], "storageClassName": ""}
-    volume = {"capacity": {"storage": "1Gi"}, "hostPath": {"path": "/var/lib/sweep"}}
+    volume = {"capacity": {"storage": "1Gi"}, **volume_source}
     volume["claimRef"] = {"namespace": "default", "name": "sweep"}
     claim = {"resources": {"requests": {"storage": "1Gi"}}, "volumeName": "sweep"}
     return [
@@ -54,9 +56,10 @@ def _object(version, kind, spec, *marks):
 class Workload:
     """`kubectl(*arguments)` gives the command line of an admin's kubectl."""
 
-    def __init__(self, kubectl, environment, binds_claims=True):
+    def __init__(self, kubectl, environment, volume_source=HOST_PATH, binds_claims=True):
         self._kubectl = kubectl
         self._environment = environment
+        self._volume_source = volume_source
         # Where no controller binds claims, the scheduler still wants that controller's mark.
         self._claim_marks = [] if binds_claims else ["pv.kubernetes.io/bind-completed"]
 
@@ -73,7 +76,8 @@ class Workload:
     def spread(self):
         """Starts its pods afresh, so that an earlier drain has not left a pool without any."""
         self._run("delete", "deployment", "sweep", "--ignore-not-found", "--cascade=foreground")
-        objects = {"apiVersion": "v1", "kind": "List", "items": manifests(self._claim_marks)}
+        items = manifests(self._volume_source, self._claim_marks)
+        objects = {"apiVersion": "v1", "kind": "List", "items": items}
         self._run("apply", "--validate=false", "--filename=-", stdin=json.dumps(objects))
         eventually(lambda: self._ready_replicas() == REPLICAS, "the workload's pods")
 
