@@ -125,3 +125,14 @@ def test_deletion_is_guarded_and_leaves_only_what_eks_leaves(rig, new_cluster):
         f"log-group /aws/eks/{cluster.name}/cluster",
     }
     assert "refused" in cluster.kubectl.attempt("get", "nodes").stderr
+
+
+def test_two_empty_lists_remove_the_remote_networks(cluster):
+    nodes, pods = [{"cidrs": ["10.80.0.0/16"]}], [{"cidrs": ["10.85.0.0/16"]}]
+    cluster.configure(remoteNetworkConfig={"remoteNodeNetworks": nodes})
+    cluster.configure(remoteNetworkConfig={"remotePodNetworks": pods})
+    assert cluster.describe()["remoteNetworkConfig"]["remoteNodeNetworks"] == nodes
+    with refused("need remote node networks"):
+        cluster.configure(remoteNetworkConfig={"remoteNodeNetworks": []})
+    cluster.configure(remoteNetworkConfig={"remoteNodeNetworks": [], "remotePodNetworks": []})
+    assert "remoteNetworkConfig" not in cluster.describe()

@@ -204,6 +204,8 @@ def update_cluster_config(call: Call) -> Json:
         _set_logging(cluster, value)
     elif setting == "resourcesVpcConfig":
         _set_vpc_config(cluster, value)
+    elif setting == "remoteNetworkConfig":
+        _set_remote_networks(cluster, value)
     else:
         cluster.view[setting] = value
     return {"update": new_update(cluster, UPDATE_TYPES[setting])}
@@ -218,6 +220,17 @@ def _set_auto_mode(cluster: Cluster, request: Json) -> None:
     view.update(computeConfig=request["computeConfig"], storageConfig=request["storageConfig"])
     balancing = request["kubernetesNetworkConfig"]["elasticLoadBalancing"]
     view["kubernetesNetworkConfig"]["elasticLoadBalancing"] = balancing
+
+
+def _set_remote_networks(cluster: Cluster, change: Json) -> None:
+    """A list that is left out stays. With both lists empty, the cluster has no such setting."""
+    wanted = {**cluster.view.get("remoteNetworkConfig", {}), **change}
+    if wanted.get("remoteNodeNetworks"):
+        cluster.view["remoteNetworkConfig"] = wanted
+    elif wanted.get("remotePodNetworks"):
+        raise invalid_parameter("Remote pod networks need remote node networks.")
+    else:
+        cluster.view.pop("remoteNetworkConfig", None)
 
 
 def _set_mode(cluster: Cluster, mode: str) -> None:
