@@ -223,6 +223,10 @@ cases:
       - {access: [*deployer, {principal: "arn:aws:iam::123456789012:role/support", username: support, groups: [support]}]}
       - {access: [*deployer, {principal: "arn:aws:iam::123456789012:role/support", policies: [AmazonEKSAdminViewPolicy]}]}
     impact: [none, none, none]
+  # The entry stays, and the provider keeps a username that is left out.
+  - fields: ["access[].username"]
+    values: [{access: [{principal: "arn:aws:iam::123456789012:user/deployer", role: admin, username: deployer}]}]
+    impact: [none, none]
   # A namespace is deleted with the last grant that names it.
   - fields: ["access[].namespaces"]
     values:

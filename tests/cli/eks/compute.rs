@@ -77,6 +77,24 @@ fn a_removed_setting_that_the_provider_would_keep_is_rendered_at_its_default() {
 }
 
 #[test]
+fn a_removed_username_is_rendered_as_the_one_that_eks_assigns() {
+    let access = |principal: &str, username: &str| {
+        format!(
+            "pools: {{a: {{}}}}\naccess: [{{principal: 'arn:aws:iam::123456789012:{principal}', role: admin{username}}}]"
+        )
+    };
+    for (principal, entry, assigned) in [
+        ("role/support", "role_support", "sts::123456789012:assumed-role/support/{{SessionName}}"),
+        ("user/ada", "user_ada", "iam::123456789012:user/ada"),
+    ] {
+        assert_lacks(&render(&access(principal, "")).terraform(), &["user_name"]);
+        let without = render(&access(principal, ", username: support")).then(&spec(&access(principal, "")));
+        let entry = without.block(&format!("infra/aws_eks_access_entry.{entry}_123456789012"));
+        entry.sets(&[("user_name", &format!("\"arn:aws:{assigned}\""))]);
+    }
+}
+
+#[test]
 fn karpenter_gets_no_more_replicas_than_it_has_nodes() {
     for (home, replicas) in [("size: 1", 1), ("size: 5", 2)] {
         let rendered = render(&format!("pools: {{home: {{{home}}}, apps: {{karpenter: true, spot: true}}}}"));

@@ -2,23 +2,23 @@
 
 use super::references::cluster_resource;
 use crate::addons::Delivery;
-use crate::cluster::names;
+use crate::cluster::{Pins, names};
 use crate::hcl::{Block, Expr, code, list};
-use crate::platform::aws::Member;
 use crate::platform::aws::render::iam;
+use crate::platform::aws::{Arn, Member};
 use crate::platform::eks::requirements::HYBRID_NODES;
-use crate::platform::eks::{Cluster, HybridNodes};
+use crate::platform::eks::{Cluster, HybridNodes, Sticky};
 use crate::render::output;
 use crate::requirements::PodRole;
-use crate::spec::{Identity, Level};
+use crate::spec::{Identity, Level, Reference};
 
 pub fn entry_address(member: &Member) -> String {
     format!("aws_eks_access_entry.{}", member.resource_name)
 }
 
-pub(super) fn blocks(cluster: &Cluster) -> Vec<Block> {
+pub(super) fn blocks(cluster: &Cluster, pins: &Pins) -> Vec<Block> {
     let members = cluster.members.iter().filter(|_| cluster.control_plane.authentication.uses_entries());
-    members.flat_map(|member| std::iter::once(entry(member)).chain(policies(cluster, member))).collect()
+    members.flat_map(|member| std::iter::once(entry(member, pins)).chain(policies(cluster, member))).collect()
 }
 
 pub(super) fn node_entry(resource_name: &str, role_arn: Expr) -> Block {
@@ -27,15 +27,36 @@ pub(super) fn node_entry(resource_name: &str, role_arn: Expr) -> Block {
         .set("type", "EC2_LINUX")
 }
 
-fn entry(member: &Member) -> Block {
+fn entry(member: &Member, pins: &Pins) -> Block {
     if member.is_node {
         return node_entry(&member.resource_name, (&member.principal).into());
     }
+    let username = match &member.username {
+        Some(username) => Some(username.into()),
+        None if pins.was_set(Sticky::Username(member)) => Some(default_username(&member.principal)),
+        None => None,
+    };
     // The groups are written even when there are none, so that removing the last one takes effect.
     cluster_resource("aws_eks_access_entry", &member.resource_name)
         .set("principal_arn", &member.principal)
-        .set_some("user_name", member.username.as_ref())
+        .set_some("user_name", username)
         .set("kubernetes_groups", list(&member.groups))
+}
+
+/// What EKS assigns: a user's ARN, or that of a role's session.
+fn default_username(principal: &Reference) -> Expr {
+    match Arn::of(principal) {
+        Some(arn) if arn.kind() == "role" => {
+            let Arn { partition, account, .. } = arn;
+            format!("arn:{partition}:sts::{account}:assumed-role/{}/{{{{SessionName}}}}", arn.name()).into()
+        }
+        Some(_) => principal.into(),
+        None => {
+            let (role, session) =
+                ("/:iam::([0-9]+):role/(.*/)?(.*)/", ":sts::$1:assumed-role/$3/{{SessionName}}");
+            code(format!("replace({principal}, \"{role}\", \"{session}\")"))
+        }
+    }
 }
 
 fn policies(cluster: &Cluster, member: &Member) -> Vec<Block> {

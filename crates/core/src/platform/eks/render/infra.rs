@@ -25,7 +25,7 @@ pub fn render(module: &mut Module, cluster: &Cluster, pins: &Pins) {
         outside_pools.flat_map(|role| iam::blocks(cluster, role)).chain(access::pod_identities(cluster));
     module.terraform("iam", blocks);
     module.terraform("cluster", control_plane::blocks(cluster, pins, &roles));
-    module.terraform("access", access::blocks(cluster));
+    module.terraform("access", access::blocks(cluster, pins));
     module.terraform("addons", addons::in_infra(cluster, pins, &roles));
     for pool in &cluster.pools {
         render_pool(module, cluster, pins, &roles, pool);

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Addon, Cluster, Pool};
 use crate::addons::{Delivery, cluster_autoscaler};
 use crate::cluster::{Pins, Previous, names};
-use crate::platform::aws::{NodeIdentity, Zone};
+use crate::platform::aws::{Member, NodeIdentity, Zone};
 use crate::spec::Capacity;
 
 /// A setting that the provider keeps when it is left out.
@@ -16,6 +16,7 @@ pub enum Sticky<'a> {
     Tier,
     MaxUnavailable(&'a Pool),
     Repair(&'a Pool),
+    Username(&'a Member),
 }
 
 impl Sticky<'_> {
@@ -26,6 +27,7 @@ impl Sticky<'_> {
             Self::Tier => "eks.tier".to_owned(),
             Self::MaxUnavailable(pool) => format!("pools.{}.maxUnavailable", pool.name),
             Self::Repair(pool) => format!("pools.{}.repair", pool.name),
+            Self::Username(member) => format!("access.{}.username", member.resource_name),
         }
     }
 }
@@ -129,6 +131,9 @@ impl Pins {
         for pool in &cluster.pools {
             settings.push((Sticky::MaxUnavailable(pool), pool.group.max_unavailable.is_some()));
             settings.push((Sticky::Repair(pool), pool.group.repair.is_some()));
+        }
+        for member in &cluster.members {
+            settings.push((Sticky::Username(member), member.username.is_some()));
         }
         settings.retain(|(setting, is_set)| *is_set || self.was_set(*setting));
         self.once_set = settings.into_iter().map(|(setting, _)| setting.key()).collect();
