@@ -6,7 +6,7 @@ use wildmatch::WildMatch;
 
 use super::facts::{Cloud, Eks, PodRole, Role};
 use super::machine::Machine;
-use super::report::{Checked, broken, unchecked};
+use super::report::{Checked, broken, unchecked, worst};
 use crate::audit::{Answer, Policy, one_or_many};
 use crate::platform::aws::same_principal;
 use crate::requirements::essentials::{
@@ -44,10 +44,20 @@ pub fn role(machine: Machine) -> Checked {
     let (role, _) = node_role(machine)?;
     require_trust(role, "ec2.amazonaws.com", &["sts:AssumeRole"])?;
     match machine.eks() {
-        Some(_) => require(role, &KUBELET).and_then(|()| require(role, &IMAGES)),
+        Some(_) => worst([kubelet(machine, role), require(role, &IMAGES)]),
         None if machine.instance.is_kops_control_plane() => require(role, &KOPS_CONTROL_PLANE),
         None => require(role, &KOPS_NODE),
     }
+}
+
+fn kubelet(machine: Machine, role: &Role) -> Checked {
+    for action in KUBELET.actions {
+        let checked = require_action(role, action, KUBELET.policy);
+        if checked.is_err() && (*action != "eks:DescribeCluster" || machine.user_data()?.describes_cluster) {
+            return checked;
+        }
+    }
+    Ok(())
 }
 
 pub fn require(role: &Role, essential: &Essential) -> Checked {

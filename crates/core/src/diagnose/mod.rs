@@ -53,6 +53,8 @@ pub fn diagnose(facts: &Facts) -> Diagnosis {
         ("nodes", kubernetes.nodes.as_ref().err()),
         ("EKS add-ons", eks.and_then(|eks| eks.addons.as_ref().err())),
         ("add-ons' pods", kubernetes.workloads.as_ref().err().or(kubernetes.pods.as_ref().err())),
+        // Without the API, the rows above give the same reason.
+        ("events", kubernetes.events.as_ref().err().filter(|_| kubernetes.pods.is_ok())),
     ];
     let unchecked =
         lists.into_iter().filter_map(|(what, reason)| Some(Unlisted { what, reason: reason?.clone() }));

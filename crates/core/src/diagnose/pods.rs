@@ -184,11 +184,16 @@ fn pull(kubernetes: &Kubernetes, pod: &Pod) -> Checked {
             container.waiting.as_ref().filter(|(reason, _)| reason.contains("Image"))
         {
             // During the back-off, only the event may still have the registry's answer.
-            let event = warning(kubernetes, pod, is_pull_failure).ok().flatten();
-            return failed_pull(
-                &format!("the image {}", container.image),
-                event.unwrap_or(&format!("{reason}: {message}")),
-            );
+            let (image, status) = (format!("the image {}", container.image), format!("{reason}: {message}"));
+            return match warning(kubernetes, pod, is_pull_failure) {
+                Ok(event) => failed_pull(&image, event.unwrap_or(&status)),
+                Err(_) if recognize(&status, &PULLS).is_some() => failed_pull(&image, &status),
+                Err(_) => broken_by(
+                    &status,
+                    format!("{image} cannot be pulled, and the events that say why could not be read"),
+                    format!("read `kubectl describe pod -n {} {}`", pod.namespace, pod.name),
+                ),
+            };
         }
     }
     Ok(())

@@ -583,3 +583,33 @@ fn instances_that_were_launched_alike_share_a_finding_and_a_jump_host_gets_none(
     assert_eq!(symptoms, ["has i-1, i-2 in subnet-a not joined", "has i-3 in subnet-b not joined"]);
     assert_eq!(suspects(&facts).len(), 2);
 }
+
+#[test]
+fn a_role_needs_to_describe_the_cluster_only_if_its_node_does() {
+    let is_blamed = |user_data: &str| {
+        let mut facts = booting();
+        facts.role(ROLE).policies.push(policy("Deny", "eks:DescribeCluster"));
+        facts.user_data(user_data);
+        let links = only_finding(&facts).links;
+        links
+            .iter()
+            .any(|it| matches!(&it.state, State::Broken { cause, .. } if cause.contains("DescribeCluster")))
+    };
+    assert!(is_blamed("#!/bin/sh\n/etc/eks/bootstrap.sh shop"));
+    assert!(!is_blamed(
+        "#!/bin/sh\n/etc/eks/bootstrap.sh shop --apiserver-endpoint $URL --b64-cluster-ca $CA"
+    ));
+    assert!(!is_blamed(NODE_CONFIG));
+}
+
+#[test]
+fn events_that_cannot_be_read_are_not_taken_for_none() {
+    fn without_events() -> Facts {
+        let mut facts = healthy();
+        facts.kubernetes.events = denied();
+        facts
+    }
+    assert_eq!(diagnose(&without_events()).unchecked[0].what, "events");
+    let backs_off: Change = |f| f.workload("Deployment", "a", &waiting("ImagePullBackOff", "Back-off"));
+    assert_blamed(without_events, &[(backs_off, Link::ImagePull, "could not be read")]);
+}

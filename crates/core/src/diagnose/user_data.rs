@@ -33,6 +33,8 @@ pub struct UserData {
     /// Whether a script may configure the node in ways that cannot be read here.
     pub has_own_setup: bool,
     pub uses_proxy: bool,
+    /// Whether the node asks EKS for the cluster's endpoint and CA. Only `bootstrap.sh` does, if it is not given both.
+    pub describes_cluster: bool,
 }
 
 const NODE_CONFIG: &str = "application/node.eks.aws";
@@ -55,6 +57,8 @@ impl UserData {
             }
         } else if text.contains("/etc/eks/bootstrap.sh") {
             data.format = Format::BootstrapScript;
+            data.describes_cluster =
+                !text.contains("--apiserver-endpoint") || !text.contains("--b64-cluster-ca");
             data.add_labels(text);
         } else if text.lines().any(|line| line.trim_start_matches([' ', '[', '"']).starts_with("settings")) {
             data.format = Format::Toml;

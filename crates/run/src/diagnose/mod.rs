@@ -12,6 +12,7 @@ use terrakeel_clients::{Clients, fact};
 use terrakeel_core::cluster::Cluster;
 use terrakeel_core::diagnose;
 use terrakeel_core::diagnose::facts::{Cloud, Fact, Facts, Host};
+use terrakeel_core::diagnose::masking::helm_values;
 use terrakeel_core::diagnostic::{Code, Diagnostic, Result};
 use terrakeel_core::platform::eks::render::group_name;
 use terrakeel_core::platform::kubeadm::Cluster as KubeadmCluster;
@@ -21,16 +22,18 @@ pub use self::failure::Failure;
 pub use self::report::Report;
 use crate::platform::{eks, gce, kops, kubeadm};
 use crate::request::Request;
-use crate::secrets;
+use crate::{secrets, spec_file};
 
 /// For any EKS cluster. It needs no spec.
 pub fn by_name(clients: &dyn Clients, name: &str, identity: &Identity) -> Result<Report> {
-    Ok(Report::new(on_eks(&*clients.aws(identity)?, name, None)?, Vec::new(), None))
+    Ok(Report::new(on_eks(&*clients.aws(identity)?, name, None)?, Vec::new(), &[], None))
 }
 
 /// `failure` is that of the `up` that has just ended, if there is one.
 pub fn from_spec(request: Request, identity: &Identity, failure: Option<&Failure>) -> Result<Report> {
     let secrets = secrets::environment(request.cluster, false).into_iter().map(|(_, value)| value).collect();
+    let document = request.output.spec()?.and_then(|spec| spec_file::read_again(&spec));
+    let values: Vec<String> = document.iter().flat_map(helm_values).collect();
     let lock = request.output.lock.text();
     let facts = match request.cluster {
         Cluster::Eks(cluster) => {
@@ -58,7 +61,7 @@ pub fn from_spec(request: Request, identity: &Identity, failure: Option<&Failure
         }
         Cluster::Kubeadm(cluster) => on_kubeadm(&mut kubeadm::connect(request, cluster), failure)?,
     };
-    Ok(Report::new(facts, secrets, Some(lock)))
+    Ok(Report::new(facts, secrets, &values, Some(lock)))
 }
 
 fn on_eks(aws: &dyn Aws, name: &str, failure: Option<&Failure>) -> Result<Facts> {

@@ -25,8 +25,10 @@ pub struct Report {
     lock: Option<String>,
 }
 
-fn masked(mut diagnosis: Diagnosis, secrets: &Secrets) -> Diagnosis {
-    let quoted = |text: &mut String| *text = withhold_secrets("", &secrets.mask(text));
+/// Helm `values` are masked only in quoted messages. A cause needs the names of its pod and its image.
+fn masked(mut diagnosis: Diagnosis, secrets: &[String], values: &[String]) -> Diagnosis {
+    let (all, secrets) = (Secrets::new([secrets, values].concat()), Secrets::new(secrets.to_vec()));
+    let quoted = |text: &mut String| *text = withhold_secrets("", &all.mask(text));
     for link in diagnosis.findings.iter_mut().flat_map(|finding| &mut finding.links) {
         match &mut link.state {
             State::Sound => {}
@@ -51,8 +53,8 @@ fn mask_all(value: &mut Value, secrets: &Secrets) {
 }
 
 impl Report {
-    pub(super) fn new(facts: Facts, secrets: Vec<String>, lock: Option<String>) -> Self {
-        let diagnosis = masked(diagnose::diagnose(&facts), &Secrets::new(secrets.clone()));
+    pub(super) fn new(facts: Facts, secrets: Vec<String>, values: &[String], lock: Option<String>) -> Self {
+        let diagnosis = masked(diagnose::diagnose(&facts), &secrets, values);
         Self { diagnosis, facts, secrets, lock }
     }
 
@@ -82,5 +84,33 @@ impl Report {
         );
         keep_out_of_git(path, spec)?;
         Ok(write_archive(path, &files)?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use terrakeel_core::diagnose::{Finding, Link, LinkState, Subject};
+
+    use super::*;
+
+    #[test]
+    fn a_helm_value_is_masked_where_a_message_quotes_it() {
+        let state = State::Broken {
+            cause: "pod shop-frontend fails its probe".to_owned(),
+            fix: String::new(),
+            evidence: Some("GET /health?word=opensesame: 500".to_owned()),
+        };
+        let finding = Finding {
+            subject: Subject::AddOn,
+            name: "shop".to_owned(),
+            symptom: String::new(),
+            first_broken: Some(Link::Container),
+            links: vec![LinkState { link: Link::Container, state }],
+        };
+        let diagnosis = Diagnosis { findings: vec![finding], ..Diagnosis::default() };
+        let values = ["opensesame", "shop-frontend"].map(str::to_owned);
+        let shown = json!(masked(diagnosis, &[], &values)).to_string();
+        assert!(!shown.contains("opensesame") && shown.contains("GET /health"), "{shown}");
+        assert!(shown.contains("pod shop-frontend"), "{shown}");
     }
 }

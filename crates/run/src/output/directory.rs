@@ -156,6 +156,12 @@ impl OutputDirectory {
         self.root(root).join("terraform.tfstate")
     }
 
+    /// The spec that opened the directory, unless that was a pipe.
+    pub(crate) fn spec(&self) -> Result<Option<PathBuf>> {
+        let Some(spec) = &self.spec else { return Ok(None) };
+        Ok(Some(resolved(&resolved(&self.path)?.join(spec))?))
+    }
+
     pub fn kubeconfig(&self) -> PathBuf {
         self.path.join("kubeconfig")
     }

@@ -1,8 +1,10 @@
 //! What EC2 says about a VPC.
 
+use std::str::FromStr;
+
 use serde_json::Value;
 use terrakeel_core::diagnose::facts::{
-    Acl, AclEntry, Endpoint, Nat, Network, Permission, Route, RouteTable, SecurityGroup, Subnet, Vpc,
+    Acl, AclEntry, Endpoint, Fact, Nat, Network, Permission, Route, RouteTable, SecurityGroup, Subnet, Vpc,
 };
 use terrakeel_core::diagnostic::Result;
 
@@ -25,18 +27,22 @@ pub fn read(aws: &AwsClient, id: &str) -> Network {
     let all = |action, field| {
         fact(aws.query_all(&EC2, action, field, &[("Filter.1.Name", "vpc-id"), ("Filter.1.Value.1", id)]))
     };
+    let available = |endpoints: Vec<Value>| endpoints.iter().filter_map(endpoint).collect();
     Network {
         vpc: fact(vpc(aws, id)),
-        subnets: all("DescribeSubnets", "subnetSet").map(|all| all.iter().filter_map(subnet).collect()),
+        subnets: each(all("DescribeSubnets", "subnetSet"), subnet),
         route_tables: all("DescribeRouteTables", "routeTableSet")
             .map(|all| all.iter().map(route_table).collect()),
-        nat_gateways: all("DescribeNatGateways", "natGatewaySet").map(|all| all.iter().map(nat).collect()),
-        endpoints: all("DescribeVpcEndpoints", "vpcEndpointSet")
-            .map(|all| all.iter().filter_map(endpoint).collect()),
-        security_groups: all("DescribeSecurityGroups", "securityGroupInfo")
-            .map(|all| all.iter().map(security_group).collect()),
-        acls: all("DescribeNetworkAcls", "networkAclSet").map(|all| all.iter().map(acl).collect()),
+        nat_gateways: each(all("DescribeNatGateways", "natGatewaySet"), nat),
+        endpoints: all("DescribeVpcEndpoints", "vpcEndpointSet").map(available),
+        security_groups: each(all("DescribeSecurityGroups", "securityGroupInfo"), security_group),
+        acls: each(all("DescribeNetworkAcls", "networkAclSet"), acl),
     }
+}
+
+/// One item that cannot be read leaves the whole list unknown, since a check would take it for absent.
+fn each<T>(listed: Fact<Vec<Value>>, read: fn(&Value) -> Fact<T>) -> Fact<Vec<T>> {
+    listed?.iter().map(read).collect()
 }
 
 /// One field of each item that has it.
@@ -44,8 +50,17 @@ fn column(list: &Value, field: &str) -> Vec<String> {
     items(list).iter().map(|item| text(&item[field])).filter(|value| !value.is_empty()).collect()
 }
 
-fn parsed<T: std::str::FromStr>(texts: &[String]) -> Vec<T> {
-    texts.iter().filter_map(|text| text.parse().ok()).collect()
+fn parsed<T: FromStr>(item: &Value, field: &str) -> Fact<T> {
+    let value = text(&item[field]);
+    value.parse().map_err(|_| format!("EC2 answered with `{value}` as a {field}, which cannot be read"))
+}
+
+fn optional<T: FromStr>(item: &Value, field: &str) -> Fact<Option<T>> {
+    if text(&item[field]).is_empty() { Ok(None) } else { parsed(item, field).map(Some) }
+}
+
+fn parsed_column<T: FromStr>(list: &Value, field: &str) -> Fact<Vec<T>> {
+    items(list).iter().filter_map(|item| optional(item, field).transpose()).collect()
 }
 
 fn vpc(aws: &AwsClient, id: &str) -> Result<Vpc> {
@@ -78,11 +93,8 @@ fn vpc(aws: &AwsClient, id: &str) -> Result<Vpc> {
     })
 }
 
-fn subnet(subnet: &Value) -> Option<Subnet> {
-    Some(Subnet {
-        id: text(&subnet["subnetId"]),
-        free_addresses: text(&subnet["availableIpAddressCount"]).parse().ok()?,
-    })
+fn subnet(subnet: &Value) -> Fact<Subnet> {
+    Ok(Subnet { id: text(&subnet["subnetId"]), free_addresses: parsed(subnet, "availableIpAddressCount")? })
 }
 
 fn route_table(table: &Value) -> RouteTable {
@@ -106,13 +118,13 @@ fn route_table(table: &Value) -> RouteTable {
     }
 }
 
-fn nat(nat: &Value) -> Nat {
-    Nat {
+fn nat(nat: &Value) -> Fact<Nat> {
+    Ok(Nat {
         id: text(&nat["natGatewayId"]),
         state: text(&nat["state"]),
         subnet: Some(text(&nat["subnetId"])).filter(|id| !id.is_empty()),
-        public_ips: parsed(&column(&nat["natGatewayAddressSet"], "publicIp")),
-    }
+        public_ips: parsed_column(&nat["natGatewayAddressSet"], "publicIp")?,
+    })
 }
 
 fn endpoint(endpoint: &Value) -> Option<Endpoint> {
@@ -126,37 +138,64 @@ fn endpoint(endpoint: &Value) -> Option<Endpoint> {
     })
 }
 
-fn security_group(group: &Value) -> SecurityGroup {
-    let permission = |rule: &Value| Permission {
-        protocol: text(&rule["ipProtocol"]),
-        ports: (text(&rule["fromPort"]).parse().ok(), text(&rule["toPort"]).parse().ok()),
-        cidrs: parsed(&column(&rule["ipRanges"], "cidrIp")),
-        groups: column(&rule["groups"], "groupId"),
-        has_prefix_list: !items(&rule["prefixListIds"]).is_empty(),
-    };
-    let [ingress, egress] = ["ipPermissions", "ipPermissionsEgress"]
-        .map(|field| items(&group[field]).iter().map(permission).collect());
-    SecurityGroup { id: text(&group["groupId"]), ingress, egress }
+fn security_group(group: &Value) -> Fact<SecurityGroup> {
+    let rules = |field: &str| items(&group[field]).iter().map(permission).collect::<Fact<_>>();
+    let (ingress, egress) = (rules("ipPermissions")?, rules("ipPermissionsEgress")?);
+    Ok(SecurityGroup { id: text(&group["groupId"]), ingress, egress })
 }
 
-fn acl(acl: &Value) -> Acl {
-    let entry = |entry: &Value| AclEntry {
-        number: text(&entry["ruleNumber"]).parse().unwrap_or(u64::MAX),
+fn permission(rule: &Value) -> Fact<Permission> {
+    Ok(Permission {
+        protocol: text(&rule["ipProtocol"]),
+        ports: (optional(rule, "fromPort")?, optional(rule, "toPort")?),
+        cidrs: parsed_column(&rule["ipRanges"], "cidrIp")?,
+        groups: column(&rule["groups"], "groupId"),
+        has_prefix_list: !items(&rule["prefixListIds"]).is_empty(),
+    })
+}
+
+fn acl(acl: &Value) -> Fact<Acl> {
+    Ok(Acl {
+        id: text(&acl["networkAclId"]),
+        subnets: column(&acl["associationSet"], "subnetId"),
+        entries: items(&acl["entrySet"]).iter().map(acl_entry).collect::<Fact<_>>()?,
+    })
+}
+
+fn acl_entry(entry: &Value) -> Fact<AclEntry> {
+    Ok(AclEntry {
+        number: parsed(entry, "ruleNumber")?,
         is_egress: entry["egress"] == "true",
         allows: entry["ruleAction"] == "allow",
         traffic: Permission {
             protocol: text(&entry["protocol"]),
-            ports: (
-                text(&entry["portRange"]["from"]).parse().ok(),
-                text(&entry["portRange"]["to"]).parse().ok(),
-            ),
-            cidrs: parsed(&[text(&entry["cidrBlock"])]),
+            ports: (optional(&entry["portRange"], "from")?, optional(&entry["portRange"], "to")?),
+            // An entry for IPv6 has none.
+            cidrs: Vec::from_iter(optional(entry, "cidrBlock")?),
             ..Permission::default()
         },
-    };
-    Acl {
-        id: text(&acl["networkAclId"]),
-        subnets: column(&acl["associationSet"], "subnetId"),
-        entries: items(&acl["entrySet"]).iter().map(entry).collect(),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_value_that_cannot_be_read_leaves_its_list_unknown() {
+        let subnets = |count: &str| {
+            let listed = ["5", count].map(|count| json!({"availableIpAddressCount": count}));
+            each(Ok(listed.into()), subnet)
+        };
+        assert_eq!(subnets("0").unwrap().len(), 2);
+        assert!(subnets("").unwrap_err().contains("availableIpAddressCount"));
+
+        let entry = |field: &str, cidr: &str| acl_entry(&json!({"ruleNumber": "100", field: cidr}));
+        assert_eq!(entry("cidrBlock", "10.0.0.0/8").unwrap().traffic.cidrs.len(), 1);
+        assert!(entry("ipv6CidrBlock", "::/0").unwrap().traffic.cidrs.is_empty());
+        assert!(entry("cidrBlock", "10.0.0/8").unwrap_err().contains("`10.0.0/8`"));
+        assert!(permission(&json!({"fromPort": "https"})).is_err());
     }
 }
