@@ -20,8 +20,7 @@ pub fn addons_that_lose_their_role<P: Platform>(cx: &Context<P>, planned: &Terra
         return Ok(Verdict::Pass);
     }
     let state = cx.state(Root::Kubernetes)?;
-    let addresses = state.resources().map(|resource| resource.address.as_str());
-    let declared = Sources::of(&cx.output.root(Root::Kubernetes), addresses);
+    let declared = Sources::read(&cx.output.root(Root::Kubernetes))?;
     let mut losses = Vec::new();
     for resource in state.resources() {
         let is_addon =

@@ -1,10 +1,11 @@
 //! Finds where a Terraform address is declared in a root module's files.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use terrakeel_core::diagnostic::{Source, Span};
+use terrakeel_core::diagnostic::{Result, Source, Span};
 
 use super::edits::OUTPUT_FILE;
 
@@ -12,19 +13,24 @@ use super::edits::OUTPUT_FILE;
 pub struct Sources(HashMap<String, Span>);
 
 impl Sources {
-    /// Reads nothing unless there is an address to look for. Positions only decorate diagnostics, so
-    /// unreadable files are skipped.
+    /// For deciding what is declared, so a file that cannot be read is an error.
+    pub fn read(directory: &Path) -> Result<Self> {
+        let mut sources = Self::default();
+        for path in terraform_files(directory)? {
+            sources.add(&OUTPUT_FILE.source(&path)?);
+        }
+        Ok(sources)
+    }
+
+    /// For positions that only decorate diagnostics, so unreadable files are skipped. Reads nothing unless there
+    /// is an address to look for.
     pub fn of<'a>(directory: &Path, mut wanted: impl Iterator<Item = &'a str>) -> Self {
         let mut sources = Self::default();
         if wanted.next().is_none() {
             return sources;
         }
-        for entry in fs_err::read_dir(Path::new(".").join(directory)).into_iter().flatten().flatten() {
-            let path = directory.join(entry.file_name());
-            if path.extension().is_some_and(|extension| extension == "tf")
-                && path.is_file()
-                && let Ok(source) = OUTPUT_FILE.source(&path)
-            {
+        for path in terraform_files(directory).into_iter().flatten() {
+            if let Ok(source) = OUTPUT_FILE.source(&path) {
                 sources.add(&source);
             }
         }
@@ -51,5 +57,33 @@ impl Sources {
         let parts = if address.starts_with("data.") { 3 } else { 2 };
         let block: Vec<&str> = address.split('[').next()?.split('.').take(parts).collect();
         self.0.get(&block.join(".")).cloned()
+    }
+}
+
+fn terraform_files(directory: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in fs_err::read_dir(Path::new(".").join(directory))? {
+        let path = directory.join(entry?.file_name());
+        if path.extension().is_some_and(|extension| extension == "tf") && path.is_file() {
+            files.push(path);
+        }
+    }
+    Ok(files)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unreadable_file_is_skipped_only_for_positions() {
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path();
+        fs_err::write(path.join("a.tf"), "resource \"aws_s3_bucket\" \"kops\" {}\n").unwrap();
+        assert!(Sources::read(path).unwrap().place("aws_s3_bucket.kops").is_some());
+
+        fs_err::write(path.join("b.tf"), b"# caf\xe9\n").unwrap();
+        assert!(Sources::read(path).is_err());
+        assert!(Sources::of(path, ["a.b"].into_iter()).place("aws_s3_bucket.kops").is_some());
     }
 }

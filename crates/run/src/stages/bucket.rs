@@ -81,8 +81,7 @@ pub fn plan_store<P: Platform>(cx: &mut Context<P>) -> Result<Outcome<P>> {
 /// On kops, `state/` may have two buckets, and so outlives one that the spec no longer creates. Until the result is
 /// dropped, plans remove such a bucket from the state and leave it in place, with its settings and its lock table.
 fn forget_buckets<P>(cx: &Context<P>, state: &State) -> Result<Temporary> {
-    let addresses = state.resources().map(|resource| resource.address.as_str());
-    let declared = Sources::of(&cx.output.root(Root::State), addresses);
+    let declared = Sources::read(&cx.output.root(Root::State))?;
     let mut blocks = Vec::new();
     for resource in state.resources() {
         let bucket = match resource.address.as_str() {
