@@ -3,6 +3,7 @@
 use serde_json::Value;
 use terrakeel_clients::terraform::{Action, Change, Plan};
 use terrakeel_core::diagnostic::Result;
+use terrakeel_core::platform::aws::CLUSTER_TAG;
 
 use super::Effect;
 use crate::resources::{RoleBinding, typed};
@@ -28,35 +29,55 @@ const OF_COMPONENTS: [&str; 4] = ["addon_", "capability_", "cluster", "control_p
 /// The names of generated roles of nodes, which are deleted only after those nodes.
 const OF_NODES: [&str; 6] = ["auto_mode_nodes", "fargate", "karpenter_nodes", "managed_", "nodes", "pool_"];
 
-fn is_any_of(prefixes: &[&str], change: &Change) -> bool {
-    prefixes.iter().any(|prefix| change.has_name_like(prefix))
+/// A long name ends in a hash, after more than this many of its own characters.
+const UNSHORTENED: usize = 50;
+
+fn is_any_of(prefixes: &[&str], change: &Change, plan: &Plan) -> bool {
+    // A generated role shares its Terraform name with its policies and its instance profile.
+    let mut namesakes = plan.changes.iter().filter(|other| {
+        ["aws_iam_role", "aws_iam_instance_profile"].contains(&other.kind.as_str())
+            && other.action != Action::Create
+            && other.has_name_like(&change.name)
+    });
+    prefixes.iter().any(|prefix| change.has_name_like(prefix)) && namesakes.all(has_generated_name)
+}
+
+/// Whether its name in IAM is also the one that terrakeel would give it.
+fn has_generated_name(change: &Change) -> bool {
+    let (Some(name), Some(cluster)) =
+        (change.before["name"].as_str(), change.before["tags_all"][CLUSTER_TAG].as_str())
+    else {
+        return false;
+    };
+    let start = format!("{cluster}-{}-", change.name.replace('_', "-"));
+    name.starts_with(start.get(..UNSHORTENED).unwrap_or(&start))
 }
 
 pub fn of_deletion(change: &Change, plan: &Plan) -> Effect {
     let is_deleted = change.action == Action::Delete;
     let is_harmless = match change.kind.as_str() {
-        _ if is_any_of(&OF_ADMINS, change) => true,
+        _ if is_any_of(&OF_ADMINS, change, plan) => true,
         "aws_iam_openid_connect_provider" => is_deleted && !is_trusted(change, plan),
         "aws_iam_role" | "aws_iam_instance_profile" => {
-            is_deleted && (is_any_of(&OF_COMPONENTS, change) || is_any_of(&OF_NODES, change))
+            is_deleted && (is_any_of(&OF_COMPONENTS, change, plan) || is_any_of(&OF_NODES, change, plan))
         }
         "aws_iam_role_policy" | "aws_iam_role_policy_attachment" => {
             is_deleted && (loses_its_role(change, plan) || goes_with_auto_mode(change, plan))
         }
         // The role's own deletion shows the loss.
-        _ => is_any_of(&OF_COMPONENTS, change) || (is_deleted && loses_its_role(change, plan)),
+        _ => is_any_of(&OF_COMPONENTS, change, plan) || (is_deleted && loses_its_role(change, plan)),
     };
     if is_harmless { Effect::NONE } else { REVOKES }
 }
 
-pub fn of_update(change: &Change, attribute: &str) -> Effect {
+pub fn of_update(change: &Change, attribute: &str, plan: &Plan) -> Effect {
     let (before, after) = (&change.before[attribute], &change.after[attribute]);
     let is_harmless = match attribute {
         "permissions_boundary" => {
             after.as_str().is_none_or(str::is_empty) && change.after_unknown[attribute] != true
         }
-        _ if is_any_of(&OF_ADMINS, change) => true,
-        _ if attribute != "policy" && is_any_of(&OF_COMPONENTS, change) => true,
+        _ if is_any_of(&OF_ADMINS, change, plan) => true,
+        _ if attribute != "policy" && is_any_of(&OF_COMPONENTS, change, plan) => true,
         "policy" | "assume_role_policy" => only_grants(before, after),
         "role" | "role_arn" | "target_role_arn" => false,
         "client_id_list" | "managed_policy_arns" | "inline_policy" => change.only_adds_to(attribute),

@@ -59,6 +59,20 @@ fn a_generated_name_in_a_module_is_the_users_own() {
 }
 
 #[test]
+fn a_role_is_generated_only_if_its_name_in_iam_is_too() {
+    let role = |cluster: &str, name: &str| json!({"name": name, "tags_all": {"terrakeel/cluster": cluster}});
+    for cluster in ["shop".to_owned(), "long-".repeat(12) + "name"] {
+        let name = terrakeel_core::cluster::names::iam(&cluster, "pool_reports", "eu-west-1");
+        assert_eq!(impact([deletion("aws_iam_role.pool_reports", role(&cluster, &name))]), None);
+    }
+    assert_eq!(impact([deletion("aws_iam_role.pool_reports", role("shop", "reports"))]), Outage);
+
+    let policy = deletion("aws_iam_role_policy.admin", json!({}));
+    let with_role = |name| impact([policy.clone(), kept("aws_iam_role.admin", &role("shop", name))]);
+    assert_eq!([with_role("shop-admin-eu-west-1"), with_role("back-office")], [None, Outage]);
+}
+
+#[test]
 fn a_deletion_is_judged_by_what_it_removes() {
     for (address, before, expected) in [
         ("aws_eks_addon.a", json!({"addon_name": "coredns"}), Outage),
@@ -78,7 +92,6 @@ fn a_deletion_is_judged_by_what_it_removes() {
         ("aws_eks_access_entry.pool_web", json!({"type": "EC2_LINUX"}), None),
         ("aws_eks_capability.a", json!({"delete_propagation_policy": "RETAIN"}), Outage),
         ("aws_instance.jump_host", json!({}), None),
-        ("aws_iam_role.pool_web", json!({}), None),
         ("aws_iam_role.cluster_autoscaler", json!({}), Outage),
         ("google_compute_instance.bastion_db", json!({}), DataLoss),
         ("aws_eks_access_entry.pool_web", json!({"type": "EC2_LINUX"}), None),

@@ -115,7 +115,7 @@ pub fn effect_of_attribute(change: &Change, attribute: &str, plan: &Plan) -> Res
             _,
         ) => of_google_attribute(change, attribute),
 
-        (kind, _) if iam::TYPES.contains(&kind) => iam::of_update(change, attribute),
+        (kind, _) if iam::TYPES.contains(&kind) => iam::of_update(change, attribute, plan),
         (kind, _) if firewall::TYPES.contains(&kind) => firewall::of_removal(change, plan)?,
         (kind, _) if routes::TYPES.contains(&kind) => routes::of_update(change, attribute, plan),
         ("aws_security_group", "ingress" | "egress") if !change.only_adds_to(attribute) => {

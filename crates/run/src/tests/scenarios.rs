@@ -232,7 +232,8 @@ pub fn kops_unchanged() -> Project {
 pub fn kops_changed() -> Project {
     let mut world = running_kops(&["web", "old"]);
     world.root("infra").pending.push(create("aws_iam_role_policy.web", json!({})));
-    delete(&mut world, "aws_iam_role.pool_old", json!({}));
+    let role = json!({"name": "shop.k8s.local-pool-old-eu-west-1", "tags_all": {"terrakeel/cluster": "shop.k8s.local"}});
+    delete(&mut world, "aws_iam_role.pool_old", role);
     world.kops_outdated = vec!["control-plane-1".to_owned(), "web".to_owned()];
     kops(world)
 }
