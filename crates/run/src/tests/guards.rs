@@ -38,6 +38,25 @@ fn the_state_of_another_region_or_account_stops_up_and_down() {
 }
 
 #[test]
+fn another_state_store_is_refused_with_the_name_of_the_old_one() {
+    let scenario = || {
+        let project = kops_changed();
+        let mut world = project.world();
+        let manifests = world.root("infra").outputs.get_mut("kops_manifests").unwrap();
+        *manifests = manifests.as_str().unwrap().replace("s3://shop-state", "s3://old/shop.k8s.local").into();
+        world.kops_store = None;
+        drop(world);
+        project
+    };
+    scenario().assert_refused(Project::up, Code::ImpossibleChange);
+    let errors = scenario().plan().err().unwrap();
+    assert!(
+        errors.iter().all(|error| error.message.contains("is s3://old, and cannot change")),
+        "{errors:?}"
+    );
+}
+
+#[test]
 fn deletion_protection_in_the_state_or_only_in_the_spec_stops_down() {
     for scenario in IN_A_CLOUD {
         let mut project = scenario();

@@ -1,23 +1,23 @@
 //! What `up` and `down` do on kops, in order.
 
+use terrakeel_core::diagnostic::Result;
 use terrakeel_core::render::Root::{Infra, Kops, Kubernetes, State};
 
-use super::context::KopsOnAws;
+use super::context::{Context, KopsOnAws, Outcome};
 use super::guards::{changes, ownership};
 use super::{api, destroy, health, in_cluster, infra, pins, plan};
 use crate::platform::aws::holders::Run;
 use crate::platform::aws::{lost_pins, orphans};
-use crate::runner::Stage;
+use crate::runner::{Stage, StagePlan};
 use crate::stages::{self, bucket, migrate};
 
 pub fn up() -> Vec<Stage<KopsOnAws>> {
     vec![
         Stage::check(None, api::refuse_unusable_access),
-        Stage::plan(State, |cx| bucket::plan(cx, ownership::verify_nothing_runs))
-            .when(bucket::is_created_here),
+        Stage::plan(State, plan_state_bucket).when(bucket::is_created_here),
         Stage::on_apply(State, bucket::move_own_state).when(bucket::is_created_here),
         Stage::plan(None, migrate::plan),
-        Stage::plan(State, bucket::plan_store).when(|cx| !bucket::is_created_here(cx)),
+        Stage::plan(State, plan_state_store).when(|cx| !bucket::is_created_here(cx)),
         Stage::on_apply(Infra, migrate::record_backend),
         Stage::check(Infra, ownership::read_state_store),
         Stage::check(Infra, lost_pins::recover).unless_saved_plan(),
@@ -36,6 +36,21 @@ pub fn up() -> Vec<Stage<KopsOnAws>> {
         Stage::on_apply(Kubernetes, stages::in_cluster::remove_if_empty),
         Stage::verify(health::verify),
     ]
+}
+
+/// Another state store is refused before `state/` forgets the old one, if the state of `infra/` can be read by then.
+fn plan_state_bucket(cx: &mut Context) -> Result<Outcome> {
+    let outcome = bucket::plan(cx, ownership::verify_nothing_runs)?;
+    let has_backend = matches!(outcome, Outcome::Ready(StagePlan { defers_next: None, .. }));
+    if has_backend && cx.output.lock.applied.is_some() && !migrate::is_due(cx)? {
+        ownership::refuse_other_store(cx)?;
+    }
+    Ok(outcome)
+}
+
+fn plan_state_store(cx: &mut Context) -> Result<Outcome> {
+    ownership::refuse_other_store(cx)?;
+    bucket::plan_store(cx)
 }
 
 /// `state/` stays.

@@ -4,7 +4,7 @@ use terrakeel_clients::kops::Manifests;
 use terrakeel_clients::terraform::State;
 use terrakeel_core::diagnostic::{Code, Diagnostic, Result};
 use terrakeel_core::platform::aws::Arn;
-use terrakeel_core::platform::kops::render::{OWNER, OWNER_ANNOTATION, STORE};
+use terrakeel_core::platform::kops::render::{MANIFESTS, OWNER, OWNER_ANNOTATION, STORE};
 use terrakeel_core::render::Root;
 
 use crate::platform::aws::account;
@@ -14,8 +14,35 @@ use crate::platform::kops::context::Context;
 pub fn read_state_store(cx: &mut Context) -> Result<()> {
     let infra = cx.state(Root::Infra)?;
     account::verify_state(cx.cluster, &cx.platform.caller, &infra)?;
+    refuse_other_store(cx)?;
     cx.platform.stored = stored(cx, &infra)?;
     Ok(())
+}
+
+/// Refuses a spec that names another state store than the running cluster's, unless the cluster was copied there.
+pub fn refuse_other_store(cx: &Context) -> Result<()> {
+    let (name, wanted) = (&cx.platform.cluster.name, cx.platform.store());
+    let applied = cx.state_if_any(Root::Infra)?.and_then(|infra| applied_store(&infra, name));
+    let Some(applied) = applied.filter(|applied| *applied != wanted) else { return Ok(()) };
+    if !cx.platform.has_machines()? {
+        return Ok(());
+    }
+    match cx.kops()?.stored() {
+        Ok(Some(_)) => return Ok(()),
+        Err(errors) if errors.iter().any(|it| it.code != Code::KopsFailed) => return Err(errors),
+        // kops fails if the bucket does not exist.
+        Ok(None) | Err(_) => {}
+    }
+    let message = format!("the state store of {name} is {applied}, and cannot change to {wanted}");
+    let help =
+        "restore `kops.stateStore` and `state` in the spec: the cluster's machines boot from that store";
+    Err(Diagnostic::error(Code::ImpossibleChange, message, help).into())
+}
+
+/// `None` if the last apply left no valid manifests. `verify_nothing_runs` then still refuses another store.
+fn applied_store(infra: &State, name: &str) -> Option<String> {
+    let manifests = Manifests::parse(infra.output(MANIFESTS).as_str()?).ok()?;
+    Some(manifests.cluster["spec"]["configBase"].as_str()?.strip_suffix(&format!("/{name}"))?.to_owned())
 }
 
 fn stored(cx: &Context, infra: &State) -> Result<Option<Manifests>> {
