@@ -47,7 +47,7 @@ pub fn plan(cx: &mut Context) -> Result<Outcome> {
     let later: Vec<Step> =
         versions.into_iter().skip(1).map(|version| later_version(&update, text.clone(), version)).collect();
     let question = Question::creating_if(cx.platform.stored.is_none());
-    let diff = differences(cx.platform.stored.as_ref(), &update);
+    let diff = if cx.options.diff { differences(cx.platform.stored.as_ref(), &update) } else { Vec::new() };
     all.extend(steps::of(update, kubernetes.is_some()));
     all.extend(later);
     Ok(Outcome::Ready(StagePlan { verdicts, question, diff, ..StagePlan::of_steps(all) }))
