@@ -26,7 +26,7 @@ pub struct BarePod {
 }
 
 impl BarePod {
-    fn of(pod: &Pod) -> Option<Self> {
+    pub(super) fn of(pod: &Pod) -> Option<Self> {
         let has_controller = pod.owner_references().iter().any(|owner| owner.controller == Some(true));
         if has_controller || !needs_eviction(pod) || is_terminating(pod) {
             return None;
@@ -39,7 +39,7 @@ impl BarePod {
         let message =
             format!("{address} has no controller, so nothing would start it again once {node} is drained");
         let help =
-            format!("move or delete the pod or, if it may go, pass `--allow-destroy {address}` to `up`");
+            format!("move or delete the pod; to go ahead anyway, pass `--allow-destroy {address}` to `up`");
         Diagnostic::error(Code::ProtectedResource, message, help)
     }
 }

@@ -10,6 +10,10 @@ use crate::capacity::Capacity;
 use crate::impact::{Impact, Loss, node_count, pool_address};
 use crate::runner::{Platform, Verdict};
 
+/// The chart puts the cloud's name first.
+const CLUSTER_AUTOSCALER: [&str; 3] =
+    ["cluster-autoscaler", "aws-cluster-autoscaler", "gce-cluster-autoscaler"];
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Drain {
     /// The nodes go, once the run has created those that the spec wants.
@@ -30,10 +34,18 @@ pub fn check(
     if batches.iter().all(Vec::is_empty) {
         return Verdict::Pass;
     }
-    let snapshot = match Snapshot::read(kubernetes) {
-        Ok(snapshot) => snapshot,
-        Err(errors) => return unknown(errors),
-    };
+    match Snapshot::read(kubernetes) {
+        Ok(snapshot) => check_snapshot(platform, &snapshot, batches, drain),
+        Err(errors) => unknown(errors),
+    }
+}
+
+pub(super) fn check_snapshot(
+    platform: &impl Platform,
+    snapshot: &Snapshot,
+    batches: &[Vec<String>],
+    drain: Drain,
+) -> Verdict {
     let labels: BTreeMap<String, &Tags> = snapshot.nodes().collect();
     let mut by_address: BTreeMap<String, Vec<Unschedulable>> = BTreeMap::new();
     let mut losses = Vec::new();
@@ -41,8 +53,12 @@ pub fn check(
         if drain != Drain::Temporary && !platform.keeps_disks() {
             losses.extend(snapshot.local_volumes(drained).into_iter().map(lost_volume));
         }
-        let added = additions(&snapshot, platform.capacity(), drained, drain);
-        for pod in snapshot.unschedulable(drained, &added) {
+        let added = additions(snapshot, platform.capacity(), drained, drain);
+        let pending = match snapshot.unschedulable(drained, &added) {
+            Ok(pending) => pending,
+            Err(errors) => return unknown(errors),
+        };
+        for pod in pending {
             let node = labels[&pod.node];
             // The control plane's own pods come back with their node.
             let is_of_control_plane =
@@ -96,10 +112,10 @@ fn outage(address: String, pods: &[Unschedulable]) -> Loss {
 fn additions(snapshot: &Snapshot, pools: Vec<Capacity>, drained: &[String], drain: Drain) -> Vec<NewNodes> {
     let mut added = Vec::new();
     // A Karpenter that the user installed has pools that the spec does not describe.
-    if snapshot.runs("karpenter") && !pools.iter().any(|pool| pool.scales_itself) {
+    if snapshot.runs(&["karpenter"]) && !pools.iter().any(|pool| pool.scales_itself) {
         added.push(NewNodes { count: u32::MAX, ..NewNodes::default() });
     }
-    let has_autoscaler = snapshot.runs("cluster-autoscaler");
+    let has_autoscaler = snapshot.runs(&CLUSTER_AUTOSCALER);
     for Capacity { pool, mut nodes, min, scales_itself } in pools {
         let members = || snapshot.nodes().filter(|(_, labels)| labels.get(POOL_LABEL) == Some(&pool));
         let staying = node_count(members().filter(|(name, _)| !drained.contains(name)));

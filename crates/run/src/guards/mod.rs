@@ -3,6 +3,7 @@
 mod audit;
 pub mod bare_pods;
 pub mod capacity;
+pub mod drain;
 pub mod protected;
 pub mod upgrade;
 

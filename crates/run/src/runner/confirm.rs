@@ -24,7 +24,7 @@ impl<P: Platform> Context<'_, P> {
         let severity = if self.is_preview() { Severity::Warning } else { Severity::Error };
         let refusal = |Loss { address, message, alternative, .. }: &Loss| {
             let help =
-                format!("{alternative} or, if you mean it, pass `--allow-destroy '{address}'` to `up`");
+                format!("{alternative}; to go ahead anyway, pass `--allow-destroy '{address}'` to `up`");
             Diagnostic { severity, ..Diagnostic::error(Code::ProtectedResource, message, help) }
         };
         losses.iter().map(refusal).collect()

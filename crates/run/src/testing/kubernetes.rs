@@ -99,6 +99,11 @@ impl Objects for Fake {
         if let Some(objects) = world.simulated_objects(collection, labels) {
             return Ok(objects);
         }
+        if (collection, labels) == ("/api/v1/pods", "") {
+            let metadata = json!({"namespace": "shop", "name": "debug"});
+            let pod = |node| json!({"metadata": metadata, "spec": {"nodeName": node, "containers": []}});
+            return Ok(world.bare_pods.iter().map(pod).collect());
+        }
         let mut names = Vec::new();
         for path in &world.objects {
             names.extend(path.strip_prefix(&format!("{collection}/")).map(str::to_owned));

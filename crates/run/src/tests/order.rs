@@ -91,7 +91,7 @@ fn a_pod_with_no_controller_is_deleted_only_if_it_is_named() {
 #[test]
 fn a_guard_that_cannot_ask_warns_in_a_plan_and_stops_up() {
     let mut project = eks_renamed_pool();
-    project.world().failing_method = Some("kubernetes.bare_pods");
+    project.world().failing_method = Some("kubernetes.list");
     project.plan().unwrap();
     assert_eq!(codes(&project.user.warnings), [Code::ProtectedResource]);
     project.assert_refused(Project::up, Code::KubernetesFailed);

@@ -20,10 +20,12 @@ use terrakeel_core::catalog::shapes;
 use terrakeel_core::cluster::{self, Tags};
 use terrakeel_core::diagnostic::{Code, Diagnostic, Result};
 
-use super::Kubernetes;
 use super::client::full_name;
+use super::{BarePod, Kubernetes};
 
 const MACHINE_TYPE: &str = "node.kubernetes.io/instance-type";
+/// The labels in which charts and plain manifests name their application.
+const NAME_LABELS: [&str; 3] = ["app.kubernetes.io/name", "app", "k8s-app"];
 
 pub struct Snapshot {
     nodes: Vec<Node>,
@@ -65,13 +67,23 @@ impl Snapshot {
         self.nodes.iter().map(|node| (node.name_any(), node.labels()))
     }
 
-    /// Whether a running pod has this in its name.
-    pub fn runs(&self, name: &str) -> bool {
-        self.pods.iter().any(|pod| phase(pod) == "Running" && pod.name_any().contains(name))
+    /// Whether a running pod's labels give it one of these application names.
+    pub fn runs(&self, names: &[&str]) -> bool {
+        let is_named = |pod: &Pod| {
+            NAME_LABELS
+                .iter()
+                .filter_map(|key| pod.labels().get(*key))
+                .any(|name| names.contains(&name.as_str()))
+        };
+        self.pods.iter().any(|pod| phase(pod) == "Running" && is_named(pod))
+    }
+
+    pub fn bare_pods(&self) -> impl Iterator<Item = BarePod> {
+        self.pods.iter().filter_map(BarePod::of)
     }
 
     /// The pods of the `drained` nodes that would stay Pending, if only the `added` nodes came.
-    pub fn unschedulable(&self, drained: &[String], added: &[NewNodes]) -> Vec<Unschedulable> {
+    pub fn unschedulable(&self, drained: &[String], added: &[NewNodes]) -> Result<Vec<Unschedulable>> {
         let mut by_node: BTreeMap<&str, Vec<&Pod>> = BTreeMap::new();
         for pod in self.pods.iter().filter(|pod| !["Succeeded", "Failed"].contains(&phase(pod))) {
             by_node.entry(node_name(pod)).or_default().push(pod);
@@ -81,19 +93,20 @@ impl Snapshot {
         for node in self.nodes.iter().filter(|node| super::Node::from((*node).clone()).ready) {
             let pods = by_node.remove(node.name_any().as_str()).unwrap_or_default();
             if drained.contains(&node.name_any()) {
-                evicted.extend(pods.into_iter().filter(|pod| is_recreated(pod)));
+                for pod in pods.into_iter().filter(|pod| is_recreated(pod)) {
+                    evicted.push((pod, requests(pod)?, self.volume_affinities(pod)));
+                }
             } else {
-                targets.push(Target::existing(node, pods));
+                targets.push(Target::existing(node, pods)?);
             }
         }
         for (index, new) in added.iter().enumerate() {
-            let count = (new.count as usize).min(evicted.len());
-            targets.extend((0..count).map(|number| self.new_target(format!("new/{index}/{number}"), new)));
+            for number in 0..(new.count as usize).min(evicted.len()) {
+                targets.push(self.new_target(format!("new/{index}/{number}"), new)?);
+            }
         }
 
         // Pods with the fewest choices, and then the largest, go first.
-        let mut evicted: Vec<(&Pod, Amounts, Vec<&NodeSelector>)> =
-            evicted.into_iter().map(|pod| (pod, requests(pod), self.volume_affinities(pod))).collect();
         let size =
             |amounts: &Amounts| ["cpu", "memory"].map(|name| amounts.get(name).copied().unwrap_or(0.0));
         evicted.sort_by(|(left, left_needs, left_volumes), (right, right_needs, right_volumes)| {
@@ -127,7 +140,7 @@ impl Snapshot {
                 .any(|other| controller(other) == controller(pod) && phase(other) == "Running"),
         };
         pending.sort_by_key(|(pod, _)| full_name(*pod));
-        pending.into_iter().map(describe).collect()
+        Ok(pending.into_iter().map(describe).collect())
     }
 
     /// The claimed volumes on these nodes' disks. A `hostPath` volume with no affinity is where its pod runs.
@@ -151,7 +164,7 @@ impl Snapshot {
                         .flat_map(|rule| rule.values.iter().flatten())
                         .any(|value| *value == node.name_any() || node.labels().get(HOSTNAME) == Some(value));
                     (names_node || spec.local.is_some() || spec.host_path.is_some())
-                        && Target::existing(node, Vec::new()).matches(affinity)
+                        && Target::without_room(node).matches(affinity)
                 }
                 None => {
                     spec.host_path.is_some()
@@ -172,7 +185,7 @@ impl Snapshot {
         found
     }
 
-    fn new_target<'a>(&self, name: String, new: &'a NewNodes) -> Target<'a> {
+    fn new_target<'a>(&self, name: String, new: &'a NewNodes) -> Result<Target<'a>> {
         let mut labels = new.labels.clone().unwrap_or_default();
         labels.insert(HOSTNAME.to_owned(), name.clone());
         // The cloud may choose the smallest.
@@ -186,7 +199,7 @@ impl Snapshot {
                 if shape.is_arm { "arm64" } else { "amd64" }.to_owned(),
             );
             let alike = self.nodes.iter().find(|node| node.labels().get(MACHINE_TYPE) == Some(machine_type));
-            let measured = alike.map(allocatable).unwrap_or_default();
+            let measured = alike.map(allocatable).transpose()?.unwrap_or_default();
             for (name, nominal) in [("cpu", shape.processors), ("memory", shape.gib * 1024f64.powi(3))] {
                 free.insert(name.to_owned(), measured.get(name).copied().unwrap_or(nominal));
             }
@@ -199,7 +212,7 @@ impl Snapshot {
             ..Taint::default()
         };
         let taints = new.taints.iter().map(taint).collect();
-        Target {
+        Ok(Target {
             name,
             labels,
             new: Some(new),
@@ -207,7 +220,7 @@ impl Snapshot {
             taints,
             free,
             pods: Vec::new(),
-        }
+        })
     }
 
     /// Only a node in the zone can tell which name an account gives to a zone's id, such as `use1-az1`.

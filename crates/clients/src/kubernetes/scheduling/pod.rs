@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::core::v1::{Node, ObjectReference, Pod, PodAffinityTerm, PodSpec};
+use k8s_openapi::api::core::v1::{Container, Node, ObjectReference, Pod, PodAffinityTerm, PodSpec};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use kube::ResourceExt;
+use terrakeel_core::diagnostic::{Code, Diagnostic, Result};
 
+use crate::kubernetes::client::full_name;
 use crate::kubernetes::drain::needs_eviction;
 
 /// Cores, bytes or pieces, by the resource's name.
@@ -19,40 +21,50 @@ pub fn anti_affinities(pod: &Pod) -> &[PodAffinityTerm] {
 }
 
 /// The sum of its containers and sidecars or, if that is more, what one init container asks for.
-pub fn requests(pod: &Pod) -> Amounts {
+pub fn requests(pod: &Pod) -> Result<Amounts> {
     let mut total = Amounts::from([("pods".to_owned(), 1.0)]);
-    let Some(spec) = spec(pod) else { return total };
+    let Some(spec) = spec(pod) else { return Ok(total) };
     let (sidecars, one_by_one): (Vec<_>, Vec<_>) = spec
         .init_containers
         .iter()
         .flatten()
         .partition(|init| init.restart_policy.as_deref() == Some("Always"));
-    let of = |container: &k8s_openapi::api::core::v1::Container| {
-        amounts(container.resources.as_ref().and_then(|resources| resources.requests.as_ref()))
+    let owner = format!("pod {}", full_name(pod));
+    let of = |container: &Container| {
+        amounts(&owner, container.resources.as_ref().and_then(|resources| resources.requests.as_ref()))
     };
-    for (name, amount) in spec.containers.iter().chain(sidecars).flat_map(of) {
-        *total.entry(name).or_default() += amount;
+    for container in spec.containers.iter().chain(sidecars) {
+        for (name, amount) in of(container)? {
+            *total.entry(name).or_default() += amount;
+        }
     }
-    for (name, amount) in one_by_one.into_iter().flat_map(of) {
-        let sum = total.entry(name).or_default();
-        *sum = sum.max(amount);
+    for container in one_by_one {
+        for (name, amount) in of(container)? {
+            let sum = total.entry(name).or_default();
+            *sum = sum.max(amount);
+        }
     }
-    total
+    Ok(total)
 }
 
-pub fn allocatable(node: &Node) -> Amounts {
-    amounts(node.status.as_ref().and_then(|status| status.allocatable.as_ref()))
+pub fn allocatable(node: &Node) -> Result<Amounts> {
+    let owner = format!("node {}", node.name_any());
+    amounts(&owner, node.status.as_ref().and_then(|status| status.allocatable.as_ref()))
 }
 
-fn amounts(quantities: Option<&BTreeMap<String, Quantity>>) -> Amounts {
-    quantities
-        .into_iter()
-        .flatten()
-        .filter_map(|(name, quantity)| Some((name.clone(), value(quantity)?)))
-        .collect()
+fn amounts(owner: &str, quantities: Option<&BTreeMap<String, Quantity>>) -> Result<Amounts> {
+    let mut amounts = Amounts::new();
+    for (name, quantity) in quantities.into_iter().flatten() {
+        let Some(amount) = value(quantity) else {
+            let message = format!("cannot read the {name} of {owner}: `{}` is not a quantity", quantity.0);
+            let help = "a newer Kubernetes may need a newer terrakeel";
+            return Err(Diagnostic::error(Code::KubernetesFailed, message, help).into());
+        };
+        amounts.insert(name.clone(), amount);
+    }
+    Ok(amounts)
 }
 
-/// The API server has validated it.
 pub fn value(Quantity(text): &Quantity) -> Option<f64> {
     let number = text.trim_end_matches(|last: char| last.is_ascii_alphabetic());
     let factor = match &text[number.len()..] {

@@ -4,6 +4,7 @@ use k8s_openapi::api::core::v1::{Node, NodeSelector, NodeSelectorRequirement, Po
 use kube::ResourceExt;
 use kube::core::{Selector, SelectorExt};
 use terrakeel_core::cluster::{self, Tags};
+use terrakeel_core::diagnostic::Result;
 
 use super::pod::{Amounts, allocatable, anti_affinities, requests, spec};
 
@@ -78,19 +79,24 @@ pub fn choose(
 }
 
 impl<'a> Target<'a> {
-    pub fn existing(node: &Node, pods: Vec<&'a Pod>) -> Self {
+    pub fn existing(node: &Node, pods: Vec<&'a Pod>) -> Result<Self> {
+        let mut target = Self { free: allocatable(node)?, ..Self::without_room(node) };
+        for pod in pods {
+            target.add(pod, &requests(pod)?);
+        }
+        Ok(target)
+    }
+
+    /// With the node's labels and taints, which is enough to match a selector.
+    pub fn without_room(node: &Node) -> Self {
         let spec = node.spec.clone().unwrap_or_default();
         let mut taints = spec.taints.unwrap_or_default();
         if spec.unschedulable == Some(true) {
             let (key, effect) = ("node.kubernetes.io/unschedulable".to_owned(), "NoSchedule".to_owned());
             taints.push(Taint { key, effect, ..Taint::default() });
         }
-        let (name, labels, free) = (node.name_any(), node.labels().clone(), allocatable(node));
-        let mut target = Self { name, labels, new: None, zones: Vec::new(), taints, free, pods: Vec::new() };
-        for pod in pods {
-            target.add(pod, &requests(pod));
-        }
-        target
+        let (name, labels) = (node.name_any(), node.labels().clone());
+        Self { name, labels, new: None, zones: Vec::new(), taints, free: Amounts::new(), pods: Vec::new() }
     }
 
     pub fn add(&mut self, pod: &'a Pod, needs: &Amounts) {

@@ -40,7 +40,7 @@ fn reasons(others: Vec<Node>, pods: Vec<Pod>, added: &[NewNodes]) -> Vec<&'stati
     }, "metadata": {}});
     let nodes = std::iter::once(plain("old")).chain(others).collect();
     let snapshot = Snapshot { nodes, pods, volumes: vec![serde_json::from_value(volume).unwrap()] };
-    snapshot.unschedulable(&["old".to_owned()], added).iter().map(|pod| pod.reason).collect()
+    snapshot.unschedulable(&["old".to_owned()], added).unwrap().iter().map(|pod| pod.reason).collect()
 }
 
 #[test]
@@ -90,7 +90,7 @@ fn a_replica_that_avoids_its_sibling_is_pending_but_is_not_the_last() {
     let snapshot = Snapshot { nodes: vec![plain("old"), plain("b")], pods, volumes: Vec::new() };
     let last = |drained: &[&str]| {
         let drained: Vec<String> = drained.iter().map(ToString::to_string).collect();
-        snapshot.unschedulable(&drained, &[]).iter().map(|pod| pod.is_last).collect::<Vec<_>>()
+        snapshot.unschedulable(&drained, &[]).unwrap().iter().map(|pod| pod.is_last).collect::<Vec<_>>()
     };
     assert_eq!(last(&["old"]), [false]);
     assert_eq!(last(&["old", "b"]), [true, true]);
@@ -163,4 +163,26 @@ fn quantities_have_their_values() {
     {
         assert!((value(&Quantity(text.to_owned())).unwrap() - expected).abs() < 1e-9, "{text}");
     }
+}
+
+#[test]
+fn a_request_that_cannot_be_read_is_an_error() {
+    for node in ["old", "b"] {
+        let pods = vec![pod("p", node, "2cores", json!({}))];
+        let snapshot = Snapshot { nodes: vec![plain("old"), plain("b")], pods, volumes: Vec::new() };
+        let errors = snapshot.unschedulable(&["old".to_owned()], &[]).unwrap_err();
+        assert!(errors.iter().any(|error| error.message.contains("cpu of pod shop/p")), "{node}");
+    }
+}
+
+#[test]
+fn a_controller_is_known_by_its_labels_and_not_by_its_name() {
+    let runs = |name: &str, label: &str, value: &str| {
+        let mut pod = pod(name, "b", "0", json!({}));
+        pod.labels_mut().insert(label.to_owned(), value.to_owned());
+        Snapshot { nodes: Vec::new(), pods: vec![pod], volumes: Vec::new() }.runs(&["karpenter"])
+    };
+    assert!(runs("scaler-1", "app.kubernetes.io/name", "karpenter") && runs("scaler-1", "app", "karpenter"));
+    assert!(!runs("karpenter-dashboard-1", "app.kubernetes.io/name", "karpenter-dashboard"));
+    assert!(!runs("karpenter-1", "team", "karpenter"));
 }

@@ -9,8 +9,7 @@ use terrakeel_core::render::Root;
 
 use super::context::{Context, Locked, Outcome};
 use super::{addons, api, aws_auth, guards, karpenter};
-use crate::guards::bare_pods;
-use crate::guards::capacity::{self, Drain};
+use crate::guards::drain;
 use crate::runner::StagePlan;
 use crate::stages::in_cluster::existing_namespaces;
 use crate::stages::workloads::restore_step;
@@ -46,11 +45,8 @@ pub fn plan(cx: &mut Context) -> Result<Outcome> {
     });
 
     let (drained, drains) = karpenter::drained_nodes(&*kubernetes, &planned.plan)?;
-    let verdicts = vec![
-        guards::aws_auth::check(cx, &planned.plan)?,
-        bare_pods::on_nodes(&*kubernetes, &drained),
-        capacity::check(&cx.platform, &*kubernetes, &[drained], Drain::Planned),
-    ];
+    let mut verdicts = vec![guards::aws_auth::check(cx, &planned.plan)?];
+    verdicts.extend(drain::check(&cx.platform, &*kubernetes, &drained, &drained));
     let mut steps = vec![planned.apply_step(drains)];
     steps.splice(..0, restore_step(cx, kubernetes, Some(&planned))?);
     Ok(Outcome::Ready(StagePlan {

@@ -15,8 +15,7 @@ use super::context::{Context, KopsOnAws, Locked, Step};
 use super::impact::nodes_of;
 use super::update::Update;
 use super::{api, guards};
-use crate::guards::bare_pods;
-use crate::guards::capacity::{self, Drain};
+use crate::guards::drain;
 use crate::impact::{Description, Fate};
 use crate::platform::aws::drain::{drain, node_of};
 use crate::runner::Verdict;
@@ -130,10 +129,7 @@ pub fn check_pods(
             drained.push(node.name);
         }
     }
-    Ok(vec![
-        bare_pods::on_nodes(kubernetes, &at_risk),
-        capacity::check(&cx.platform, kubernetes, &[drained], Drain::Planned),
-    ])
+    Ok(drain::check(&cx.platform, kubernetes, &at_risk, &drained))
 }
 
 /// The groups to roll, of those that kops finds `outdated`. Refuses if the plan did not name them all.

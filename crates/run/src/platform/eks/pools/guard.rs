@@ -10,8 +10,7 @@ use terrakeel_core::diagnostic::{Code, Result};
 use super::changes::PoolChanges;
 use super::group::GroupChange;
 use super::{nodes, roll};
-use crate::guards::bare_pods;
-use crate::guards::capacity::{self, Drain};
+use crate::guards::{bare_pods, drain};
 use crate::impact::{Effect, Impact, effect_of, keeps_targets};
 use crate::platform::aws::drain::node_of;
 use crate::platform::eks::context::Context;
@@ -67,8 +66,7 @@ pub fn lost_pods(cx: &Context, pools: &PoolChanges) -> Result<Vec<Verdict>> {
         match kubernetes.nodes() {
             Ok(nodes) => {
                 let lost = lost_nodes(pools, &nodes);
-                verdicts.push(bare_pods::on_nodes(&*kubernetes, &lost));
-                verdicts.push(capacity::check(&cx.platform, &*kubernetes, &[lost], Drain::Planned));
+                verdicts.extend(drain::check(&cx.platform, &*kubernetes, &lost, &lost));
             }
             Err(errors) => verdicts.push(bare_pods::unknown(errors)),
         }
