@@ -24,7 +24,7 @@ def resize(group: Any, desired: int | None) -> None:
         _check_template(group)
     group.desired_capacity = desired
     launch(group, desired - len(group.active_instances()), group.get_propagated_tags())
-    while len(group.active_instances()) > desired and (state := _next_to_remove(group)):
+    for state in surplus(group, desired):
         group.instance_states.remove(state)
         deregister(group, state.instance_id)
         group.ec2_backend.terminate_instances([state.instance_id])
@@ -182,14 +182,21 @@ def attach_profile(instance: Any, requested: Json) -> None:
             instance.iam_instance_profile = {"Arn": profile.arn, "Id": profile.id}
 
 
-def _next_to_remove(group: Any) -> Any:
+def surplus(group: Any, desired: int) -> list[Any]:
     """The default termination policy: the fullest zone, then the oldest template, then age."""
     in_zone = Counter(state.availability_zone for state in group.instance_states)
-    return min(
-        (state for state in group.active_instances() if not state.protected_from_scale_in),
-        key=lambda state: (
-            -in_zone[state.availability_zone],
-            int(state.launch_template["Version"]),
-        ),
-        default=None,
-    )
+    active = group.active_instances()
+    candidates = [state for state in active if not state.protected_from_scale_in]
+    chosen: list[Any] = []
+    while candidates and len(active) - len(chosen) > desired:
+        state = min(
+            candidates,
+            key=lambda state: (
+                -in_zone[state.availability_zone],
+                int(state.launch_template["Version"]),
+            ),
+        )
+        candidates.remove(state)
+        in_zone[state.availability_zone] -= 1
+        chosen.append(state)
+    return chosen

@@ -10,6 +10,7 @@ from moto.ec2.models.instance_types import INSTANCE_TYPES
 from rigs.aws.errors import Json
 from rigs.aws.images import architectures
 
+from ..cluster import termination
 from ..errors import KopsError, OutOfBoundsError
 from ..model import GROUP_TAG, NODE_LABEL_TAG, Cluster, Group, dig, tag_list, tag_map
 from ..run import Run
@@ -210,7 +211,9 @@ def _scaling_group(update: Update, group: Group, tags: dict[str, str], targets: 
         if stale := [tag for tag in live["Tags"] if tag["Key"] not in tags]:
             scaling.delete_tags(Tags=stale)
         scaling.create_or_update_tags(Tags=group_tags)
+        termination.drain_surplus(update.run, name, group.sizes[1])
         scaling.update_auto_scaling_group(**request)
+        termination.leave_removed_zones(update.run, name)
         if new := [arn for arn in targets if arn not in attached]:
             scaling.attach_load_balancer_target_groups(**named, TargetGroupARNs=new)
 
