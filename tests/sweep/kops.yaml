@@ -87,7 +87,7 @@ cases:
     given: *existing
     values:
       - {network: {subnets: [*private-a, *public-a, {id: subnet-0a000000000000002, zone: eu-west-1b, type: private}]}}
-    impact: [none, refused]
+    impact: [restart, refused]
   - fields: [api.public]
     values: [{api: {public: false}}]
     impact: [refused, none]
@@ -268,9 +268,10 @@ cases:
   - fields: [pools.*.subnets]
     values: [{pools: {web: {subnets: public}}}]
     impact: [restart, restart]
+  # Auto Scaling also moves machines into a zone that a pool gains.
   - fields: [pools.*.zones]
     values: [{pools: {web: {zones: [eu-west-1a]}}}]
-    impact: [restart, none]
+    impact: [restart, restart]
   - fields: [pools.*.labels]
     values: [{pools: {web: {labels: {tier: front}}}}, {pools: {web: {labels: {tier: back}}}}]
     impact: [restart, restart, restart]

@@ -1,6 +1,7 @@
 """What Auto Scaling takes from a group by itself, and the termination handler that drains it."""
 
 import time
+from collections import Counter
 from typing import Any
 
 from rigs.aws.kubernetes import kubelet
@@ -20,22 +21,32 @@ def drain_surplus(run: Run, name: str, maximum: int) -> None:
         _drain(run, fleet.surplus(place.autoscaling.autoscaling_groups[name], maximum))
 
 
-def leave_removed_zones(run: Run, name: str) -> None:
-    """Auto Scaling launches a successor for each instance in such a zone, then terminates it."""
+def rebalance(run: Run, name: str) -> None:
+    """Auto Scaling evens out a group's zones. It launches each successor first."""
     place = run.place
     with run.cloud.lock:
         group = place.autoscaling.autoscaling_groups[name]
         subnets = map(place.ec2.get_subnet, group.vpc_zone_identifier.split(","))
         zones = {subnet.availability_zone for subnet in subnets}
-        stranded = [each for each in group.instance_states if each.availability_zone not in zones]
-        if not stranded:
-            return
-        fleet.resize(group, group.desired_capacity + len(stranded))
-        run.cloud.changed()
-        _drain(run, stranded)
-        for state in stranded:
+        while state := _misplaced(group.instance_states, zones):
+            size = len(group.instance_states)
+            fleet.launch(group, 1, group.get_propagated_tags())
+            if len(group.instance_states) == size:
+                return
+            group.desired_capacity += 1
+            run.cloud.changed()
+            _drain(run, [state])
             place.autoscaling.terminate_instance(state.instance_id, True)
-        run.cloud.changed()
+            run.cloud.changed()
+
+
+def _misplaced(states: list[Any], zones: set[str]) -> Any:
+    counts = Counter(state.availability_zone for state in states)
+    fewest = min(counts[zone] for zone in zones)
+    for state in states:
+        if state.availability_zone not in zones or counts[state.availability_zone] > fewest + 1:
+            return state
+    return None
 
 
 def _has_handler(cluster: RunningCluster) -> bool:

@@ -213,7 +213,7 @@ def _scaling_group(update: Update, group: Group, tags: dict[str, str], targets: 
         scaling.create_or_update_tags(Tags=group_tags)
         termination.drain_surplus(update.run, name, group.sizes[1])
         scaling.update_auto_scaling_group(**request)
-        termination.leave_removed_zones(update.run, name)
+        termination.rebalance(update.run, name)
         if new := [arn for arn in targets if arn not in attached]:
             scaling.attach_load_balancer_target_groups(**named, TargetGroupARNs=new)
 

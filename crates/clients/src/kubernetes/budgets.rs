@@ -21,12 +21,22 @@ pub enum Blockage {
     Overlapping { budgets: Vec<String> },
 }
 
+impl Blockage {
+    pub fn budgets(&self) -> &[String] {
+        match self {
+            Self::Exhausted { budget, .. } => std::slice::from_ref(budget),
+            Self::Overlapping { budgets } => budgets,
+        }
+    }
+}
+
 pub trait Budgets {
-    fn blockages(&self) -> Result<BTreeSet<Blockage>>;
+    /// For the pods on these nodes or, with `None`, on any.
+    fn blockages(&self, nodes: Option<&[String]>) -> Result<BTreeSet<Blockage>>;
 }
 
 impl Budgets for KubernetesClient {
-    fn blockages(&self) -> Result<BTreeSet<Blockage>> {
+    fn blockages(&self, nodes: Option<&[String]>) -> Result<BTreeSet<Blockage>> {
         let all = ListParams::default();
         let list = async |client| Api::<PodDisruptionBudget>::all(client).list(&all).await;
         let mut by_namespace: BTreeMap<String, Vec<PodDisruptionBudget>> = BTreeMap::new();
@@ -35,11 +45,15 @@ impl Budgets for KubernetesClient {
         }
         by_namespace
             .retain(|_, budgets| budgets.len() > 1 || budgets.iter().any(|it| exhausted(it).is_some()));
+        let is_wanted = |pod: &&Pod| {
+            let node = pod.spec.as_ref().and_then(|spec| spec.node_name.as_ref());
+            nodes.is_none_or(|nodes| node.is_some_and(|node| nodes.contains(node)))
+        };
         let mut found = BTreeSet::new();
         for (namespace, budgets) in &by_namespace {
             let list = async |client| Api::<Pod>::namespaced(client, namespace).list(&all).await;
             let pods = self.call(&format!("list the pods of {namespace}"), list)?;
-            found.extend(pods.iter().filter_map(|pod| blockage(pod, budgets)));
+            found.extend(pods.iter().filter(is_wanted).filter_map(|pod| blockage(pod, budgets)));
         }
         Ok(found)
     }

@@ -16,7 +16,7 @@ pub fn preflight<P: Platform>(cx: &Context<P>, kubernetes: &dyn Kubernetes, targ
         Ok(all) => Verdict::Warn(all.iter().filter_map(|api| removed(api, target)).collect()),
         Err(errors) => unchecked("removed APIs", errors),
     };
-    let budgets = match kubernetes.blockages() {
+    let budgets = match kubernetes.blockages(None) {
         Ok(all) => Verdict::Warn(all.iter().map(blocking).collect()),
         Err(errors) => unchecked("disruption budgets", errors),
     };

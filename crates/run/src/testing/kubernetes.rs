@@ -147,8 +147,13 @@ impl Objects for Fake {
 }
 
 impl Budgets for Fake {
-    fn blockages(&self) -> Result<BTreeSet<Blockage>> {
-        self.read("kubernetes.blockages").map(|_| BTreeSet::new())
+    fn blockages(&self, nodes: Option<&[String]>) -> Result<BTreeSet<Blockage>> {
+        let world = self.read("kubernetes.blockages")?;
+        let blocked =
+            world.blocked_nodes.iter().filter(|node| nodes.is_none_or(|nodes| nodes.contains(node)));
+        let exhausted =
+            Blockage::Exhausted { budget: "shop/web".to_owned(), healthy: 1, needed: 1, expected: 1 };
+        Ok(blocked.map(|_| exhausted.clone()).collect())
     }
 }
 

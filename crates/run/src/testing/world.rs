@@ -64,6 +64,8 @@ pub struct World {
     pub hosts: Vec<String>,
     /// The nodes that run a pod with no controller.
     pub bare_pods: Vec<String>,
+    /// The nodes that run a pod whose disruption budget allows no eviction.
+    pub blocked_nodes: Vec<String>,
     pub load_balancers: Vec<Owner>,
     pub volumes: Vec<Volume>,
     /// The paths of other Kubernetes objects.

@@ -8,6 +8,7 @@ use super::project::Project;
 use super::scenarios::{
     create, delete, eks_changed_managed_pools, eks_new, eks_new_launch_template, eks_outdated_fargate_node,
     eks_renamed_pool, eks_two_versions_behind, gce_new, gce_renamed_pool, hosts_new, kops_changed, kops_new,
+    kops_unchanged,
 };
 use crate::impact::{Fate, Impact};
 use crate::summary::Summary;
@@ -63,6 +64,24 @@ fn a_plan_counts_the_nodes_of_each_pool() {
     assert_eq!(drained(eks_changed_managed_pools), [one("jobs", Fate::Removed), one("web", Fate::Replaced)]);
     assert_eq!(drained(gce_renamed_pool), [one("old", Fate::Removed)]);
     assert!(drained(kops_changed).contains(&one("old", Fate::Removed)));
+}
+
+#[test]
+fn shrinking_a_kops_pool_is_an_outage_if_a_budget_blocks_the_drain() {
+    let names_with_a_budget_on = |node: &str| {
+        let mut project = kops_unchanged();
+        let mut world = project.world();
+        let manifests = world.root("infra").outputs.get_mut("kops_manifests").unwrap();
+        *manifests =
+            manifests.as_str().unwrap().replace(r#""role":"Node""#, r#""maxSize":0,"role":"Node""#).into();
+        world.blocked_nodes.push(node.to_owned());
+        drop(world);
+        project.plan().unwrap();
+        project.summaries.iter().flat_map(Summary::names_to_allow).collect::<Vec<_>>()
+    };
+    // The control plane node is i-2.
+    assert_eq!(names_with_a_budget_on("i-1"), ["pool/web"]);
+    assert_eq!(names_with_a_budget_on("i-2"), [""; 0]);
 }
 
 #[test]

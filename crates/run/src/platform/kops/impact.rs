@@ -81,7 +81,7 @@ pub fn describe(update: &Update, changes: &[&Change]) -> Vec<Description> {
 /// The machines that Auto Scaling terminates because of this change.
 fn terminated_by(update: &Update, change: &Change) -> Vec<PoolNodes> {
     let mut nodes = Vec::new();
-    for (counts, fate) in [(&update.surplus, Fate::Removed), (&update.stranded, Fate::Replaced)] {
+    for (counts, fate) in [(&update.surplus, Fate::Removed), (&update.rebalanced, Fate::Replaced)] {
         for (group, count) in counts.iter().filter(|(group, _)| is_group(update, change, group)) {
             nodes.push(PoolNodes::new(group, fate, *count, *count));
         }

@@ -1,5 +1,7 @@
 //! The plan of `kops/`. Nothing here writes to the state store.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value as Json;
 use terrakeel_clients::kops::Manifests;
 use terrakeel_clients::kubernetes::Kubernetes;
@@ -28,9 +30,13 @@ pub fn plan(cx: &mut Context) -> Result<Outcome> {
     // A later version replaces every machine.
     let replaced = if versions.len() > 1 { &update.wanted.groups } else { &update.outdated };
     let mut drained: Vec<&str> = replaced.iter().chain(&update.removed).map(Manifests::name_of).collect();
-    drained.extend(update.stranded.keys().map(String::as_str));
+    drained.extend(update.rebalanced.keys().map(String::as_str));
     let verdicts = match kubernetes {
-        Some(kubernetes) => roll::check_pods(cx, kubernetes, &drained, &update.surplus)?,
+        Some(kubernetes) => {
+            let mut verdicts = roll::check_pods(cx, kubernetes, &drained, &update.surplus)?;
+            verdicts.push(guards::scale_in::check(kubernetes, &update));
+            verdicts
+        }
         None if update.is_running => {
             let message = "the Kubernetes API is unreachable, so this plan cannot show unfinished rolls or the pods that a drain would delete";
             let help = "`up` stops before a roll if it then finds either";
@@ -153,12 +159,14 @@ fn measure_groups(cx: &Context, stored: &Manifests, wanted: &Manifests, update: 
         if let Some(max) = max.filter(|max| *max < size) {
             update.surplus.insert(name.to_owned(), size - max);
         }
-        let (old_zones, new_zones) = (stored.zones_of(old), wanted.zones_of(new));
-        let is_left = |zone: &str| old_zones.contains(&zone) && !new_zones.contains(&zone);
-        let stranded =
-            node_count(running.instances.iter().filter(|it| !it.is_terminating && is_left(&it.zone)));
-        if stranded > 0 {
-            update.stranded.insert(name.to_owned(), stranded);
+        let zones: BTreeSet<&str> = wanted.zones_of(new).into_iter().collect();
+        if zones != stored.zones_of(old).into_iter().collect() {
+            let staying = running.instances.iter().filter(|instance| !instance.is_terminating);
+            let placed: Vec<&str> = staying.map(|instance| instance.zone.as_str()).collect();
+            let moved = rebalanced(&placed, &zones);
+            if moved > 0 {
+                update.rebalanced.insert(name.to_owned(), moved);
+            }
         }
         let [before, after] = [old, new].map(|group| group["spec"]["externalLoadBalancers"].as_array());
         if before.into_iter().flatten().any(|balancer| after.is_none_or(|kept| !kept.contains(balancer))) {
@@ -166,6 +174,17 @@ fn measure_groups(cx: &Context, stored: &Manifests, wanted: &Manifests, update: 
         }
     }
     Ok(())
+}
+
+/// How many of the machines that are `placed` in these zones Auto Scaling replaces, to spread them evenly over `zones`.
+fn rebalanced(placed: &[&str], zones: &BTreeSet<&str>) -> u32 {
+    let mut counts: Vec<usize> =
+        zones.iter().map(|zone| placed.iter().filter(|own| *own == zone).count()).collect();
+    counts.sort_unstable();
+    // The fullest zones come last, and so keep the machines that do not divide evenly.
+    let share = |index: usize| (placed.len() + index) / zones.len();
+    let kept: usize = counts.iter().enumerate().map(|(index, count)| share(index).min(*count)).sum();
+    node_count(placed.iter().skip(kept))
 }
 
 /// Both sides have been through kops, so they differ only where the manifests do.
@@ -200,4 +219,25 @@ fn later_version(first: &Update, text: String, version: Release) -> Step {
         cx.run_steps(vec![Step::new(lines, |_| Ok(()))])?;
         cx.run_steps(steps::of(update, true))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn machines_move_out_of_a_removed_zone_and_into_an_added_one() {
+        for (placed, zones, moved) in [
+            ("a b", "a", 1),
+            ("a a", "a b", 1),
+            ("a", "a b", 0),
+            ("a b", "a b c", 0),
+            ("a a b b", "a b c", 1),
+            ("a a a b b b", "b c", 3),
+            ("a a a a a a", "a b c", 4),
+        ] {
+            let machines: Vec<&str> = placed.split(' ').collect();
+            assert_eq!(rebalanced(&machines, &zones.split(' ').collect()), moved, "{placed} to {zones}");
+        }
+    }
 }

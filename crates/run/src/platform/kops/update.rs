@@ -30,8 +30,8 @@ pub struct Update {
     pub sizes: BTreeMap<String, u32>,
     /// How many of them are above the group's new maximum.
     pub surplus: BTreeMap<String, u32>,
-    /// How many are in a zone that the group leaves. Auto Scaling replaces those by itself.
-    pub stranded: BTreeMap<String, u32>,
+    /// How many Auto Scaling replaces by itself, because the group gains or leaves a zone.
+    pub rebalanced: BTreeMap<String, u32>,
     /// The groups that leave a load balancer.
     pub detached: Vec<String>,
     /// The ARNs of the identity mappings in the cluster that the spec no longer has.

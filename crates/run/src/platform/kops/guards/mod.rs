@@ -4,3 +4,4 @@ pub mod changes;
 pub mod deletion;
 pub mod manifests;
 pub mod ownership;
+pub mod scale_in;
