@@ -3,7 +3,7 @@
 import json
 import subprocess
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 
 import pytest
 
@@ -81,12 +81,15 @@ class Sweep:
         self._start = spec
 
 
-def up(cluster, spec):
+def up(cluster, spec, expected="none"):
     """Runs `up`, and again with the names that it asks for. The impact is the worst one stated."""
     allowed, impacts = [], []
     while True:
         flags = [f"--allow-destroy={name}" for name in allowed]
-        report = cluster.terrakeel(spec, "up", "--yes", "--timeout", "3m", *OUTPUT, *flags)
+        # No drain breaks a budget, so whoever means to leave pods with no node has to remove it.
+        strands_pods = expected == "outage" and any(name.startswith("pool/") for name in allowed)
+        with cluster.workload.without_budget() if strands_pods else nullcontext():
+            report = cluster.terrakeel(spec, "up", "--yes", "--timeout", "3m", *OUTPUT, *flags)
         # A run that fails early states nothing.
         impacts.append(report.get("impact", "none"))
         asked = [name for name in report.get("allowDestroy", []) if name not in allowed]
@@ -129,7 +132,7 @@ class BatchRun:
         self._applied = {case: case.patches[step] for case in self._batch}
         started = time.monotonic()
         with self._cluster.observing() as seen:
-            report = up(self._cluster, spec_with(self._start, self._applied.values()))
+            report = up(self._cluster, spec_with(self._start, self._applied.values()), expected)
         stated, observed = report["impact"], worst(impact for impact, _ in seen)
         summary = (
             f"transition {step + 1}: expected {expected}, stated {stated}, observed {observed}"

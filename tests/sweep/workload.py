@@ -76,10 +76,19 @@ class Workload:
     def spread(self):
         """Starts its pods afresh, so that an earlier drain has not left a pool without any."""
         self._run("delete", "deployment", "sweep", "--ignore-not-found", "--cascade=foreground")
+        self._apply()
+        eventually(lambda: self._ready_replicas() == REPLICAS, "the workload's pods")
+
+    def _apply(self):
         items = manifests(self._volume_source, self._claim_marks)
         objects = {"apiVersion": "v1", "kind": "List", "items": items}
         self._run("apply", "--validate=false", "--filename=-", stdin=json.dumps(objects))
-        eventually(lambda: self._ready_replicas() == REPLICAS, "the workload's pods")
+
+    @contextmanager
+    def without_budget(self):
+        self._run("delete", "poddisruptionbudget", "sweep", "--ignore-not-found")
+        yield
+        self._apply()
 
     def _ready_replicas(self):
         deployments = self.items("deployments", "--field-selector=metadata.name=sweep")
