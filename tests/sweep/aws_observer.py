@@ -3,12 +3,15 @@
 import re
 from collections import Counter
 from contextlib import contextmanager
+from ipaddress import ip_network
 
 from tests.sweep.tables import leaves
 
 #: The kinds in the rig's inventory that the spec cannot bring back.
 IRREPLACEABLE = ("bucket", "elastic-ip", "hosted-zone", "kms-key", "log-group", "table")
 ESSENTIAL_ADDONS = ("coredns", "kube-proxy", "vpc-cni", "aws-ebs-csi-driver")
+#: That of every case.
+VPC = ip_network("10.0.0.0/16")
 #: Ids, and the suffixes of generated names.
 GENERATED = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{8,}|:\d{4,5}$")
 #: Fields that differ between two resources with the same settings.
@@ -152,8 +155,16 @@ def _open_ports(instance, rules):
     """Those that a CIDR may reach. The cluster's own traffic goes by security group."""
     groups = {each["GroupId"] for each in instance["SecurityGroups"]}
     for rule in rules:
-        if rule["GroupId"] in groups and not rule["IsEgress"] and "CidrIpv4" in rule:
+        is_open = rule["GroupId"] in groups and not rule["IsEgress"] and "CidrIpv4" in rule
+        if is_open and not _is_for_api_clients(rule, instance):
             yield f"{rule['IpProtocol']} {rule.get('FromPort')} from {rule['CidrIpv4']}"
+
+
+def _is_for_api_clients(rule, instance):
+    """No workload notices who may reach a kops control plane node's API from outside the VPC."""
+    is_control_plane = any(tag["Key"] == "k8s.io/role/control-plane" for tag in instance["Tags"])
+    is_api = (rule["IpProtocol"], rule.get("FromPort"), rule.get("ToPort")) == ("tcp", 443, 443)
+    return is_control_plane and is_api and not ip_network(rule["CidrIpv4"]).overlaps(VPC)
 
 
 def _routes(instance, tables):
