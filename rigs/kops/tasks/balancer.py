@@ -50,7 +50,8 @@ def api(update: Update) -> list[str]:
         if found:
             arn, groups = found["LoadBalancerArn"], wanted["SecurityGroups"]
             elb.set_security_groups(LoadBalancerArn=arn, SecurityGroups=groups)
-            elb.set_subnets(LoadBalancerArn=arn, Subnets=subnets)
+            if subnets != _subnets_of(found):
+                elb.set_subnets(LoadBalancerArn=arn, Subnets=subnets)
             return
         tags = tag_list(cluster.owned_tags(f"api.{cluster.name}"))
         elb.create_load_balancer(Name=name, Type="network", Subnets=subnets, Tags=tags, **wanted)

@@ -90,8 +90,11 @@ fn terminated_by(update: &Update, change: &Change) -> Vec<PoolNodes> {
 }
 
 fn is_group(update: &Update, change: &Change, group: &str) -> bool {
-    change.kind == "AutoscalingGroup"
-        && update.wanted.group(group).is_some_and(|group| update.wanted.aws_name(group) == change.name)
+    change.kind == "AutoscalingGroup" && is_named_after(update, change, group)
+}
+
+fn is_named_after(update: &Update, change: &Change, group: &str) -> bool {
+    update.wanted.group(group).is_some_and(|group| update.wanted.aws_name(group) == change.name)
 }
 
 fn of_modification(update: &Update, change: &Change) -> Impact {
@@ -104,6 +107,11 @@ fn of_modification(update: &Update, change: &Change) -> Impact {
         "AutoscalingGroup" if !terminated_by(update, change).is_empty() => {
             if has_termination_handler(&update.wanted) { Impact::Restart } else { Impact::Outage }
         }
+        // No rule connects the old security group with the new one, and the roll has machines in both.
+        "LaunchTemplate" if update.regrouped.iter().any(|group| is_named_after(update, change, group)) => {
+            Impact::Outage
+        }
+        "NetworkLoadBalancer" if update.regroups_api => Impact::Outage,
         // The control plane applies a changed add-on by itself.
         "ManagedFile" | "AddonManifest"
             if change.name.contains("-addons-") && !change.name.ends_with("-bootstrap") =>
@@ -143,7 +151,8 @@ mod tests {
                 ["web", "batch"].map(|name| json!({"metadata": {"name": name}, "spec": {"role": "Node"}}));
             let wanted = Manifests { cluster, groups: groups.to_vec() };
             let surplus = [("web".to_owned(), 2)].into();
-            let update = Update { wanted, surplus, is_running: true, ..Update::default() };
+            let regrouped = vec!["batch".to_owned()];
+            let update = Update { wanted, surplus, regrouped, is_running: true, ..Update::default() };
             let change = Change { action, kind: kind.to_owned(), name: name.to_owned(), details: Vec::new() };
             describe(&update, &[&change])[0].impact
         };
@@ -151,6 +160,8 @@ mod tests {
         assert_eq!(impact(Action::Delete, ATTACHMENT, "web.shop:arn", true), Impact::Outage);
         assert_eq!(impact(Action::Delete, "EBSVolume", "a.etcd-main", true), Impact::DataLoss);
         assert_eq!(impact(Action::Modify, "ManagedFile", "shop-addons-coredns", true), Impact::Restart);
+        assert_eq!(impact(Action::Modify, "LaunchTemplate", "web.shop", true), Impact::None);
+        assert_eq!(impact(Action::Modify, "LaunchTemplate", "batch.shop", true), Impact::Outage);
         assert_eq!(impact(Action::Modify, "AutoscalingGroup", "batch.shop", false), Impact::None);
         assert_eq!(impact(Action::Modify, "AutoscalingGroup", "web.shop", true), Impact::Restart);
         assert_eq!(impact(Action::Modify, "AutoscalingGroup", "web.shop", false), Impact::Outage);

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use serde_json::Value;
-use terrakeel_clients::terraform::{Action, Change};
+use terrakeel_clients::terraform::{Action, Change, Plan};
 use terrakeel_core::diagnostic::Result;
 use terrakeel_core::platform::kops::render::MANIFESTS;
 use terrakeel_core::render::Root;
@@ -23,10 +23,11 @@ pub fn plan(cx: &mut Context) -> Result<Outcome> {
         text(if plan.has_changes() { plan.outputs.get(MANIFESTS) } else { Some(state.output(MANIFESTS)) });
 
     let is_running = cx.platform.stored.is_some();
-    let must_wait = move |change: &Change| is_running && is_in_use(change);
-    let step = if plan.effective().all(must_wait) {
+    let deleted_groups = deleted_groups(plan);
+    let must_wait = move |change: &Change| is_running && is_in_use(change, &deleted_groups);
+    let step = if plan.effective().all(&must_wait) {
         planned.apply_step([]).postponed()
-    } else if plan.effective().any(must_wait) {
+    } else if plan.effective().any(&must_wait) {
         let reviewed = plan.changes.clone();
         Step::unlisted(move |cx| {
             cx.apply_targeted(&reviewed, Root::Infra, |change| !must_wait(change))?;
@@ -67,12 +68,41 @@ pub fn plan(cx: &mut Context) -> Result<Outcome> {
     Ok(Outcome::Ready(result))
 }
 
-/// Old machines need their role and their subnet until kops has replaced them. A rule is removed at once.
-fn is_in_use(change: &Change) -> bool {
-    change.action == Action::Delete && !change.kind.ends_with("_rule")
+/// Old machines need their role, their subnet and their security group until kops has replaced them. A rule is removed
+/// at once, unless it goes with a group.
+fn is_in_use(change: &Change, deleted_groups: &[Value]) -> bool {
+    let has_deleted_group = |field: &&str| deleted_groups.contains(&change.before[*field]);
+    change.action == Action::Delete
+        && (!change.kind.ends_with("_rule")
+            || ["security_group_id", "referenced_security_group_id"].iter().any(has_deleted_group))
+}
+
+/// The ids of the security groups that the plan deletes.
+fn deleted_groups(plan: &Plan) -> Vec<Value> {
+    let is_deleted =
+        |change: &&Change| change.kind == "aws_security_group" && change.action == Action::Delete;
+    plan.effective().filter(is_deleted).map(|group| group.before["id"].clone()).collect()
 }
 
 /// `None` while only the apply can tell.
 fn text(output: Option<&Value>) -> Option<String> {
     output?.as_str().map(str::to_owned)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::testing::{change, plan};
+
+    #[test]
+    fn the_rules_of_a_deleted_group_stay_until_its_machines_are_gone() {
+        let deletion = |address, before| change(address, Action::Delete, before, Value::Null);
+        let groups = deleted_groups(&plan([deletion("aws_security_group.nodes", json!({"id": "sg-1"}))]));
+        let waits = |rule| is_in_use(&deletion("aws_vpc_security_group_ingress_rule.a", rule), &groups);
+        assert!(waits(json!({"security_group_id": "sg-1"})));
+        assert!(waits(json!({"security_group_id": "sg-2", "referenced_security_group_id": "sg-1"})));
+        assert!(!waits(json!({"security_group_id": "sg-2"})));
+    }
 }

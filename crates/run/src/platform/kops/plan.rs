@@ -18,6 +18,8 @@ use crate::guards::upgrade::preflight;
 use crate::impact::{Description, Fate, node_count};
 use crate::runner::{Question, StagePlan};
 
+const SECURITY_GROUP: &str = "securityGroupOverride";
+
 pub fn plan(cx: &mut Context) -> Result<Outcome> {
     let text = cx.platform.manifests.clone().ok_or_else(|| {
         let message = format!("infra/ has no text in its output `{MANIFESTS}`");
@@ -146,9 +148,11 @@ fn first_update(
     Ok((Update { wanted, controller, ..update }, versions))
 }
 
-/// Finds the size of each running group, and those that lose machines or a load balancer.
+/// Finds the size of each running group, and those that lose machines, a load balancer or their security group.
 fn measure_groups(cx: &Context, stored: &Manifests, wanted: &Manifests, update: &mut Update) -> Result<()> {
     let live = cx.platform.aws.scaling_groups(cx.cluster.name())?;
+    let [old_api, new_api] = [stored, wanted].map(|it| &it.cluster["spec"]["api"]["loadBalancer"]);
+    update.regroups_api = old_api[SECURITY_GROUP] != new_api[SECURITY_GROUP];
     for old in &stored.groups {
         let name = Manifests::name_of(old);
         let Some(running) = live.iter().find(|group| group.name == stored.aws_name(old)) else { continue };
@@ -167,6 +171,9 @@ fn measure_groups(cx: &Context, stored: &Manifests, wanted: &Manifests, update: 
             if moved > 0 {
                 update.rebalanced.insert(name.to_owned(), moved);
             }
+        }
+        if size > 0 && old["spec"][SECURITY_GROUP] != new["spec"][SECURITY_GROUP] {
+            update.regrouped.push(name.to_owned());
         }
         let [before, after] = [old, new].map(|group| group["spec"]["externalLoadBalancers"].as_array());
         if before.into_iter().flatten().any(|balancer| after.is_none_or(|kept| !kept.contains(balancer))) {

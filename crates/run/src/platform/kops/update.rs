@@ -34,6 +34,10 @@ pub struct Update {
     pub rebalanced: BTreeMap<String, u32>,
     /// The groups that leave a load balancer.
     pub detached: Vec<String>,
+    /// The groups whose machines move to another security group.
+    pub regrouped: Vec<String>,
+    /// Whether the API's load balancer does.
+    pub regroups_api: bool,
     /// The ARNs of the identity mappings in the cluster that the spec no longer has.
     pub revoked: Vec<String>,
     pub controller: ControllerRestart,
