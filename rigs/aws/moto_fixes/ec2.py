@@ -11,10 +11,13 @@ from moto.ec2.models.launch_templates import LaunchTemplate
 from moto.ec2.models.nat_gateways import NatGateway
 from moto.ec2.models.security_groups import SecurityGroupBackend, SecurityGroupRule
 from moto.ec2.models.subnets import Subnet, SubnetBackend
+from moto.ec2.responses.instances import InstanceResponse
 from moto.ec2.responses.subnets import Subnets
 
 from ..errors import Json
 from .patching import Function, around
+
+ROOT_VOLUME_GIB = 8
 
 
 def install(before_termination: Callable[[Any], None]) -> None:
@@ -42,12 +45,22 @@ def install(before_termination: Callable[[Any], None]) -> None:
     around(Subnets, "modify_subnet_attribute")(_modify_subnet)
     around(LaunchTemplate, "create_version")(_create_template_version)
     around(SecurityGroupBackend, "modify_security_group_rules")(_modify_rules)
+    around(InstanceResponse, "_parse_block_device_mapping")(_parse_disks)
 
     @around(Instance, "terminate")
     def announce(original: Function, instance: Any) -> Any:
         if instance.state != "terminated":
             before_termination(instance)
         return original(instance)
+
+
+def _parse_disks(original: Function, handler: Any) -> Any:
+    """EC2 gives a root volume its AMI's size by default, where moto requires one."""
+    image = handler.ec2_backend.amis.get(handler._get_param("ImageId"))
+    for disk in handler._get_param("BlockDeviceMappings", []):
+        if image and disk.get("DeviceName") == image.root_device_name and "Ebs" in disk:
+            disk["Ebs"].setdefault("VolumeSize", ROOT_VOLUME_GIB)
+    return original(handler)
 
 
 def _create_subnet(
