@@ -5,7 +5,7 @@ use std::rc::Rc;
 use terrakeel_clients::files::Temporary;
 use terrakeel_clients::terraform::{Action, Change, Plan, State};
 use terrakeel_core::addons::Delivery;
-use terrakeel_core::diagnostic::Result;
+use terrakeel_core::diagnostic::{Diagnostics, Result};
 use terrakeel_core::platform::aws::same_principal;
 use terrakeel_core::platform::eks::Addon;
 use terrakeel_core::platform::eks::render::access::entry_address;
@@ -53,7 +53,10 @@ pub fn plan(cx: &mut Context) -> Result<Outcome> {
     interrupted::warn_of_tainted_cluster(cx)?;
     addons::warn_of_tainted(cx, Root::Infra)?;
     let imports = import_existing(cx, &state)?;
-    let mut terraform = cx.plan(Root::Infra, Rc::clone(&state))?;
+    let explain = |errors: Diagnostics| {
+        errors.into_iter().map(guards::impossible::explain_cycle).collect::<Diagnostics>()
+    };
+    let mut terraform = cx.plan(Root::Infra, Rc::clone(&state)).map_err(explain)?;
     let pools = Rc::new(PoolChanges::of(cx, &terraform.plan, &state)?);
     terraform.effects = pools::effects(&pools, &terraform.plan)?;
     for address in log_groups::harmless_imports(cx, &terraform.plan, &state)? {

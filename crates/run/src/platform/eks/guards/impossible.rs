@@ -3,6 +3,7 @@
 use terrakeel_clients::terraform::{Action, Change, Plan};
 use terrakeel_core::catalog::versions::Minor;
 use terrakeel_core::diagnostic::{Code, Diagnostic, Diagnostics, Result};
+use terrakeel_core::platform::eks::render::CLUSTER;
 use terrakeel_core::platform::eks::render::versions::POOL_VERSION;
 
 use crate::resources::{EksAddon, EksCluster, ManagedGroup, Network, planned};
@@ -10,6 +11,8 @@ use crate::resources::{EksAddon, EksCluster, ManagedGroup, Network, planned};
 /// EKS's names for the modes and the spec's, in the one order in which a cluster can take them.
 const MODES: [(&str, &str); 3] =
     [("CONFIG_MAP", "configMap"), ("API_AND_CONFIG_MAP", "both"), ("API", "accessEntries")];
+
+const RESTORE_KEY: &str = "restore `eks.secretsEncryption`, or create a new cluster beside this one";
 
 pub fn check(plan: &Plan) -> Result<Diagnostics> {
     let mut found = Diagnostics::default();
@@ -41,7 +44,7 @@ pub fn check(plan: &Plan) -> Result<Diagnostics> {
         if !old_key.is_empty() && old_key != new_key {
             found.push(impossible(
                 format!("EKS cannot change the key that encrypts the cluster's Secrets, which is {old_key}"),
-                "restore `eks.secretsEncryption`, or create a new cluster beside this one".to_owned(),
+                RESTORE_KEY.to_owned(),
             ));
         }
     }
@@ -115,6 +118,24 @@ fn replacement(cluster: &Change, plan: &Plan) -> Option<Diagnostic> {
          workloads to it, or run `terrakeel down` first"
             .to_owned(),
     ))
+}
+
+/// Terraform cannot even plan the cluster's replacement if something that the old one uses is deleted too.
+pub fn explain_cycle(error: Diagnostic) -> Diagnostic {
+    let destroys = |address: &str| error.message.contains(&format!("{address} (destroy"));
+    if !error.message.starts_with("Cycle:") || !destroys(CLUSTER) {
+        return error;
+    }
+    if destroys("aws_kms_key.secrets") {
+        return impossible(
+            "EKS cannot stop encrypting the cluster's Secrets".to_owned(),
+            RESTORE_KEY.to_owned(),
+        );
+    }
+    impossible(
+        format!("the plan would replace {CLUSTER}, and Terraform cannot order that ({})", error.message),
+        "undo the change that causes it, or create a new cluster beside this one".to_owned(),
+    )
 }
 
 fn downgrade(before: &str, after: &str) -> Option<(Minor, Minor)> {
@@ -199,6 +220,15 @@ mod tests {
         };
         assert!(!is_refused(None, Some("a")) && !is_refused(Some("a"), Some("a")));
         assert!(is_refused(Some("a"), Some("b")) && is_refused(Some("a"), None));
+    }
+
+    #[test]
+    fn a_cycle_that_replaces_the_cluster_is_an_impossible_change() {
+        let explained = |message: &str| explain_cycle(Diagnostic::error(Code::EngineFailed, message, ""));
+        let replaced = "Cycle: aws_eks_cluster.main (destroy deposed 1363a214), aws_eks_cluster.main";
+        assert_eq!(explained(replaced).code, Code::ImpossibleChange);
+        assert_eq!(explained(&format!("{replaced}, aws_kms_key.secrets (destroy)")).help, RESTORE_KEY);
+        assert_eq!(explained("Cycle: aws_eks_cluster.main, aws_iam_role.mine").code, Code::EngineFailed);
     }
 
     #[test]
