@@ -4,7 +4,7 @@ import json
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.sweep import aws_account
+from tests.sweep import aws_account, fargate
 from tests.sweep.aws_observer import Observer, without_ids
 from tests.sweep.placeholders import filled
 from tests.sweep.workload import Workload
@@ -46,7 +46,11 @@ class AwsCluster:
     @contextmanager
     def observing(self):
         seen = []
-        with self.workload.observing(seen), self._observer.observing(seen):
+        with (
+            fargate.running_pods(self._project.rig, self._name),
+            self.workload.observing(seen),
+            self._observer.observing(seen),
+        ):
             yield seen
 
     def rig_defects(self):
