@@ -160,3 +160,16 @@ def test_a_region_launches_only_the_types_that_it_offers(rig):
     launch("m5.large")
     with refused("not offered in eu-south-2", "ValidationError"):
         launch("m6i.large")
+
+
+def test_only_a_root_volume_may_leave_its_size_to_the_ami(rig):
+    ec2, image = rig.client("ec2"), rig.register_image("al2023", "x86_64", "1.35")
+
+    def launch(device):
+        disks = [{"DeviceName": device, "Ebs": {"Encrypted": True}}]
+        return ec2.run_instances(ImageId=image, MinCount=1, MaxCount=1, BlockDeviceMappings=disks)
+
+    [instance] = launch("/dev/xvda")["Instances"]
+    ec2.terminate_instances(InstanceIds=[instance["InstanceId"]])
+    with refused("size or snapshotId", "MissingParameter"):
+        launch("/dev/xvdb")
