@@ -16,6 +16,7 @@ from rigs.paths import REPOSITORY
 
 from . import clients, disk, kernel, mirror
 from .build.cache import Cache
+from .build.docker import docker_repository
 from .build.expired import expired_mirror
 from .build.kubernetes import release
 from .build.layers import shared_layers
@@ -176,6 +177,10 @@ class Rig(Launcher):
         """A package mirror on which only a later minor has a renewed copy of the expired key."""
         built = {int(each.split(".")[1]): release(self._cache, each) / "deb" for each in versions}
         return self._mirror.publish_directory("expired", expired_mirror(self._cache, built))
+
+    def publish_docker(self) -> str:
+        """What `mirrors.containerd` takes: a repository whose containerd.io is containerd 2."""
+        return self._mirror.publish_directory("docker", docker_repository(self._cache))
 
     def publish_files(self, path: str, directory: Path) -> str:
         """Serves the directory where it lies, and returns its URL, which ends in `path`."""
