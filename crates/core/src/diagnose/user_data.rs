@@ -21,6 +21,7 @@ pub enum Format {
 }
 
 #[derive(Debug, Clone, Default, Serialize)]
+#[expect(clippy::struct_excessive_bools, reason = "the facts are independent")]
 pub struct UserData {
     pub format: Format,
     pub cluster: Option<String>,

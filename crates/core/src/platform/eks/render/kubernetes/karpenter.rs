@@ -10,12 +10,10 @@ use crate::cluster::{Pins, Taint};
 use crate::hcl::{Block, Expr, Object, call, code, list};
 use crate::platform::eks::render::launch_template::instance_tags;
 use crate::platform::eks::{Addon, Cluster, Karpenter, Pool};
-use crate::render::Module;
+use crate::render::{Module, helm};
 use crate::spec::{Os, Tier};
 
 const CRDS: &str = "helm_release.karpenter_crd";
-const CHART: &str = "apiVersion: v2\nname: karpenter-pools\nversion: 1.0.0\n";
-const TEMPLATE: &str = "{{- range .Values.objects }}\n---\n{{ toYaml . }}\n{{- end }}\n";
 
 pub fn render(module: &mut Module, cluster: &Cluster, pins: &Pins, addon: &Addon, dependencies: &[String]) {
     let crds = releases::of_chart("karpenter_crd", (CRD_RELEASE, CRD_RELEASE), addon, pins)
@@ -24,14 +22,12 @@ pub fn render(module: &mut Module, cluster: &Cluster, pins: &Pins, addon: &Addon
     let controller = releases::release(cluster, pins, addon, &[CRDS.to_owned()]);
     let mut blocks = vec![crds, controller];
     if !cluster.karpenter_pools.is_empty() {
-        blocks.push(pools(cluster));
-        module.text("karpenter-pools/Chart.yaml", CHART.to_owned());
-        module.text("karpenter-pools/templates/objects.yaml", TEMPLATE.to_owned());
+        blocks.push(pools(module, cluster));
     }
     module.terraform(&addon.name, blocks);
 }
 
-fn pools(cluster: &Cluster) -> Block {
+fn pools(module: &mut Module, cluster: &Cluster) -> Block {
     let mut values = Vec::new();
     let document = |objects: Object| call("yamlencode", Object::new().set("objects", objects));
     for pool in &cluster.karpenter_pools {
@@ -61,7 +57,7 @@ fn pools(cluster: &Cluster) -> Block {
         )
         .set("name", POOLS_RELEASE)
         .set("namespace", "kube-system")
-        .set("chart", code("\"${path.module}/karpenter-pools\""))
+        .set("chart", helm::chart_of_objects(module, "karpenter-pools"))
         .set("atomic", true)
         .set("values", list(values))
         .depends_on(["helm_release.karpenter"])
