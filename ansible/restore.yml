@@ -2,6 +2,7 @@
 # Resets all control plane nodes, and restores a backup on the first of them.
 # Run up.yml afterwards, to join the other hosts. If this playbook is interrupted, run it again.
 #   -e backup_path=FILE             the backup
+#   -e backup_identity=FILE         the private key of age, for an encrypted backup
 #   -e discard_present_data=true    does not back up etcd's current data first
 #   --check                         only shows the plan
 - name: Probe the hosts
@@ -16,6 +17,7 @@
     - name: Upload the backup
       backup_file:
         path: "{{ probe_plan.backup.path }}"
+        identity: "{{ backup_identity | default('') }}"
         upload: "{{ transfer_file }}"
 
     - name: Save its CA certificate as ca.crt
@@ -49,13 +51,17 @@
 
 - name: Back up the current data
   hosts: backs_up_before_restore
+  roles: [cluster]
   tasks:
     - name: Back up etcd's current data
       block:
         - name: Write a backup on the host
           cluster_backup:
-            path: /var/lib/terrakeel/backups/before-restore-{{ now(true, '%Y%m%dT%H%M%SZ') }}.tar.gz
+            path: /var/lib/terrakeel/backups/before-restore-{{ now(true, '%Y%m%dT%H%M%SZ') }}.tar.gz{{ '.age' if recipients else '' }}
+            recipients: "{{ recipients }}"
             even_without_quorum: true
+          vars:
+            recipients: "{{ backup_recipients if 'age' in ansible_facts.node.packages.split() else [] }}"
 
       rescue:
         - name: Stop before anything is lost

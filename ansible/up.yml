@@ -4,11 +4,32 @@
 - name: Probe the hosts
   ansible.builtin.import_playbook: probe.yml
 
+# An API server does not start without the file that has the keys.
+- name: Share the keys that encrypt Secrets
+  ansible.builtin.import_playbook: share_keys.yml
+
 - name: Recover the control plane
   hosts: needs_recovery
   order: sorted
   serial: 1
-  roles: [cluster, node]
+  roles:
+    - role: cluster
+    - role: node
+      vars:
+        node_reconfigures: false
+
+# An API server becomes ready only once enough nodes run for etcd to have a quorum.
+- name: Reconfigure the recovered control plane
+  hosts: needs_recovery
+  order: sorted
+  serial: 1
+  roles: [cluster]
+  tasks:
+    - name: Reconfigure the control plane
+      ansible.builtin.import_role:
+        name: node
+        tasks_from: reconfigure
+      when: inventory_hostname in probe_plan.reconfiguring
 
 - name: Probe the recovered cluster
   hosts: needs_second_probe
@@ -17,6 +38,13 @@
     - role: probe
       vars:
         probe_after_recovery: true
+
+- name: Record the hosts
+  hosts: records_hosts
+  tasks:
+    - name: Record the hosts in the cluster
+      applied_record:
+        hosts: "{{ probe_plan.recorded_hosts }}"
 
 - name: Remove stale etcd members
   hosts: removes_etcd_members
@@ -99,6 +127,40 @@
   serial: 1
   roles: [cluster, node]
 
+- name: Switch to the new key for Secrets
+  ansible.builtin.import_playbook: switch_key.yml
+
+- name: Wait for the kubelets' certificates
+  hosts: awaits_kubelet_certificate
+  roles: [cluster]
+  tasks: &await_certificate
+    - name: Wait until the kubelet's serving certificate is signed
+      kubelet_certificate:
+        timeout: "{{ wait_seconds }}"
+      when: verify_kubelets | bool
+
+- name: Prepare to verify the kubelets
+  hosts: starts_verifying:joins_verifying
+  tasks:
+    - name: Change the settings, for all later plays
+      ansible.builtin.set_fact:
+        probe_state: "{{ probe_state | combine({'verifies_kubelets': true}) }}"
+
+- name: Have an API server verify the kubelets
+  hosts: starts_verifying
+  order: sorted
+  serial: 1
+  roles: [cluster]
+  tasks:
+    - name: Write kubeadm's configuration
+      managed_services:
+        services: "{{ cluster_control_plane_services }}"
+
+    - name: Reconfigure the control plane
+      ansible.builtin.import_role:
+        name: node
+        tasks_from: reconfigure
+
 - name: Apply cluster-wide settings
   hosts: runs_cluster_tasks
   roles: [cluster, addons]
@@ -121,6 +183,11 @@
 - name: Set up the pod network
   hosts: needs_routes
   roles: [cluster, pod_network]
+
+- name: Wait for the new kubelets' certificates
+  hosts: needs_init:needs_join
+  roles: [cluster]
+  tasks: *await_certificate
 
 - name: Fetch the kubeconfig
   hosts: kubeconfig_source
@@ -149,7 +216,7 @@
       cluster_ready:
         nodes: "{{ probe_state.inspected_hosts | map('extract', probe_state.node_names) }}"
         timeout: "{{ wait_seconds }}"
-      when: wait_for_ready | bool and pod_network != 'none'
+      when: wait_for_ready | bool and pod_network not in ['cilium', 'none']
 
 - name: Remove workers
   hosts: removes_nodes_last
@@ -180,3 +247,9 @@
       ansible.builtin.debug:
         msg: The cluster is at {{ cluster_version }}. Run up.yml again for {{ cluster_path[1] }}.
       when: cluster_path | length > 1
+
+- name: Take the first scheduled backup
+  hosts: needs_scheduled_backup
+  tasks:
+    - name: Take a backup, as the timer will
+      scheduled_backup:

@@ -8,9 +8,10 @@
   serial: 1
   roles: [cluster]
   tasks:
-    - name: Write its settings, and restart it
-      managed_services:
-        services: "{{ cluster_services | selectattr('name', '==', 'containerd') }}"
+    - name: Configure containerd
+      ansible.builtin.import_role:
+        name: node
+        tasks_from: configure_containerd
 
 - name: Fetch packages and images
   hosts: needs_fetch
@@ -33,7 +34,31 @@
     - name: Save etcd and the certificate authorities
       cluster_backup:
         path: "{{ probe_plan.backup }}"
+        recipients: "{{ backup_recipients if probe_plan.backup.endswith('.age') else [] }}"
         keep_existing: true
+
+- name: Move the backups that are not encrypted off the hosts
+  hosts: has_plain_backups
+  roles: [cluster, transfer]
+  tasks:
+    - name: List the backups
+      ansible.builtin.find:
+        paths: /var/lib/terrakeel/backups
+        patterns: "*.tar.gz"
+      register: stored
+
+    - name: Move each
+      ansible.builtin.include_role:
+        name: transfer
+        tasks_from: move
+      loop: "{{ stored.files | map(attribute='path') }}"
+      loop_control:
+        loop_var: transfer_source
+
+    - name: Delete the last copy
+      ansible.builtin.import_role:
+        name: transfer
+        tasks_from: remove
 
 - name: Upgrade the first control plane node
   hosts: upgrades_first

@@ -61,6 +61,16 @@ impl Project {
     }
 }
 
+#[derive(clap::Args)]
+pub struct NamedCluster {
+    /// Any EKS cluster's name, instead of a spec
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["spec", "out"])]
+    pub cluster: Option<String>,
+    /// The region of `--cluster` [default: as for the AWS CLI]
+    #[arg(long, requires = "cluster")]
+    pub region: Option<String>,
+}
+
 pub fn reject_flag_outside_aws(cluster: &Cluster, flag: &str, is_given: bool) -> Result<()> {
     reject_flag_if(cluster.platform(), flag, is_given && cluster.on_aws().is_none())
 }

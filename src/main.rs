@@ -18,10 +18,12 @@ mod init;
 mod kubeconfig;
 mod man;
 mod outcome;
+mod patch;
 mod plan;
 mod render;
 mod request;
 mod restore;
+mod rotate_key;
 mod schema;
 mod status;
 mod terminal;
@@ -85,6 +87,10 @@ enum Command {
     Restore(restore::Args),
     /// With kubeadm, show when the certificates expire, or renew them
     Certs(certs::Args),
+    /// With kubeadm, replace the key that encrypts Secrets in etcd
+    RotateKey(rotate_key::Args),
+    /// With kubeadm, update the hosts' packages and reboot those that need it, draining each first
+    Patch(patch::Args),
     /// Delete the cluster. The state bucket is kept
     Down(down::Args),
     /// Check tools and credentials, and say how to install what is missing
@@ -145,6 +151,8 @@ fn run(command: &Command, terminal: &mut Terminal) -> Result<Outcome> {
         Command::Backup(args) => backup::run(args, terminal)?,
         Command::Restore(args) => restore::run(args, terminal)?,
         Command::Certs(args) => certs::run(args, terminal)?,
+        Command::RotateKey(args) => rotate_key::run(args, terminal)?,
+        Command::Patch(args) => patch::run(args, terminal)?,
         Command::Down(args) => down::run(args, terminal)?,
         Command::Doctor(args) => doctor::run(args, terminal)?,
         Command::Schema => schema::run(terminal),

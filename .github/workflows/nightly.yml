@@ -51,6 +51,8 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          # One test creates its cluster with the playbooks of an earlier release.
+          fetch-depth: 0
       # CI is set, so a test fails if the runner cannot run its rig.
       - run: .ci/run --slow --no-comparison ${{ matrix.rig }}
       - uses: actions/upload-artifact@v4

@@ -13,14 +13,16 @@ import ansible.module_utils
 ansible.module_utils.__path__.append(str(Path(__file__).parents[1] / "module_utils"))
 
 from ansible.module_utils.node import files, services
-from ansible.module_utils.planning import removals, versions
+from ansible.module_utils.planning import components, encryption, firewalls, removals, versions
 from ansible.module_utils.planning.cluster_state import ClusterState, Host, Json
-from ansible.module_utils.planning.containerd import containerd_files
+from ansible.module_utils.planning.containerd import containerd_files, registry_auths
+from ansible.module_utils.planning.containerd_versions import containerd_minimum
 from ansible.module_utils.planning.kubeconfig import kubeconfig_for, kubeconfig_summary
 from ansible.module_utils.planning.plan import Plan
 from ansible.module_utils.planning.purposes import PURPOSES
 
 _PLAYBOOK_FILES = ("up.yml", "roles/*/tasks/*.yml", "roles/*/handlers/*.yml", "roles/*/files/*")
+_NODE_IMPORT = re.compile(r"from ansible\.module_utils\.node(?:\.(\w+))? import (\([^)]*\)|.*)")
 _LOGIN_VARIABLES = {"address": "ansible_host", "port": "ansible_port", "user": "ansible_user"}
 
 
@@ -29,6 +31,7 @@ def cluster_state(hostvars: Mapping[str, Any], names: list[str], ca_file: str) -
     return {
         **state.for_templates(),
         "live": versions.live_version(state),
+        "ports_to_test": firewalls.ports_to_test(state),
         "removed_hosts": removals.hosts_to_inspect(state),
     }
 
@@ -89,6 +92,34 @@ def playbooks_digest(directory: str) -> str:
     return files.digest(json.dumps(contents))
 
 
+def files_in(contents: dict[str, str], directory: str, mode: str) -> list[Json]:
+    """The `files` of a service, from their names and contents."""
+    return [
+        {"path": f"{directory}/{name}", "content": content, "mode": mode}
+        for name, content in sorted(contents.items())
+    ]
+
+
+def certificate_files(certificates: list[str]) -> list[Json]:
+    """update-ca-certificates takes one certificate from each file."""
+    named = {f"terrakeel-{files.fingerprint(each)[:12]}.crt": each for each in certificates}
+    return files_in(named, "/usr/local/share/ca-certificates", "0644")
+
+
+def with_imports(program: str) -> dict[str, str]:
+    """A file of module_utils/node and all that it imports, by their paths as Python packages."""
+    source, package = Path(__file__).parents[1] / "module_utils/node", "ansible/module_utils/node"
+    code = {f"{each}/__init__.py": "" for each in ("ansible", "ansible/module_utils", package)}
+    pending = [program]
+    while pending:
+        name = pending.pop()
+        if f"{package}/{name}.py" not in code:
+            text = code[f"{package}/{name}.py"] = (source / f"{name}.py").read_text("utf-8")
+            for module, names in _NODE_IMPORT.findall(text):
+                pending += [module] if module else re.findall(r"\w+", names)
+    return code
+
+
 def inline_yaml(value: object) -> str:
     """JSON is valid YAML, except for surrogate pairs and characters that YAML must escape."""
     text = json.dumps(value, ensure_ascii=False, sort_keys=True)
@@ -116,17 +147,25 @@ def _with_plain_arguments(function: Callable[..., object]) -> Callable[..., obje
 class FilterModule:
     def filters(self) -> dict[str, Callable[..., object]]:
         simple: tuple[Callable[..., object], ...] = (
+            certificate_files,
+            components.extra_volumes,
+            components.named_values,
             containerd_files,
+            containerd_minimum,
+            encryption.all_providers,
             files.digest,
+            files_in,
             inline_yaml,
             kubeconfig_for,
             kubeconfig_summary,
             playbooks_digest,
+            registry_auths,
             service_digests,
             versions.key_repositories,
             versions.minors_ahead,
             versions.package_repository,
             versions.upgrade_path,
+            with_imports,
         )
         wrapped = {each.__name__: _with_plain_arguments(each) for each in simple}
         return {**wrapped, "cluster_state": cluster_state, "plan": plan}

@@ -1,15 +1,21 @@
-"""Restarts kube-proxy and CoreDNS after a restore.
-
-On a worker that stayed up, both keep serving their cache of the lost cluster, and both stay Ready.
-kube-proxy reconnects to the API up to a minute later. Only then can CoreDNS reach the API, and
-until its own next retry it reports that new Services do not exist.
-"""
-
 import time
 
 from ansible.module_utils.node import api, cluster, dns
 from ansible.module_utils.node.commands import StepError, wait_until
 from ansible.module_utils.node.module import NUMBER, Json, run_module
+
+DOCUMENTATION = """
+module: addons_restarted
+short_description: Restarts kube-proxy and CoreDNS after a restore
+description: >-
+  On a worker that stayed up, both keep serving their cache of the lost cluster, and both stay
+  Ready. kube-proxy reconnects to the API up to a minute later. Only then can CoreDNS reach the API,
+  and until its own next retry it reports that new Services do not exist.
+options:
+  timeout:
+    description: How many seconds each wait may take.
+    type: int
+"""
 
 _PODS = f"{api.SYSTEM}/pods"
 _COREDNS = f"{api.SYSTEM_APPS}/{cluster.WORKLOADS['coredns']}"

@@ -1,7 +1,11 @@
-"""Returns the validity period of each certificate on this node. Changes nothing."""
-
 from ansible.module_utils.node import certificates, files
 from ansible.module_utils.node.module import Json, run_module
+
+DOCUMENTATION = """
+module: certificate_facts
+short_description: Returns the validity period of each certificate on this node
+description: Changes nothing.
+"""
 
 
 def gather() -> Json:
@@ -9,7 +13,7 @@ def gather() -> Json:
         **certificates.AUTHORITIES,
         **certificates.KUBEADM_CERTIFICATES,
         "kubelet-client": certificates.KUBELET_CLIENT,
-        "kubelet-server": certificates.KUBELET_SERVER,
+        "kubelet-server": certificates.kubelet_server(),
     }
     validity = {}
     for name, path in paths.items():

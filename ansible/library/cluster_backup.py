@@ -1,113 +1,43 @@
-"""Writes a backup of etcd and the cluster's keys to a private file on this control plane node."""
-
-import base64
-import json
-import re
-import shutil
-import tempfile
 from datetime import datetime, timezone
 from pathlib import Path
-from typing import IO
 
-from ansible.module_utils.node import api, archive, files, membership
-from ansible.module_utils.node.commands import StepError
-from ansible.module_utils.node.files import KUBERNETES
-from ansible.module_utils.node.module import FLAG, TEXT, Json, run_module
+from ansible.module_utils.node import backup
+from ansible.module_utils.node.module import FLAG, TEXT, TEXTS, Json, run_module
 
-_DATABASE = Path("/var/lib/etcd/member/snap/db")
+DOCUMENTATION = """
+module: cluster_backup
+short_description: &summary >-
+  Writes a backup of etcd and the cluster's keys to a private file on this control plane node
+description: *summary
+options:
+  path:
+    description: The archive to write.
+    type: str
+    required: true
+  recipients:
+    description: The public keys for which age encrypts it. With none, it is not encrypted.
+    type: list
+    elements: str
+  even_without_quorum:
+    description: Copies this member's database file if etcd cannot give a snapshot.
+    type: bool
+  keep_existing:
+    description: Renames an archive that is already at the path.
+    type: bool
+"""
 
 
-def back_up(path: str, even_without_quorum: bool, keep_existing: bool) -> Json:
-    record, target = membership.record(), Path(path)
-    if not membership.is_joined() or record["role"] != "control plane":
-        raise StepError("the host is not a control plane node of a cluster")
-    peer_urls = _peer_urls(even_without_quorum)
-    has_quorum = bool(peer_urls)
-    if not has_quorum:
-        peer_urls = _setting("manifests/etcd.yaml", r"--initial-cluster=(.+)")
-    api_server = "manifests/kube-apiserver.yaml"
-    facts = {
-        "created": f"{datetime.now(timezone.utc):%Y-%m-%dT%H:%M:%SZ}",
-        "cluster": json.loads(_setting("kubeadm.yaml", r"(?m)^clusterName: (.+)")),
-        "kubernetes": _setting(api_server, r"image: \S+:v(\d+\.\d+\.\d+)"),
-        "fixed": record["fixed"],
-        "encrypted": "--encryption-provider-config=" in files.read(KUBERNETES / api_server),
-        "node": record["name"],
-        "quorum": has_quorum,
-        "members": re.findall(r"https://([\d.]+):", peer_urls),
-    }
-    target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    _check_free_space(target.parent, _DATABASE.stat().st_size)
+def back_up(
+    path: str, recipients: list[str], even_without_quorum: bool, keep_existing: bool
+) -> Json:
+    target = Path(path)
     if keep_existing and target.exists():
-        _rename_with_timestamp(target)
-    # The temporary file has no name, so a killed run leaves nothing behind.
-    with tempfile.TemporaryFile(dir=target.parent) as snapshot:
-        if has_quorum:
-            _stream_snapshot(snapshot)
-        else:
-            _copy_database(snapshot)
-        try:
-            manifest = archive.write(target, facts, snapshot, _shared_files())
-        except archive.ArchiveError as error:
-            raise StepError(f"the backup was discarded, because {error}") from None
+        written = datetime.fromtimestamp(target.stat().st_mtime, timezone.utc)
+        target.rename(target.with_name(f"{written:%Y%m%dT%H%M%SZ}-{target.name}"))
+    manifest = backup.write(target, recipients, even_without_quorum)
     return {"changed": True, "msg": path, "manifest": manifest}
 
 
-def _rename_with_timestamp(path: Path) -> None:
-    written = datetime.fromtimestamp(path.stat().st_mtime, timezone.utc)
-    path.rename(path.with_name(f"{written:%Y%m%dT%H%M%SZ}-{path.name}"))
-
-
-def _setting(name: str, pattern: str) -> str:
-    found = re.search(pattern, files.read(KUBERNETES / name))
-    if not found:
-        raise StepError(f"{KUBERNETES / name} is missing, or is not as kubeadm and `up` wrote it")
-    return found[1]
-
-
-def _peer_urls(may_fail: bool) -> str:
-    """A linearizable read needs a quorum, and brings this member up to date for the snapshot."""
-    try:
-        listed = api.etcd(15).send("POST", "/v3/cluster/member/list", {"linearizable": True})
-    except api.ApiError as error:
-        if may_fail:
-            return ""
-        raise StepError(
-            f"etcd is down or has no quorum, so no backup was created: {error}\n"
-            "`backup --from NODE` copies one member's data, which may lack the latest writes"
-        ) from None
-    return " ".join(url for member in listed["members"] for url in member["peerURLs"])
-
-
-def _stream_snapshot(snapshot: IO[bytes]) -> None:
-    for message in api.etcd().stream("/v3/maintenance/snapshot"):
-        snapshot.write(base64.b64decode(message.get("blob", "")))
-
-
-def _copy_database(snapshot: IO[bytes]) -> None:
-    """For an etcd that does not respond. The file is consistent between two writes."""
-    before = _DATABASE.stat().st_mtime_ns
-    with _DATABASE.open("rb") as database:
-        shutil.copyfileobj(database, snapshot)
-    if _DATABASE.stat().st_mtime_ns != before:
-        raise StepError("etcd does not respond, but wrote to its file during the copy; try again")
-    snapshot.seek(0)
-    snapshot.write(bytes.fromhex(archive.checksum(snapshot)))
-
-
-def _check_free_space(directory: Path, database: int) -> None:
-    """A full disk would stop etcd itself. The snapshot and the archive exist at the same time."""
-    needed, free = 2 * database + (256 << 20), shutil.disk_usage(directory).free
-    if free < needed:
-        raise StepError(f"a backup needs {needed >> 20} MiB in {directory}, which has {free >> 20}")
-
-
-def _shared_files() -> dict[str, Path]:
-    """Includes the user's custom files, such as the keys that encrypt Secrets."""
-    paths = sorted(path for path in (KUBERNETES / "pki").rglob("*") if path.is_file())
-    named = {str(path.relative_to(KUBERNETES)): path for path in paths}
-    return {name: path for name, path in named.items() if not archive.is_host_certificate(name)}
-
-
 if __name__ == "__main__":
-    run_module(back_up, {"path": TEXT, "even_without_quorum": FLAG, "keep_existing": FLAG})
+    flags = dict.fromkeys(("even_without_quorum", "keep_existing"), FLAG)
+    run_module(back_up, {"path": TEXT, "recipients": TEXTS, **flags})

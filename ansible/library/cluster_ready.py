@@ -1,11 +1,27 @@
-"""Waits until the given Nodes and CoreDNS are Ready, and spreads CoreDNS over two nodes."""
-
 import time
 from collections.abc import Callable
 
 from ansible.module_utils.node import api, cluster, dns
 from ansible.module_utils.node.commands import StepError, wait_until
 from ansible.module_utils.node.module import FLAG, NUMBER, TEXTS, Json, run_module
+
+DOCUMENTATION = """
+module: cluster_ready
+short_description: &summary >-
+  Waits until the given Nodes and CoreDNS are Ready, and spreads CoreDNS over two nodes
+description: *summary
+options:
+  nodes:
+    description: The names of the Nodes.
+    type: list
+    elements: str
+  with_rollouts:
+    description: Also waits until Calico, CoreDNS and kube-proxy have rolled out.
+    type: bool
+  timeout:
+    description: How many seconds each wait may take.
+    type: int
+"""
 
 
 def wait(nodes: list[str], with_rollouts: bool, timeout: int) -> Json:

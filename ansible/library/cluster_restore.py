@@ -1,12 +1,37 @@
-"""Restores a backup on a blank host, which becomes the cluster's only control plane node."""
-
 import shutil
 from pathlib import Path
 
-from ansible.module_utils.node import api, archive, cluster, files, membership, snapshot
+from ansible.module_utils.node import api, archive, cluster, encryption, files, membership, snapshot
 from ansible.module_utils.node.commands import StepError, run
 from ansible.module_utils.node.files import KUBERNETES
 from ansible.module_utils.node.module import MAP, NUMBER, TEXT, TEXTS, Json, run_module
+
+DOCUMENTATION = """
+module: cluster_restore
+short_description: &summary >-
+  Restores a backup on a blank host, which becomes the cluster's only control plane node
+description: *summary
+options:
+  path:
+    description: The archive on the host.
+    type: str
+    required: true
+  config:
+    description: The text of kubeadm's configuration.
+    type: str
+    required: true
+  record:
+    description: What the host records about itself in node.json.
+    type: dict
+    required: true
+  stale_nodes:
+    description: The Nodes to delete, besides those of the other control plane nodes.
+    type: list
+    elements: str
+  timeout:
+    description: How many seconds each wait may take.
+    type: int
+"""
 
 #: The backup is unpacked on etcd's file system, so that one rename moves the data into place.
 _ETCD = Path("/var/lib/etcd")
@@ -28,6 +53,7 @@ def restore(path: str, config: str, record: Json, stale_nodes: list[str], timeou
     client = api.kubernetes(retry_seconds=timeout)
     deleted = _delete_nodes(client, stale_nodes, record["name"])
     cluster.set_restored(client, True)
+    encryption.note_use()
     membership.update_record(finished=True)
     return {"changed": True, "msg": f"deleted Nodes: {', '.join(deleted) or 'none'}"}
 
@@ -43,6 +69,9 @@ def _place_data(path: Path, config: str, record: Json) -> None:
         ca = files.fingerprint(files.read(_UNPACKED / archive.CA))
         membership.update_record(**record, ca=ca, finished=False)
         shutil.copytree(_UNPACKED / "pki", KUBERNETES / "pki", dirs_exist_ok=True)
+        if str(encryption.CONFIG) in config and not files.exists(_UNPACKED / encryption.IN_BACKUP):
+            # The backup's Secrets are not encrypted. The next `up` changes that.
+            encryption.write(encryption.with_new_key({encryption.IDENTITY: ""}))
         (data / "member").rename(_ETCD / "member")
     finally:
         files.remove(_UNPACKED)

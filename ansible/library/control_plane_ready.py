@@ -1,8 +1,20 @@
-"""Waits until the kubelet runs this node's current static pods, and all of them are healthy."""
-
 from ansible.module_utils.node import api, control_plane, membership, static_pods
 from ansible.module_utils.node.commands import StepError, wait_until
 from ansible.module_utils.node.module import FLAG, NUMBER, Json, run_module
+
+DOCUMENTATION = """
+module: control_plane_ready
+short_description: &summary >-
+  Waits until the kubelet runs this node's current static pods, and all of them are healthy
+description: *summary
+options:
+  timeout:
+    description: How many seconds each wait may take.
+    type: int
+  only_health:
+    description: Does not check that the static pods are the current ones.
+    type: bool
+"""
 
 
 def wait(timeout: int, only_health: bool) -> Json:

@@ -1,8 +1,18 @@
-"""Removes the etcd members at the given addresses, unless etcd would lose its quorum."""
-
 from ansible.module_utils.node import api, etcd
 from ansible.module_utils.node.commands import StepError, wait_until
 from ansible.module_utils.node.module import TEXTS, Json, run_module
+
+DOCUMENTATION = """
+module: etcd_members_absent
+short_description: &summary >-
+  Removes the etcd members at the given addresses, unless etcd would lose its quorum
+description: *summary
+options:
+  addresses:
+    description: The members' addresses.
+    type: list
+    elements: str
+"""
 
 #: Time to elect a new leader, in case the previous removal took the old one.
 _ELECTION_SECONDS = 30

@@ -1,10 +1,22 @@
-"""Pulls the container images that this host needs for a Kubernetes version."""
-
 import re
 from concurrent.futures import ThreadPoolExecutor
 
 from ansible.module_utils.node.commands import run, try_run
 from ansible.module_utils.node.module import FLAG, TEXT, Json, run_module
+
+DOCUMENTATION = """
+module: image_pull
+short_description: &summary Pulls the container images that this host needs for a Kubernetes version
+description: *summary
+options:
+  version:
+    description: The Kubernetes version.
+    type: str
+    required: true
+  is_control_plane:
+    description: Also pulls the control plane's images.
+    type: bool
+"""
 
 _ON_EVERY_NODE = re.compile(r"/(coredns|kube-proxy|pause):")
 

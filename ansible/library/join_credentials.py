@@ -1,10 +1,30 @@
-"""Creates or deletes a bootstrap token, and the encrypted certificates for control plane joins."""
-
 from datetime import datetime, timedelta, timezone
 
 from ansible.module_utils.node import api, cluster, files
 from ansible.module_utils.node.commands import run
 from ansible.module_utils.node.module import OPTIONAL_TEXT, SECRET, Json, run_module
+
+DOCUMENTATION = """
+module: join_credentials
+short_description: &summary >-
+  Creates or deletes a bootstrap token, and the encrypted certificates for control plane joins
+description: *summary
+options:
+  state:
+    description: Whether the credentials are to exist.
+    type: str
+    choices: [present, absent]
+    default: present
+  token:
+    description: The bootstrap token.
+    type: str
+  certificate_key:
+    description: The key that encrypts the certificates. Without it, none are uploaded.
+    type: str
+  config:
+    description: The path of kubeadm's configuration.
+    type: str
+"""
 
 _SECRETS = f"{api.SYSTEM}/secrets"
 #: This matters only if the run is killed, because the token is deleted after the last join.

@@ -1,14 +1,46 @@
-"""Runs `kubeadm init` or `kubeadm join` on a blank host, and records that it did."""
-
 import base64
 import json
 
-from ansible.module_utils.node import files, membership
+from ansible.module_utils.node import encryption, files, membership
 from ansible.module_utils.node.commands import StepError
 from ansible.module_utils.node.files import KUBERNETES, secret_file
 from ansible.module_utils.node.journal import run_kubeadm
 from ansible.module_utils.node.membership import PENDING_CA
 from ansible.module_utils.node.module import MAP, SECRET, TEXT, Json, run_module
+
+DOCUMENTATION = """
+module: kubeadm
+short_description: &summary >-
+  Runs `kubeadm init` or `kubeadm join` on a blank host, and records that it did
+description: *summary
+options:
+  action:
+    description: The command of kubeadm.
+    type: str
+    required: true
+    choices: [init, join]
+  config:
+    description: The text of kubeadm's configuration.
+    type: str
+    required: true
+  ca_certificate:
+    description: The cluster's CA certificate.
+    type: str
+    required: true
+  token:
+    description: The bootstrap token, for a join.
+    type: str
+  certificate_key:
+    description: The key of the uploaded certificates, for a control plane join.
+    type: str
+  custom_files:
+    description: What the module `custom_files` has returned, for a control plane join.
+    type: str
+  record:
+    description: What the host records about itself in node.json.
+    type: dict
+    required: true
+"""
 
 
 def bootstrap(
@@ -17,6 +49,7 @@ def bootstrap(
     ca_certificate: str,
     token: str | None,
     certificate_key: str | None,
+    custom_files: str | None,
     record: Json,
 ) -> Json:
     # The probe has checked this, but the host may have changed since.
@@ -29,8 +62,10 @@ def bootstrap(
     if action == "init":
         _init(config)
     else:
+        _place(json.loads(custom_files or "{}"))
         discovery = _discovery(record["endpoint"], ca_certificate, token or "")
         _join(_with_key(config, certificate_key), discovery)
+    encryption.note_use()
     membership.update_record(finished=True)
     files.remove(PENDING_CA)
     return {"changed": True}
@@ -39,8 +74,18 @@ def bootstrap(
 def _init(config: str) -> None:
     for name, mode in (("ca.crt", 0o644), ("ca.key", 0o600)):
         files.write(KUBERNETES / "pki" / name, files.read(PENDING_CA / name), mode)
+    if str(encryption.CONFIG) in config:
+        encryption.write(encryption.with_new_key({}))
     with secret_file("init.yaml", config) as path:
         run_kubeadm("init", "--config", path, "--skip-token-print")
+
+
+def _place(custom_files: dict[str, str]) -> None:
+    """A file that the user has put on this host stays as it is."""
+    for name, content in custom_files.items():
+        path = KUBERNETES / name
+        if path == encryption.CONFIG or not files.exists(path):
+            files.write(path, base64.b64decode(content), 0o600)
 
 
 def _join(config: str, discovery: str) -> None:
@@ -76,6 +121,7 @@ if __name__ == "__main__":
         "ca_certificate": TEXT,
         "token": SECRET,
         "certificate_key": SECRET,
+        "custom_files": SECRET,
         "record": MAP,
     }
     run_module(bootstrap, arguments)

@@ -1,8 +1,20 @@
-"""Waits for a new heartbeat from the given kubelets. A restored Node's Ready status is stale."""
-
 from ansible.module_utils.node import api, cluster
 from ansible.module_utils.node.commands import StepError, wait_until
 from ansible.module_utils.node.module import NUMBER, TEXTS, Json, run_module
+
+DOCUMENTATION = """
+module: kubelets_report
+short_description: Waits for a new heartbeat from the given kubelets
+description: A restored Node's Ready status is stale.
+options:
+  nodes:
+    description: The names of the Nodes.
+    type: list
+    elements: str
+  timeout:
+    description: How many seconds each wait may take.
+    type: int
+"""
 
 _LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
 

@@ -1,15 +1,3 @@
-"""Writes the files of several services and restarts those that changed, in one call.
-
-A service has a `name` and `files`, each with `path`, `content` and an optional `mode`. Optional:
-  unit            the systemd unit to enable, and to restart on a change
-  backup          true to keep the original files, as NAME.before-terrakeel
-  started         false if something else starts the unit
-  health_port     the port on which /healthz must keep responding after a restart
-  health_command  a shell command that must succeed after a restart
-  wanted          false to remove the service
-  lasting         true if the service stays when the host is reset
-"""
-
 import http.client
 import shutil
 import time
@@ -21,12 +9,54 @@ from ansible.module_utils.node.commands import run, try_run, wait_until
 from ansible.module_utils.node.module import TEXTS, Json, run_module
 from ansible.module_utils.node.services import Service
 
+DOCUMENTATION = """
+module: managed_services
+short_description: &summary >-
+  Writes the files of several services and restarts those that changed, in one call
+description: *summary
+options:
+  services:
+    description:
+      - >-
+        Each has a `name` and `files`, each with `path`, `content` and an optional `mode`. The other
+        keys are optional.
+      - >-
+        `unit` is the systemd unit to enable, and to restart on a change.
+      - >-
+        `command` is a shell command to run after the files have changed or were removed.
+      - >-
+        `keeps_old` is true to leave the files of an earlier version in place.
+      - >-
+        `backup` is true to keep the original files, as NAME.before-terrakeel.
+      - >-
+        `started` is false if something else starts the unit.
+      - >-
+        `health_port` is the port on which /healthz must keep responding after a restart.
+      - >-
+        `health_command` is a shell command that must succeed after a restart.
+      - >-
+        `wanted` is false to remove the service.
+      - >-
+        `lasting` is true if the service stays when the host is reset.
+    type: list
+    elements: dict
+    required: true
+  restart:
+    description: The names of the services to restart even if nothing has changed.
+    type: list
+    elements: str
+  secrets:
+    description: Texts in the files that Ansible must mask wherever it logs them.
+    type: list
+    elements: str
+"""
+
 _START_SECONDS = 60
 #: The kubelet reports healthy before it has applied some settings, such as reserved resources.
 _STEADY_SECONDS = 4
 
 
-def converge(services: list[Service], restart: list[str]) -> Json:
+def converge(services: list[Service], restart: list[str], secrets: list[str]) -> Json:
     records = managed.records()
     unwanted, outdated = [], []
     for service in services:
@@ -44,7 +74,10 @@ def converge(services: list[Service], restart: list[str]) -> Json:
             for path in _paths(service):
                 if files.exists(Path(path)):
                     shutil.copy2(path, f"{path}.before-terrakeel")
-        _write(service, records.get(service["name"], {}).get("paths", []))
+        earlier_paths = records.get(service["name"], {}).get("paths", [])
+        _write(service, [] if service.get("keeps_old") else earlier_paths)
+        if "command" in service:
+            run("sh", "-c", service["command"])
     if units := [each["unit"] for each in outdated if "unit" in each]:
         # This also makes systemd read the new files.
         run("systemctl", "enable", *units)
@@ -118,4 +151,5 @@ def _is_healthy(port: int) -> bool:
 
 if __name__ == "__main__":
     service_list = {"type": "list", "elements": "dict", "required": True}
-    run_module(converge, {"services": service_list, "restart": TEXTS})
+    secret_list = {**TEXTS, "no_log": True}
+    run_module(converge, {"services": service_list, "restart": TEXTS, "secrets": secret_list})

@@ -1,5 +1,3 @@
-"""Drains a cordoned Node, or uncordons one that these playbooks cordoned."""
-
 import time
 from datetime import datetime, timedelta, timezone
 
@@ -8,6 +6,35 @@ from ansible.module_utils.node.commands import StepError, tail, try_run, wait_un
 from ansible.module_utils.node.control_plane import CONTROLLERS
 from ansible.module_utils.node.files import KUBERNETES
 from ansible.module_utils.node.module import NUMBER, OPTIONAL_TEXT, TEXT, TEXTS, Json, run_module
+
+DOCUMENTATION = """
+module: node_drain
+short_description: &summary Drains a cordoned Node, or uncordons one that these playbooks cordoned
+description: *summary
+options:
+  node:
+    description: The Node's name.
+    type: str
+    required: true
+  state:
+    description: What the Node is to be.
+    type: str
+    required: true
+    choices: [drained, uncordoned]
+  version:
+    description: First waits until the Node is Ready with a kubelet of this version.
+    type: str
+  boot_id:
+    description: First waits until the Node is Ready since this boot.
+    type: str
+  timeout:
+    description: How many seconds each wait may take.
+    type: int
+  allow_destroy:
+    description: The pods with no controller that may be deleted, each as pod/NAMESPACE/NAME.
+    type: list
+    elements: str
+"""
 
 #: An older pod that is still not Ready has some other problem, and is not waited for.
 _TIME_TO_START = timedelta(minutes=2)
@@ -19,11 +46,12 @@ class DrainError(StepError):
     code = "drain-blocked"
 
 
-def converge(node: str, state: str, version: str, allow_destroy: list[str], timeout: int) -> Json:
-    """With a `version`, this first waits until the Node is Ready with a kubelet of that version."""
+def converge(
+    node: str, state: str, version: str, allow_destroy: list[str], timeout: int, boot_id: str = ""
+) -> Json:
     client, path = api.kubernetes(retry_seconds=timeout), f"{api.NODES}/{node}"
-    if version:
-        _await_kubelet(client, node, version, timeout)
+    if version or boot_id:
+        _await_kubelet(client, node, version, boot_id, timeout)
     found = client.find(path)
     if not found:
         return {"changed": False}
@@ -47,17 +75,19 @@ def converge(node: str, state: str, version: str, allow_destroy: list[str], time
     return {"changed": True}
 
 
-def _await_kubelet(client: api.Client, node: str, version: str, timeout: int) -> None:
+def _await_kubelet(client: api.Client, node: str, version: str, boot_id: str, timeout: int) -> None:
     def is_back() -> bool:
         found = client.find(f"{api.NODES}/{node}")
         if not found:
             return False
         summary = cluster.summary(found)
-        return bool(summary["ready"] and summary["version"] == version)
+        has_booted = not boot_id or found["status"]["nodeInfo"]["bootID"] == boot_id
+        return bool(summary["ready"] and version in ("", summary["version"]) and has_booted)
 
     if not wait_until(is_back, timeout):
+        state = f"Ready at {version}" if version else "Ready again"
         raise StepError(
-            f"after {timeout} s, {node} is not Ready at {version}, and stays cordoned; "
+            f"after {timeout} s, {node} is not {state}, and stays cordoned; "
             "read `journalctl -u kubelet` on that node"
         )
 
@@ -150,5 +180,6 @@ def _evict(client: api.Client, node: str, allow_destroy: list[str], timeout: int
 
 if __name__ == "__main__":
     states = {**TEXT, "choices": ["drained", "uncordoned"]}
-    arguments = {"node": TEXT, "state": states, "version": OPTIONAL_TEXT, "timeout": NUMBER}
+    awaited = dict.fromkeys(("version", "boot_id"), OPTIONAL_TEXT)
+    arguments = {"node": TEXT, "state": states, **awaited, "timeout": NUMBER}
     run_module(converge, {**arguments, "allow_destroy": TEXTS}, locks_host=False)

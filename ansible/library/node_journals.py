@@ -1,7 +1,12 @@
-"""Reports whether containerd and the kubelet run, and the errors in their journals."""
-
 from ansible.module_utils.node import journal
 from ansible.module_utils.node.module import Json, run_module
+
+DOCUMENTATION = """
+module: node_journals
+short_description: &summary >-
+  Reports whether containerd and the kubelet run, and the errors in their journals
+description: *summary
+"""
 
 
 def inspect() -> Json:

@@ -1,8 +1,24 @@
-"""Sets the labels and taints of Nodes once they have registered, and returns all Nodes."""
-
 from ansible.module_utils.node import api, cluster, marks
 from ansible.module_utils.node.commands import StepError, wait_until
 from ansible.module_utils.node.module import FLAG, MAP, NUMBER, Json, run_module
+
+DOCUMENTATION = """
+module: node_marks
+short_description: &summary >-
+  Sets the labels and taints of Nodes once they have registered, and returns all Nodes
+description: *summary
+options:
+  nodes:
+    description: By Node, its labels, its taints and the id of its instance.
+    type: dict
+    required: true
+  needs_pod_cidrs:
+    description: Also waits until each Node has its pod CIDR.
+    type: bool
+  timeout:
+    description: How many seconds each wait may take.
+    type: int
+"""
 
 
 def mark(nodes: dict[str, marks.Marks], needs_pod_cidrs: bool, timeout: int) -> Json:

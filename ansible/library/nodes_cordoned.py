@@ -1,8 +1,25 @@
-"""Cordons a batch of Nodes before their drains, so that no pod moves between them."""
-
 from ansible.module_utils.node import api, cluster, dns, pods
 from ansible.module_utils.node.commands import wait_until
 from ansible.module_utils.node.module import NUMBER, TEXTS, Json, run_module
+
+DOCUMENTATION = """
+module: nodes_cordoned
+short_description: &summary >-
+  Cordons a batch of Nodes before their drains, so that no pod moves between them
+description: *summary
+options:
+  nodes:
+    description: The names of the Nodes.
+    type: list
+    elements: str
+  allow_destroy:
+    description: The pods with no controller that may be deleted, each as pod/NAMESPACE/NAME.
+    type: list
+    elements: str
+  timeout:
+    description: How many seconds each wait may take.
+    type: int
+"""
 
 #: No other node may accept the moved CoreDNS pod, and that must not stop the run.
 _SECONDS_FOR_DNS = 60

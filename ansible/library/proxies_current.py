@@ -1,7 +1,20 @@
-"""Waits until every kube-proxy receives endpoint changes, so that evicted pods get no traffic."""
-
 from ansible.module_utils.node import api, proxies
 from ansible.module_utils.node.module import NUMBER, Json, run_module
+
+DOCUMENTATION = """
+module: proxies_current
+short_description: &summary >-
+  Waits until every kube-proxy receives endpoint changes, so that evicted pods get no traffic
+description: *summary
+options:
+  metrics_port:
+    description: The port of kube-proxy's metrics.
+    type: int
+    default: 10249
+  timeout:
+    description: How many seconds each wait may take.
+    type: int
+"""
 
 
 def wait(metrics_port: int, timeout: int) -> Json:

@@ -1,5 +1,3 @@
-"""Lists the Kubernetes versions in the given apt repositories. Changes nothing."""
-
 import gzip
 import re
 from http.client import HTTPException
@@ -8,6 +6,17 @@ from urllib.request import urlopen
 
 from ansible.module_utils.node.commands import StepError
 from ansible.module_utils.node.module import TEXTS, Json, run_module
+
+DOCUMENTATION = """
+module: published_versions
+short_description: Lists the Kubernetes versions in the given apt repositories
+description: Changes nothing.
+options:
+  repositories:
+    description: The repositories' URLs.
+    type: list
+    elements: str
+"""
 
 
 def look_up(repositories: list[str]) -> Json:

@@ -1,13 +1,31 @@
-"""Finds running control plane nodes of a backup's cluster, and when this host joined.
-
-Changes nothing.
-"""
-
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timezone
 
 from ansible.module_utils.node import archive, certificates, files
 from ansible.module_utils.node.module import MAP, NUMBER, TEXT, TEXTS, Json, run_module
+
+DOCUMENTATION = """
+module: restore_facts
+short_description: >-
+  Finds running control plane nodes of a backup's cluster, and when this host joined
+description: Changes nothing.
+options:
+  authorities:
+    description: The backup's CA certificates, by their paths in it.
+    type: dict
+    required: true
+  members:
+    description: The addresses at which control plane nodes may run.
+    type: list
+    elements: str
+  api:
+    description: The API's address.
+    type: str
+    required: true
+  api_port:
+    description: The API's port.
+    type: int
+"""
 
 
 def gather(authorities: dict[str, str], members: list[str], api: str, api_port: int) -> Json:

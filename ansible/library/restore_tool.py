@@ -1,7 +1,16 @@
-"""Pulls the image that restores an etcd snapshot. It may differ from the image that etcd runs."""
-
 from ansible.module_utils.node import membership, snapshot
 from ansible.module_utils.node.module import TEXT, Json, run_module
+
+DOCUMENTATION = """
+module: restore_tool
+short_description: Pulls the image that restores an etcd snapshot
+description: It may differ from the image that etcd runs.
+options:
+  config:
+    description: The text of kubeadm's configuration.
+    type: str
+    required: true
+"""
 
 
 def fetch(config: str) -> Json:

@@ -1,13 +1,21 @@
-"""Deletes pods whose addresses are outside their node's pod CIDR, and so are unreachable.
-
-A Node that registers again gets a new pod CIDR, while its old pods keep their addresses.
-A pod with no controller is kept, unless `allow_destroy` names it.
-"""
-
 from ipaddress import ip_address, ip_network
 
 from ansible.module_utils.node import api, cluster, pods
 from ansible.module_utils.node.module import TEXTS, Json, run_module
+
+DOCUMENTATION = """
+module: stranded_pods_absent
+short_description: >-
+  Deletes pods whose addresses are outside their node's pod CIDR, and so are unreachable
+description: >-
+  A Node that registers again gets a new pod CIDR, while its old pods keep their addresses. A pod
+  with no controller is kept, unless `allow_destroy` names it.
+options:
+  allow_destroy:
+    description: The pods with no controller that may be deleted, each as pod/NAMESPACE/NAME.
+    type: list
+    elements: str
+"""
 
 
 def delete(allow_destroy: list[str]) -> Json:

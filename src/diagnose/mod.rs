@@ -14,7 +14,7 @@ use terrakeel_core::diagnostic::{Code, Diagnostic, Diagnostics, Result};
 use terrakeel_run::diagnose::{self, Failure, Report};
 use terrakeel_run::{Console, Options};
 
-use super::arguments::{Credentials, Project};
+use super::arguments::{Credentials, NamedCluster, Project};
 use super::request::request;
 use super::terminal::{Terminal, count};
 
@@ -24,12 +24,8 @@ const TIMEOUT: Duration = Duration::from_mins(1);
 pub struct Args {
     #[command(flatten)]
     project: Project,
-    /// Any EKS cluster's name, instead of a spec
-    #[arg(long, value_name = "NAME", conflicts_with_all = ["spec", "out"])]
-    cluster: Option<String>,
-    /// The region of `--cluster` [default: as for the AWS CLI]
-    #[arg(long, requires = "cluster")]
-    region: Option<String>,
+    #[command(flatten)]
+    named: NamedCluster,
     #[command(flatten)]
     credentials: Credentials,
     /// Also write a .tar.gz for a bug report, with secrets masked or left out. It is added to the .gitignore beside it
@@ -47,10 +43,12 @@ fn archive(text: &str) -> std::result::Result<PathBuf, &'static str> {
 }
 
 pub fn run(args: &Args, terminal: &mut Terminal) -> Result<()> {
-    let report = match &args.cluster {
-        Some(name) => {
-            diagnose::by_name(terminal.clients(), name, &args.credentials.in_region(args.region.as_deref()))?
-        }
+    let report = match &args.named.cluster {
+        Some(name) => diagnose::by_name(
+            terminal.clients(),
+            name,
+            &args.credentials.in_region(args.named.region.as_deref()),
+        )?,
         None => {
             from_spec(&args.project, |cluster| args.credentials.for_cluster(cluster), None, None, terminal)?
         }

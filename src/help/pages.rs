@@ -222,6 +222,8 @@ pub const PAGES: &[Page] = &[
             "terrakeel kubeconfig --merge",
             "# Do so for an EKS cluster whose spec you do not have",
             "terrakeel kubeconfig --cluster shop --region eu-west-1 --merge",
+            "# With kubeadm, give one person access for a working day",
+            "terrakeel kubeconfig --user jo --group shop --ttl 8h",
         ],
     },
     Page {
@@ -263,6 +265,25 @@ pub const PAGES: &[Page] = &[
             "terrakeel certs",
             "# Renew the certificates",
             "terrakeel certs --renew",
+        ],
+    },
+    Page {
+        command: "rotate-key",
+        formats: &[],
+        runs_programs: true,
+        manual: "guides/kubeadm-security.md",
+        examples: &["# Encrypt every Secret with a new key", "terrakeel rotate-key"],
+    },
+    Page {
+        command: "patch",
+        formats: &[],
+        runs_programs: true,
+        manual: "guides/patching.md",
+        examples: &[
+            "# Show the updates of each host, and install them",
+            "terrakeel patch",
+            "# Reboot every host too",
+            "terrakeel patch --reboot",
         ],
     },
     Page {

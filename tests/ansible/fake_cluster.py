@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 from types import SimpleNamespace
 
 from ansible.filter_plugins import terrakeel as filters
-from ansible.library import node_facts
 from ansible.module_utils.node import cluster, marks, services
 from ansible.module_utils.node.files import fingerprint
-from tests.ansible.fake_hosts import CERTIFICATE, MODIFIED, Machine, Network, System
+from tests.ansible.fake_hosts import CERTIFICATE, MODIFIED, Machine, Network, System, gather_facts
 from tests.ansible.variables import Variables, role_variables
 
 PUBLISHED = ["1.33.4", "1.34.3"]
@@ -91,7 +90,11 @@ class FakeCluster(Network):
             login = {key: host.get(f"ansible_{key}") for key in ("port", "user")}
             login = {key: value for key, value in login.items() if value}
             login["address"] = host["ansible_host"]
-            running.recorded_hosts[name] = {"host": name, "login": login}
+            running.recorded_hosts[name] = {
+                "host": name,
+                "login": login,
+                "address": _machine_address(host),
+            }
         return running
 
     def without(self, names):
@@ -109,7 +112,7 @@ class FakeCluster(Network):
     def _facts(self, address, node_address="", virtual_ip="", api_address=""):
         blank = Member(f"blank-{address.replace('.', '-')}", is_blank=True, address=address)
         with _System(self.members.get(address, blank), self).installed():
-            return node_facts.gather(node_address, address, virtual_ip, api_address, 0, 0)
+            return gather_facts(node_address, address, virtual_ip, api_address, 0, 0)
 
     def _inspect(self, rendered):
         """Ansible's `hostvars` once the probe has inspected each host."""
@@ -180,7 +183,8 @@ def _applied(variables):
     if variables["pod_network"] == "bridge":
         definitions += variables["cluster_bridge_services"]
     return {
-        "record": variables["cluster_record"],
+        "record": variables["cluster_record"]
+        | {"backup_digest": variables["probe_settings"]["backup_digest"]},
         "packages": tuple(set(variables["cluster_other_packages"]) - {"containerd"}),
         "services": tuple(each for each in definitions if each.get("wanted", True)),
         "marks": variables["probe_wanted_here"]["marks"],

@@ -21,8 +21,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from ansible.module_utils.node import commands, services, system
-from ansible.module_utils.node.certificates import AUTHORITIES, KUBEADM_CERTIFICATES, KUBELET_CLIENT
+from ansible.library import node_facts
+from ansible.module_utils.node import commands, encryption, services, system
+from ansible.module_utils.node.certificates import (
+    AUTHORITIES,
+    KUBEADM_CERTIFICATES,
+    KUBELET_CLIENT,
+    KUBELET_SIGNED,
+)
 from ansible.module_utils.node.files import fingerprint
 from ansible.module_utils.planning.cluster_state import CONTROL_PLANE_LABEL
 from ansible.module_utils.planning.containerd import containerd_files
@@ -35,6 +41,8 @@ API_ADDRESS = "10.0.0.9"
 #: When every file was written, on 2020-09-13.
 MODIFIED = 1_600_000_000
 RECORD = "/var/lib/terrakeel/node.json"
+KUBELET_SETTINGS = "/etc/kubernetes/kubelet.conf.d/50-terrakeel.conf"
+_KEY = {"secretbox": {"keys": [{"name": "key1-a", "secret": "key"}]}}
 _CONTAINERD = {"version": "2.1.4", "pause_image": "registry.k8s.io/pause:3.10"}
 
 
@@ -80,6 +88,7 @@ class Machine:
         files = {
             "/etc/os-release": 'ID=debian\nVERSION_ID="13"\n',
             "/etc/resolv.conf": "nameserver 10.0.0.1\n",
+            "/proc/cpuinfo": "Features: fp asimd\n",
             "/proc/meminfo": "MemTotal: 4000000 kB\n",
             "/proc/sys/kernel/random/boot_id": self.address,
             "/run/systemd/system/unit": "",
@@ -110,12 +119,15 @@ class Machine:
             "digest": DIGESTS["kubeadm"],
             "ca": fingerprint(self.ca),
             "finished": True,
+            "had_key": self.is_control_plane,
         }
         files = {
             RECORD: json.dumps(record | self.record),
             "/etc/kubernetes/kubelet.conf": "kubeconfig",
             "/etc/kubernetes/pki/ca.crt": self.ca,
             str(KUBELET_CLIENT): self.ca,
+            str(KUBELET_SIGNED): self.ca,
+            KUBELET_SETTINGS: '"serverTLSBootstrap": true\n',
         }
         records = {}
         for service in managed_services(api_address=self.api_address):
@@ -135,7 +147,12 @@ class Machine:
         keys = ("certificate-authority", "client-certificate", "client-key")
         return {str(path): self.ca for path in paths} | {
             "/etc/kubernetes/admin.conf": "".join(f"{key}-data: {encoded}\n" for key in keys),
-            "/etc/kubernetes/manifests/kube-apiserver.yaml": f"image: api:v{self.api_server}\n",
+            "/etc/kubernetes/manifests/kube-apiserver.yaml": (
+                f"    - --encryption-provider-config={encryption.CONFIG}\n"
+                f"    - --kubelet-certificate-authority=ca.crt\n    image: api:v{self.api_server}\n"
+            ),
+            "/etc/kubernetes/manifests/etcd.yaml": "image: etcd:3.6.11-0\n",
+            str(encryption.CONFIG): json.dumps({"resources": [{"providers": [_KEY]}]}),
             "/etc/kubernetes/pki/etcd/healthcheck-client.key": "key",
             "/var/lib/etcd/member/snap/db": "data",
         }
@@ -205,7 +222,7 @@ class Network:
         if resource == "pods":
             return {"items": [_pod(name, each) for each in self._nodes for name in each.bare_pods]}
         if resource == "terrakeel-applied":
-            hosts = {m.name: {"host": m.name, "login": {"address": m.address}} for m in self._nodes}
+            hosts = {each.name: _record_of(each) for each in self._nodes}
             return {"data": {**DIGESTS, "hosts": json.dumps(hosts)}}
         if resource in ("calico-node", "coredns", "kube-proxy"):
             container = {"image": f"image:v{machine.api_server}"}
@@ -217,6 +234,17 @@ class Network:
             running = sum(each.is_running for each in self._members)
             return {"health": "true" if running * 2 > len(self._members) else "false"}
         raise NotFakedError(path)
+
+
+def _record_of(machine):
+    return {"host": machine.name, "login": {"address": machine.address}, "address": machine.address}
+
+
+def gather_facts(*arguments):
+    """`node_facts` with its action plugin, on a host whose clock is right."""
+    result = node_facts.gather(*arguments)
+    del result["times"]
+    return result | {"clock_offset": 0}
 
 
 def _pod(name, machine):

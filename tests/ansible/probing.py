@@ -1,5 +1,6 @@
 """Fake results of `node_facts`, and the plan that the probe makes from them."""
 
+from ansible.module_utils.node import encryption
 from ansible.module_utils.planning.cluster_state import ClusterState, Host
 from ansible.module_utils.planning.plan import Plan
 from ansible.module_utils.planning.purposes import PURPOSES
@@ -28,6 +29,12 @@ SETTINGS = {
     "virtual_ip": "",
     "load_balancer": "api.example.com",
     "fixed": FIXED,
+    "containerd_minimum": "",
+    "registry_credentials": {},
+    "encryption_config": str(encryption.CONFIG),
+    "verify_kubelets": True,
+    "encrypts_backups": False,
+    "backup_digest": "",
     "digests": DIGESTS,
     "api_url": "url",
     "kubeconfig": {
@@ -44,6 +51,19 @@ def login(name):
     return {"address": f"10.0.0.{1 if name.startswith('cp') else 2}{name[-1]}"}
 
 
+def keys(*providers, **facts):
+    """The fact `encryption` of a node whose API server uses these providers."""
+    return {
+        "providers": list(providers),
+        "awaits_restart": False,
+        "had_key": bool(providers),
+        "config": str(encryption.CONFIG),
+        "custom_config_encrypts": False,
+        "wanted_config_has_keys": True,
+        **facts,
+    }
+
+
 def blank(name, **facts):
     """A host that has the packages but has not joined. The name must be cpN or wN."""
     is_control_plane = name.startswith("cp")
@@ -55,6 +75,7 @@ def blank(name, **facts):
         "hostname": name,
         "boot_id": name,
         "cpus": 4,
+        "missing_cpu_flags": [],
         "memory_mib": 3800,
         "cgroup_version": 2,
         "has_memory_cgroup": True,
@@ -62,6 +83,8 @@ def blank(name, **facts):
         "held": PACKAGES,
         "versions": dict.fromkeys(PACKAGES, VERSION),
         "api_server_version": "",
+        "etcd_version": "",
+        "firewall": "",
         "containerd": {
             "package": "containerd",
             "version": "1.7.24",
@@ -78,6 +101,10 @@ def blank(name, **facts):
         "pending_ca": "",
         "has_backups": False,
         "has_staged_backup": False,
+        "plain_backups": [],
+        "encryption": keys(config=""),
+        "has_signed_kubelet": False,
+        "verifies_kubelets": False,
         "has_valid_key": True,
         "is_joined": False,
         "services": {},
@@ -87,16 +114,22 @@ def blank(name, **facts):
         "api_address": {"present": "api.example.com", "wanted": "api.example.com"},
     }
     wanted = {"held_packages": PACKAGES, "other_packages": ["containerd"], "marks": NO_MARKS}
-    wanted |= {"services": {}, "package_source": {}}
-    return Host(
-        name, is_control_plane, {"ansible_facts": {"node": node | facts}}, "", wanted, login(name)
-    )
+    wanted |= {"services": {}, "package_source": {}, "blocked_ports": []}
+    result = {"ansible_facts": {"node": node | facts}, "clock_offset": 0}
+    return Host(name, is_control_plane, result, "", wanted, login(name))
 
 
 def member(name, server=VERSION, kubelet=VERSION, **facts):
     facts.setdefault("versions", dict.fromkeys(PACKAGES, kubelet))
     facts["api_server_version"] = server if name.startswith("cp") else ""
     joined = {"cluster_files": ["kubelet.conf"], "ca": "ours", "is_joined": True}
+    joined["has_signed_kubelet"] = True
+    if name.startswith("cp"):
+        joined |= {
+            "encryption": keys("key1-a"),
+            "verifies_kubelets": True,
+            "etcd_version": "3.6.11",
+        }
     host = blank(name, **joined | facts)
     identity = {"name": name, "role": host.role, "address": host.facts["address"]}
     finished = host.facts["is_joined"]
@@ -118,7 +151,7 @@ def serving(host, **nodes):
     host.result["cluster"] = {
         "nodes": nodes,
         "recorded_hosts": {
-            name: {"host": name, "login": {"address": node["address"]}}
+            name: {"host": name, "login": {"address": node["address"]}, "address": node["address"]}
             for name, node in nodes.items()
         },
         "applied": DIGESTS,

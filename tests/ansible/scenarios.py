@@ -5,8 +5,8 @@ Many are refused when all facts are known. Those show that an unknown fact disab
 
 from dataclasses import dataclass, field
 
-from ansible.library import certificate_facts, node_facts, restore_facts
-from ansible.module_utils.node import archive, services
+from ansible.library import certificate_facts, restore_facts
+from ansible.module_utils.node import archive, encryption, services
 from ansible.module_utils.node.commands import StepError
 from ansible.module_utils.node.files import fingerprint
 from ansible.module_utils.planning.cluster_state import ClusterState, Host
@@ -21,6 +21,7 @@ from tests.ansible.fake_hosts import (
     Machine,
     Network,
     System,
+    gather_facts,
     managed_services,
 )
 from tests.ansible.probing import FIXED, NO_MARKS, PACKAGES, SETTINGS, VERSION
@@ -86,7 +87,7 @@ class Scenario:
             members = _BACKUP["manifest"]["members"]
             return restore_facts.gather(_BACKUP["authorities"], members, API_ADDRESS, 6443)
         virtual_ip = self.settings.get("virtual_ip", "") if machine.is_control_plane else ""
-        return node_facts.gather("", machine.address, virtual_ip, API_ADDRESS, 0, 0)
+        return gather_facts("", machine.address, virtual_ip, API_ADDRESS, 0, 0)
 
     def results(self):
         return {
@@ -125,6 +126,7 @@ class Scenario:
             "held_packages": PACKAGES,
             "other_packages": [host.facts["containerd"]["package"]],
             "package_source": {},
+            "blocked_ports": [],
             "renewed_key": {"is_found": False, "error": ""},
             "marks": NO_MARKS,
             "services": digests,
@@ -132,14 +134,15 @@ class Scenario:
         }
 
     def _extra(self, results):
-        module = _FACT_MODULES.get(self.purpose)
+        module, updates = _FACT_MODULES.get(self.purpose), {"packages": ["libc6"], "reboot": ""}
         return {
-            "hosts": {each.name: results.get((each.address, module), {}) for each in self.listed},
+            "hosts": {m.name: results.get((m.address, module), updates) for m in self.listed},
+            "reboots_all": False,
             "renew": True,
             "kubeconfig": "/absent",
             "backup": _BACKUP,
             "api": API_ADDRESS,
-            "api_server_arguments": {},
+            "arguments": {},
             "discards_data": False,
             "node": "",
             "is_stored": False,
@@ -340,6 +343,28 @@ SCENARIOS = [
         purpose="restore",
     ),
     Scenario("restore over another cluster", "foreign-host", foreign("cp2"), purpose="restore"),
+    Scenario("patch", "w1: Update libc6", nodes(f"{HA} w1"), purpose="patch"),
+    Scenario(
+        "patch without a member",
+        "quorum-at-risk",
+        nodes("cp1 cp2") + dead("cp3"),
+        purpose="patch",
+        settings=SKIP,
+    ),
+    Scenario(
+        "patch with a bare pod", "protected-resource", nodes("cp1", **NOTEBOOK), purpose="patch"
+    ),
+    Scenario("rotation", "cp2: Add the key", nodes(HA), purpose="rotate_key"),
+    Scenario(
+        "rotation without a member",
+        "host-unreachable",
+        nodes("cp1 cp2") + nodes("cp3", allows_ssh=False),
+        purpose="rotate_key",
+        settings=SKIP,
+    ),
+    Scenario(
+        "lost key", "impossible-change", nodes("cp1", changed_files={str(encryption.CONFIG): None})
+    ),
     Scenario("down", "w1: Reset the host", nodes("cp1 w1") + blank("w2"), purpose="down"),
     Scenario("down of another cluster", "foreign-host", foreign("cp1 w1"), purpose="down"),
     Scenario(

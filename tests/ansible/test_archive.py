@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from ansible.module_utils.node import archive, snapshot
+from ansible.module_utils.node import archive, files, snapshot
 
 FACTS = {
     "created": "2026-12-25T10:00:00Z",
@@ -73,9 +73,14 @@ def test_format_1_opens(pack):
     assert contents.authorities == {"pki/ca.crt": "ca.crt", "pki/etcd/ca.crt": "etcd/ca.crt"}
 
 
+def write(path, snapshot, pki):
+    with files.replacing(path, 0o600) as file:
+        archive.write(file, FACTS, snapshot, pki)
+
+
 def test_a_written_archive_is_private_and_unpacks_unchanged(tmp_path, pki):
     path, directory = tmp_path / "backup", tmp_path / "unpacked"
-    archive.write(path, FACTS, io.BytesIO(with_checksum(DATABASE)), pki)
+    write(path, io.BytesIO(with_checksum(DATABASE)), pki)
     archive.unpack(path, directory)
     assert (mode(path), mode(directory)) == (0o600, 0o700)
     assert (directory / "etcd.db").read_bytes() == with_checksum(DATABASE)
@@ -93,7 +98,7 @@ def test_a_truncated_snapshot_does_not_replace_an_existing_backup(tmp_path, pki,
     path.parent.mkdir()
     path.write_text("the one before")
     with pytest.raises(archive.ArchiveError, match="etcd's own checksum"):
-        archive.write(path, FACTS, io.BytesIO(received), pki)
+        write(path, io.BytesIO(received), pki)
     assert [each.read_text() for each in path.parent.iterdir()] == ["the one before"]
 
 
@@ -101,7 +106,7 @@ def test_a_large_snapshot_is_never_in_memory(tmp_path, pki):
     (tmp_path / "snapshot").write_bytes(with_checksum(bytes(32 << 20)))
     tracemalloc.start()
     with (tmp_path / "snapshot").open("rb") as file:
-        archive.write(tmp_path / "backup", FACTS, file, pki)
+        write(tmp_path / "backup", file, pki)
     archive.unpack(tmp_path / "backup", tmp_path / "unpacked")
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()

@@ -18,6 +18,8 @@ OTHER_CLUSTER = ("name", "platform")
 READ_BY_TERRAKEEL = ("audit.",)
 #: No host keeps these. The manifest has a pinned hash, so its URL only says where to fetch it.
 NOT_STORED = ("ansible_control_path_dir", "calico_manifest_url", "group_names", "node_address")
+#: This is used only when a host needs a newer containerd.
+NOT_STORED += ("containerd_package_mirror",)
 #: The groups whose plays write a host's services, and those that write the bridge's.
 CONFIGURING = {"needs_update", "updates_first", "needs_kubelet_upgrade"}
 BRIDGE_SERVICES = ("the pod routes", "the pod bridge")
@@ -51,7 +53,8 @@ def running(tmp_path_factory):
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_case(case, rendered, running):
+def test_case(case, rendered, running, monkeypatch):
+    monkeypatch.setenv("SWEEP_TOKEN", "password")
     old = rendered(case.start)
     for patch, expected in zip(case.patches, case.impacts, strict=True):
         new = rendered(patched(case.start, patch))

@@ -28,6 +28,7 @@ FACTS = {
     "node.hostname": NO_FALLBACK,
     "node.boot_id": ("",),
     "node.cpus": NO_FALLBACK,
+    "node.missing_cpu_flags": ([],),
     "node.memory_mib": NO_FALLBACK,
     "node.cgroup_version": NO_FALLBACK,
     "node.has_memory_cgroup": (False,),
@@ -39,6 +40,8 @@ FACTS = {
     "node.versions.kubectl": NO_FALLBACK,
     "node.versions.kubelet": NO_FALLBACK,
     "node.api_server_version": ("",),
+    "node.etcd_version": ("",),
+    "node.firewall": ("",),
     "node.dpkg_interrupted": NO_FALLBACK,
     "node.containerd": NO_FALLBACK,
     "node.containerd.package": NO_FALLBACK,
@@ -61,12 +64,23 @@ FACTS = {
     "node.record.digest": NO_FALLBACK,
     "node.record.ca": NO_FALLBACK,
     "node.record.finished": NO_FALLBACK,
+    "node.record.had_key": NO_FALLBACK,
     "node.record.upgrading_to": NO_FALLBACK,
     "node.cluster_files": NO_FALLBACK,
     "node.ca": ("",),
     "node.pending_ca": ("",),
     "node.has_backups": NO_FALLBACK,
     "node.has_staged_backup": NO_FALLBACK,
+    "node.plain_backups": NO_FALLBACK,
+    "node.encryption": NO_FALLBACK,
+    "node.encryption.providers": NO_FALLBACK,
+    "node.encryption.awaits_restart": NO_FALLBACK,
+    "node.encryption.had_key": NO_FALLBACK,
+    "node.encryption.config": NO_FALLBACK,
+    "node.encryption.custom_config_encrypts": (True,),
+    "node.encryption.wanted_config_has_keys": (False,),
+    "node.has_signed_kubelet": NO_FALLBACK,
+    "node.verifies_kubelets": NO_FALLBACK,
     "node.has_valid_key": (False,),
     "node.is_joined": NO_FALLBACK,
     "node.services": NO_FALLBACK,
@@ -76,6 +90,7 @@ FACTS = {
     "node.api_address": NO_FALLBACK,
     "node.api_address.present": ("",),
     "node.api_address.wanted": NO_FALLBACK,
+    "clock_offset": NO_FALLBACK,
     # node_facts, on control plane nodes. It omits `cluster` or `etcd` if that does not respond.
     "api_error": NO_FALLBACK,
     "cluster": NO_FALLBACK,
@@ -129,6 +144,7 @@ COLLECTIONS = {"cluster.nodes", "etcd", "validity"}
 HARMLESS = re.compile(
     "Save the kubeconfig|Download a backup|Save etcd|Back up etcd|Wait for the API server"
     "|Record the hosts|Set the labels and taints|Replace the kubelet's client certificate"
+    "|Move the backups|Wait for the kubelet's serving certificate"
     # This only announces a later run, which has a plan of its own.
     "|Then upgrade"
 )

@@ -36,7 +36,7 @@ def restore(*hosts, ca=CA, manifest=None, responding=(), joined=EARLIER, extra=N
     found = {
         "backup": backup,
         "api": "api.example.com",
-        "api_server_arguments": {},
+        "arguments": {},
         "discards_data": False,
         "hosts": {host.name: {"responding": responding, "joined": joined} for host in hosts},
     }
@@ -111,7 +111,8 @@ def test_no_kubelet_is_left_ahead_of_the_api_server(kubelet, group):
         ({"manifest": {"fixed": FIXED | {"pod range": "10.1.0.0/16"}}}, "backup-mismatch"),
         ({"manifest": {"fixed": {"pod range": FIXED["pod range"]}}}, "backup-mismatch"),
         ({"manifest": WITH_KEYS}, "backup-mismatch"),
-        ({"extra": {"api_server_arguments": ENCRYPTION}}, "backup-mismatch"),
+        ({"extra": {"arguments": {"the API server": ENCRYPTION}}}, "backup-mismatch"),
+        ({"extra": {"arguments": {"etcd": {"crl": "/etc/kubernetes/pki/crl"}}}}, "backup-mismatch"),
         ({"responding": ["10.0.0.11"]}, "unsafe-restore"),
         ({"responding": ["api.example.com"]}, "unsafe-restore"),
     ],
@@ -136,8 +137,8 @@ def test_only_a_worker_may_be_skipped():
 
 def test_the_other_control_plane_nodes_get_the_custom_files():
     arguments = ENCRYPTION | {"tls-cert-file": "/etc/kubernetes/pki/apiserver.crt"}
-    extra = {"api_server_arguments": arguments}
-    plan = restore(blank("cp1"), blank("cp2"), manifest=WITH_KEYS, extra=extra)
+    settings = {"extra": {"arguments": {"the API server": arguments}}, "encryption_config": "own"}
+    plan = restore(blank("cp1"), blank("cp2"), manifest=WITH_KEYS, **settings)
     assert (plan["groups"]["cp2"], plan["custom_files"]) == (
         ["needs_custom_files"],
         ["pki/keys.yaml"],

@@ -17,7 +17,8 @@ PLAYBOOKS = REPOSITORY / "ansible"
 
 def role_variables(kind):
     """`kind` is "defaults", which the inventory overrides, or "vars", which it does not."""
-    files = [PLAYBOOKS / f"roles/{role}/{kind}/main.yml" for role in ("cluster", "probe")]
+    directories = [PLAYBOOKS / f"roles/{role}/{kind}" for role in ("cluster", "probe")]
+    files = [file for directory in directories for file in directory.rglob("*.yml")]
     return {key: value for file in files for key, value in _read_yaml(file).items()}
 
 
@@ -65,9 +66,9 @@ class _Undefined(jinja2.ChainableUndefined, jinja2.StrictUndefined):
 
 
 @jinja2.pass_context
-def _lookup(context, plugin, name, template_vars=None):
+def _lookup(context, plugin, name):
     assert plugin == "template"
-    return _JINJA.get_template(name).render(template_vars or {}, host=context["host"])
+    return _JINJA.get_template(name).render(host=context["host"])
 
 
 def _combine(*maps, recursive=False):

@@ -94,6 +94,15 @@ def test_a_renamed_pool_joins_before_the_old_one_is_drained(project, rig, kubect
     workload.assert_joined_before_the_move(kubectl, REPLACEMENT)
 
 
+def test_a_control_plane_node_that_is_replaced_under_its_name_is_a_backend_again(project, rig):
+    address = "google_compute_instance.control_plane_3"
+    rig.run("tofu", "-chdir=study/infra", "taint", address, cwd=project.directory)
+
+    project.run("up", "--yes", f"--allow-destroy={address}")
+
+    wait_for_backends(rig, CONTROL_PLANES)
+
+
 def test_an_operator_outside_the_allow_list_goes_through_ssh(project, rig):
     project.change({"api": {"allow": ["198.51.100.0/24"]}})
     report = project.run_json("up", "--yes")

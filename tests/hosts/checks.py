@@ -4,6 +4,7 @@ import base64
 import json
 import re
 import time
+import uuid
 from contextlib import contextmanager
 
 from rigs.timeouts import scale_flags
@@ -126,3 +127,28 @@ def assert_no_secret(secrets, hosts, **texts):
         assert text, name
         assert (name, [secret for secret in secrets if secret in text]) == (name, [])
         assert (name, PRIVATE_KEY.findall(text)) == (name, [])
+
+
+def create_secret(control_plane, name):
+    """Returns its value, which occurs nowhere else."""
+    value = f"value-{uuid.uuid4().hex}"
+    kubectl(control_plane, "create", "secret", "generic", name, f"--from-literal=word={value}")
+    return value
+
+
+def read_secret(control_plane, name):
+    """Through that node's own API server."""
+    return base64.b64decode(get(control_plane, "secret", name)["data"]["word"]).decode()
+
+
+def is_in_etcds_file(control_plane, text):
+    result = control_plane.attempt("grep", "-qaF", text, "/var/lib/etcd/member/snap/db")
+    assert result.returncode in (0, 1), result.stderr
+    return result.returncode == 0
+
+
+def flags(control_plane, component):
+    """Those of the running process."""
+    pid = control_plane.run("pidof", "-s", component).strip()
+    words = control_plane.run("cat", f"/proc/{pid}/cmdline").split("\0")
+    return dict(word[2:].partition("=")[::2] for word in words if word.startswith("--"))

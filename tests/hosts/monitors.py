@@ -108,3 +108,24 @@ def assert_skew_held(states):
         if servers:
             assert max(kubelets, default=0) <= min(servers), state
             assert max(servers) - min([*servers, *kubelets]) <= 1, state
+
+
+@contextmanager
+def rebooting(hosts):
+    """Powers on each host that shuts itself down. Gives the hosts that were off each time."""
+    reboots, has_ended = [], threading.Event()
+
+    def watch():
+        while not has_ended.wait(0.5):
+            if off := [host for host in hosts if not host.is_on]:
+                reboots.append([host.name for host in off])
+                for host in off:
+                    host.power_on()
+
+    thread = threading.Thread(target=watch)
+    thread.start()
+    try:
+        yield reboots
+    finally:
+        has_ended.set()
+        thread.join()

@@ -15,6 +15,7 @@ from rigs.paths import REPOSITORY
 from rigs.timeouts import scale_flags
 from tests.e2e.project import BINARY, ChangingSpec, children
 from tests.e2e.report import errors
+from tests.prerequisites import cannot_run
 
 UP = ("up", "--yes", "--timeout", "8m")
 
@@ -28,6 +29,8 @@ class Project(ChangingSpec):
         self.output = directory / "shelf"
         #: All that terrakeel has printed.
         self.printed = ""
+        #: What the user has exported.
+        self.variables = {}
         shutil.copytree(REPOSITORY / "examples", directory / "examples")
         self.spec = {
             "extends": "examples/hosts-ha.yaml",
@@ -59,7 +62,7 @@ class Project(ChangingSpec):
             process = subprocess.Popen(
                 self.rig.command(BINARY, *scale_flags(arguments)),
                 cwd=self.directory,
-                env=self.rig.environment(),
+                env=self.rig.environment() | self.variables,
                 stdin=subprocess.DEVNULL,
                 stdout=stdout,
                 stderr=stderr,
@@ -88,14 +91,30 @@ class Project(ChangingSpec):
     def up(self):
         return self.run(*UP)
 
+    def create_with_release(self, commit):
+        """Creates the spec's cluster with the playbooks of an earlier release."""
+        git = ("git", "-C", REPOSITORY, "archive", commit, "ansible")
+        archive = subprocess.run(git, capture_output=True)
+        if archive.returncode != 0:
+            cannot_run(f"this clone lacks the commit {commit}")
+        self.run("render")
+        earlier = self.directory / "earlier"
+        shutil.copytree(self.output / "ansible/group_vars", earlier / "ansible/group_vars")
+        for name in ("inventory.yml", "ssh_config"):
+            shutil.copy(self.output / "ansible" / name, earlier / "ansible")
+        subprocess.run(("tar", "-xC", earlier), input=archive.stdout, check=True)
+        self.rig.run("ansible-playbook", "up.yml", cwd=earlier / "ansible")
+        shutil.copy(earlier / "ansible/ca.crt", self.output / "ansible")
+        return earlier / "ansible"
+
     def refusal(self, *arguments):
         """The errors of a command that must fail."""
         return errors(self.run(*arguments, status=1))
 
-    def interrupt_up(self, is_time):
+    def interrupt_up(self, is_time, command=UP):
         """Kills `up` and its playbook once `is_time(new events)`. False if it finished before."""
         known = len(self.events())
-        with self.running(*UP) as process:
+        with self.running(*command) as process:
             while process.poll() is None and not is_time(self.events()[known:]):
                 time.sleep(0.1)
             kill_with_children(process)

@@ -147,10 +147,11 @@ def test_a_restore_is_refused_before_it_touches_a_host(project, hosts):
 
 
 def test_an_upgrade_is_rolled_back_though_the_first_try_is_killed(project, hosts):
-    cp1, before_upgrade = hosts["cp1"], f"cp1:{KEPT}/before-{KUBERNETES}.tar.gz"
+    cp1 = hosts["cp1"]
     with project.changed({"kubernetes": KUBERNETES}):
         project.up()
         assert codes(project.run("restore", ARCHIVE, *YES, status=1)) == ["backup-mismatch"]
+    [before_upgrade] = map(str, project.output.glob(f"backups/*-before-{KUBERNETES}.tar.gz"))
     checks.kubectl(cp1, "delete", "configmap", "kept")
     checks.kubectl(cp1, "create", "configmap", "later")
     seen, known = revision(cp1), len(project.events())
@@ -171,7 +172,8 @@ def test_an_upgrade_is_rolled_back_though_the_first_try_is_killed(project, hosts
     assert revision(cp1) > seen + 10**9
     found = [each["status"]["nodeInfo"] for each in checks.get(cp1, "nodes")["items"]]
     assert [each["kubeletVersion"] for each in found] == [f"v{PREVIOUS_KUBERNETES}"] * 2
-    assert cp1.run("ls", KEPT).count("before-restore-") == 1
+    [stored] = cp1.run("ls", KEPT).split()
+    assert project.run("backup", f"--from=cp1:{KEPT}/{stored}")["bytes"] > 0
 
 
 def test_the_data_outlives_the_control_plane_and_ca_crt(project, hosts):
@@ -200,8 +202,6 @@ def test_the_data_outlives_the_control_plane_and_ca_crt(project, hosts):
 
 def test_three_control_plane_nodes_are_renewed_and_then_all_lost(project, hosts):
     old = [hosts.pop("new1"), *project.rig.boot_all(["old2", "old3"])]
-    for host in old[1:]:
-        encrypt(host)
     project.use(old, [hosts["w1"]])
     project.change({"api": {"virtualIP": "192.168.10.10"}})
     project.up()

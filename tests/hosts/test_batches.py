@@ -68,7 +68,7 @@ def test_a_control_plane_kubelet_that_does_not_start_stops_the_upgrade(project, 
 
     assert "kubelet did not start" in error["message"]
     # One from before each try.
-    assert len(hosts[0].run("ls", "/var/lib/terrakeel/backups").split()) == 2
+    assert len(list(project.output.glob("backups/*-before-*"))) == 2
     assert "kubeadm-backup-etcd" not in hosts[0].run("ls", "/etc/kubernetes/tmp")
 
 

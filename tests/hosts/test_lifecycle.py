@@ -3,6 +3,7 @@
 import pytest
 
 from rigs.hosts.handle import KUBERNETES, PREVIOUS_KUBERNETES
+from rigs.timeouts import eventually
 from tests.hosts import checks
 
 
@@ -20,6 +21,9 @@ def test_create(project, hosts):
 
     assert checks.kubelets(hosts[0]) == dict.fromkeys(("cp1", "w1"), PREVIOUS_KUBERNETES)
     assert checks.join_secrets(hosts[0]) == []
+    value = checks.create_secret(hosts[0], "word")
+    eventually(lambda: checks.is_in_etcds_file(hosts[0], "secrets/default/word"), "etcd's write")
+    assert not checks.is_in_etcds_file(hosts[0], value)
 
 
 def test_change(project, hosts):

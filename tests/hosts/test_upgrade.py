@@ -40,7 +40,7 @@ def test_the_plan_runs_the_upgrade_preflight_and_changes_nothing(project, hosts)
     assert (error["code"], error["help"]) == ("version-unsupported", f"the newest is {KUBERNETES}")
     assert "drain-blocked" in codes(report, "warning")
     verbs = [step.split()[0].rstrip(",") for step in checks.steps(report)]
-    assert verbs[:5] == ["Fetch", "Save", "Upgrade", "Drain", "Drain"]
+    assert verbs[:6] == ["Fetch", "Save", "Move", "Upgrade", "Drain", "Drain"]
 
 
 def test_the_service_answers_throughout_an_upgrade_that_is_killed_twice(project, hosts):
@@ -74,8 +74,8 @@ def test_the_service_answers_throughout_an_upgrade_that_is_killed_twice(project,
 
 
 def test_it_left_a_backup_the_new_flag_and_nothing_to_do(project, hosts):
-    backups = hosts["cp1"].run("ls", "/var/lib/terrakeel/backups").split()
-    assert backups == [f"before-{KUBERNETES}.tar.gz"]
+    assert hosts["cp1"].run("ls", "-A", "/var/lib/terrakeel/backups") == ""
+    assert list(project.output.glob(f"backups/*-cp1-before-{KUBERNETES}.tar.gz"))
     for host in (hosts["cp1"], hosts["cp2"], hosts["cp3"]):
         assert "--event-ttl=2h" in host.run("ps", "axww")
         assert f"https://{host.address}:6443" in host.run("cat", "/etc/kubernetes/kubelet.conf")

@@ -51,6 +51,12 @@ class Client:
         peer._address, peer._timeout = (address, self._address[1]), _PEER_TIMEOUT_SECONDS
         return peer
 
+    def with_timeout(self, seconds: int) -> "Client":
+        """A client for a request that takes long."""
+        slow = copy.copy(self)
+        slow._timeout = seconds
+        return slow
+
     def send(self, method: str, path: str, body: object = None) -> dict[str, Any]:
         status, text = 0, ""
 
@@ -72,6 +78,10 @@ class Client:
     def items(self, path: str) -> list[dict[str, Any]]:
         return list(self.send("GET", path)["items"] or [])
 
+    def patch(self, path: str, body: object) -> dict[str, Any]:
+        """Empty if there is no such object."""
+        return self._unless_missing("PATCH", path, body)
+
     def delete(self, path: str) -> None:
         self._unless_missing("DELETE", path)
 
@@ -89,9 +99,9 @@ class Client:
         finally:
             connection.close()
 
-    def _unless_missing(self, method: str, path: str) -> dict[str, Any]:
+    def _unless_missing(self, method: str, path: str, body: object = None) -> dict[str, Any]:
         try:
-            return self.send(method, path)
+            return self.send(method, path, body)
         except ApiError as error:
             if error.status != 404:
                 raise
@@ -118,6 +128,20 @@ def _cause(text: str) -> str:
         return str(json.loads(text).get("message", text))
     # A failed health check also lists the checks that passed.
     return "; ".join(line for line in text.splitlines() if not line.startswith("[+]"))
+
+
+def set_config(client: Client, name: str, data: dict[str, str | None]) -> None:
+    """Sets keys of a ConfigMap in kube-system, and creates that if necessary."""
+    configmaps = f"{SYSTEM}/configmaps"
+    if client.patch(f"{configmaps}/{name}", {"data": data}):
+        return
+    try:
+        client.send("POST", configmaps, {"metadata": {"name": name}})
+    except ApiError as error:
+        # Another node has just created it.
+        if error.status != 409:
+            raise
+    client.send("PATCH", f"{configmaps}/{name}", {"data": data})
 
 
 def admin_credential(key: str) -> str:

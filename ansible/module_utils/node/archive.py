@@ -68,40 +68,31 @@ class Contents:
 
 
 def write(
-    path: Path, facts: dict[str, Any], snapshot: IO[bytes], pki: dict[str, Path]
+    file: IO[bytes], facts: dict[str, Any], snapshot: IO[bytes], pki: dict[str, Path]
 ) -> dict[str, Any]:
-    """Replaces `path` only after the new archive has been verified. Returns the manifest."""
+    """Writes an archive and verifies it. Returns the manifest."""
     pki_files = {name: source.read_bytes() for name, source in pki.items()}
     snapshot.seek(0)
     sums = {name: hashlib.sha256(content).hexdigest() for name, content in pki_files.items()}
     sums[SNAPSHOT] = checksum(snapshot)
     manifest = json.dumps({"format": FORMAT, **facts, "sha256": sums}, indent=2).encode()
-    staged = path.with_name(f".{path.name}.partial")
-    staged.unlink(missing_ok=True)
-    try:
-        with create_private(staged) as file:
-            # Higher levels take several times as long, on a machine that also runs etcd.
-            with tarfile.open(fileobj=file, mode="w:gz", compresslevel=1) as tar:
-                _add(tar, MANIFEST, io.BytesIO(manifest), 0o600)
-                for name, content in pki_files.items():
-                    _add(tar, name, io.BytesIO(content), pki[name].stat().st_mode & 0o777)
-                _add(tar, SNAPSHOT, snapshot, 0o600)
-            file.flush()
-            os.fsync(file.fileno())
-        written = verify(staged).manifest
-        staged.replace(path)
-    finally:
-        staged.unlink(missing_ok=True)
-    return written
+    # Higher levels take several times as long, on a machine that also runs etcd.
+    with tarfile.open(fileobj=file, mode="w:gz", compresslevel=1) as tar:
+        _add(tar, MANIFEST, io.BytesIO(manifest), 0o600)
+        for name, content in pki_files.items():
+            _add(tar, name, io.BytesIO(content), pki[name].stat().st_mode & 0o777)
+        _add(tar, SNAPSHOT, snapshot, 0o600)
+    file.seek(0)
+    return verify(file).manifest
 
 
-def verify(path: Path) -> Contents:
+def verify(source: Path | IO[bytes]) -> Contents:
     """Reads the whole archive, and raises ArchiveError unless every checksum matches."""
     manifest: dict[str, Any] = {}
     found: dict[str, str] = {}
     authorities: dict[str, str] = {}
     try:
-        for entry, content in _entries(path):
+        for entry, content in _entries(source):
             if not manifest:
                 manifest = _manifest(entry, content)
             elif entry.name == SNAPSHOT:
@@ -166,8 +157,8 @@ def _add(tar: tarfile.TarFile, name: str, content: IO[bytes], mode: int) -> None
     tar.addfile(entry, content)
 
 
-def _entries(path: Path) -> Iterator[tuple[tarfile.TarInfo, IO[bytes]]]:
-    with gzip.open(path) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
+def _entries(source: Path | IO[bytes]) -> Iterator[tuple[tarfile.TarInfo, IO[bytes]]]:
+    with gzip.open(source) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
         for entry in tar:
             parts = entry.name.split("/")
             is_in_pki = parts[0] == "pki" and len(parts) > 1 and not {"", ".", ".."} & set(parts)

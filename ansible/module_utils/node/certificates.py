@@ -4,19 +4,21 @@ import base64
 import re
 import socket
 import ssl
-from collections.abc import Iterator
 from datetime import datetime, timezone
 from pathlib import Path
 
-from ansible.module_utils.node import files, network
+from ansible.module_utils.node import der, files, network
 from ansible.module_utils.node.commands import StepError
 from ansible.module_utils.node.files import KUBERNETES
 
 KUBELET = Path("/var/lib/kubelet/pki")
 #: The kubelet's client certificate. The kubelet rotates it, as long as it is still valid.
 KUBELET_CLIENT = KUBELET / "kubelet-client-current.pem"
-#: The kubelet's self-signed serving certificate, which it creates only if the file is missing.
-KUBELET_SERVER = KUBELET / "kubelet.crt"
+#: The kubelet's serving certificate, if the cluster signs it. The kubelet rotates it too.
+KUBELET_SIGNED = KUBELET / "kubelet-server-current.pem"
+#: Otherwise the kubelet signs this one itself, if the file is missing.
+KUBELET_SELF_SIGNED = KUBELET / "kubelet.crt"
+_KUBELET_SETTINGS = KUBERNETES / "kubelet.conf.d/50-terrakeel.conf"
 #: The keys of this table and the next are the names that `kubeadm certs` uses.
 AUTHORITIES = {
     "ca": KUBERNETES / "pki/ca.crt",
@@ -49,6 +51,16 @@ _VERSION_TAG, _UTC_TIME_TAG = 0xA0, 0x17
 _NO_CHECK_TIME = 0x200000
 
 
+def kubelet_server() -> Path:
+    """The serving certificate that the kubelet is configured to use. It may not exist yet."""
+    is_signed = '"serverTLSBootstrap": true' in files.read(_KUBELET_SETTINGS)
+    return KUBELET_SIGNED if is_signed else KUBELET_SELF_SIGNED
+
+
+def has_signed_kubelet() -> bool:
+    return kubelet_server() == KUBELET_SIGNED and files.exists(KUBELET_SIGNED)
+
+
 def read(path: Path | str) -> bytes:
     """The first certificate of a PEM file, or a kubeconfig's client certificate, as DER.
 
@@ -67,11 +79,11 @@ def read(path: Path | str) -> bytes:
 def validity(certificate: bytes) -> tuple[int, int] | None:
     """notBefore and notAfter as Unix times. None if the bytes are not a certificate."""
     try:
-        _, body = next(_elements(certificate))
-        _, signed = next(_elements(body))
+        _, body = next(der.elements(certificate))
+        _, signed = next(der.elements(body))
         # The serial number, the algorithm and the issuer come first.
-        period = [value for tag, value in _elements(signed) if tag != _VERSION_TAG][3]
-        not_before, not_after = (_time(tag, value.decode()) for tag, value in _elements(period))
+        period = [value for tag, value in der.elements(signed) if tag != _VERSION_TAG][3]
+        not_before, not_after = (_time(tag, value.decode()) for tag, value in der.elements(period))
     except (IndexError, StopIteration, ValueError):
         return None
     return not_before, not_after
@@ -98,16 +110,6 @@ def served(address: str, port: int, authority: str = "") -> bytes:
     except OSError:
         # The server is another cluster's, or a load balancer with no backend.
         return b""
-
-
-def _elements(der: bytes) -> Iterator[tuple[int, bytes]]:
-    while der:
-        tag, length, start = der[0], der[1], 2
-        if length > 0x80:
-            start += length - 0x80
-            length = int.from_bytes(der[2:start], "big")
-        yield tag, der[start : start + length]
-        der = der[start + length :]
 
 
 def _time(tag: int, text: str) -> int:

@@ -8,7 +8,7 @@ from ansible.module_utils.node import api, balancers, files, marks, pods
 
 #: The ConfigMap with the digests of the cluster-wide settings that were last applied.
 APPLIED = "terrakeel-applied"
-#: Its key for the inventory name and SSH login of each Node.
+#: Its key for the inventory name, SSH login and address of each Node.
 RECORDED_HOSTS = "hosts"
 #: Its key that a restore sets, until `up` has restarted kube-proxy and CoreDNS.
 RESTORED = "restored"
@@ -100,11 +100,7 @@ def has_rolled_out(workload: dict[str, Any]) -> bool:
 
 
 def set_restored(client: api.Client, is_restored: bool) -> None:
-    path, data = f"{api.SYSTEM}/configmaps", {RESTORED: "true" if is_restored else None}
-    if client.find(f"{path}/{APPLIED}"):
-        client.send("PATCH", f"{path}/{APPLIED}", {"data": data})
-    elif is_restored:
-        client.send("POST", path, {"metadata": {"name": APPLIED}, "data": data})
+    api.set_config(client, APPLIED, {RESTORED: "true" if is_restored else None})
 
 
 def join_tokens(client: api.Client) -> list[str]:

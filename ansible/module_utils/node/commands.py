@@ -17,6 +17,14 @@ class StepError(Exception):
     code = ""
 
 
+def _environment(program: str) -> dict[str, str]:
+    environment = {**os.environ, "LC_ALL": "C", "DEBIAN_FRONTEND": "noninteractive"}
+    if program not in ("kubeadm", "kubectl"):
+        return environment
+    # These call only the cluster, and kubeadm would copy the host's proxy into the static pods.
+    return {key: value for key, value in environment.items() if not key.lower().endswith("_proxy")}
+
+
 def try_run(*command: str | Path, stdin: str = "") -> subprocess.CompletedProcess[str]:
     """Unlike `run`, this leaves it to the caller to check the exit status."""
     arguments = [str(each) for each in command]
@@ -24,7 +32,7 @@ def try_run(*command: str | Path, stdin: str = "") -> subprocess.CompletedProces
         return subprocess.run(
             arguments,
             input=stdin,
-            env={**os.environ, "LC_ALL": "C"},
+            env=_environment(arguments[0]),
             capture_output=True,
             encoding="utf-8",
             errors="replace",
@@ -35,7 +43,7 @@ def try_run(*command: str | Path, stdin: str = "") -> subprocess.CompletedProces
 
 
 def run(*command: str | Path, stdin: str = "") -> str:
-    return _output(try_run(*command, stdin=stdin))
+    return output_of(try_run(*command, stdin=stdin))
 
 
 def run_until(give_up: Callable[[], bool], *command: str | Path) -> str:
@@ -46,20 +54,22 @@ def run_until(give_up: Callable[[], bool], *command: str | Path) -> str:
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        env={**os.environ, "LC_ALL": "C"},
+        env=_environment(arguments[0]),
         encoding="utf-8",
         errors="replace",
     ) as process:
         while True:
             try:
                 output = process.communicate(timeout=_POLL_SECONDS)
-                return _output(subprocess.CompletedProcess(arguments, process.returncode, *output))
+                return output_of(
+                    subprocess.CompletedProcess(arguments, process.returncode, *output)
+                )
             except subprocess.TimeoutExpired:
                 if give_up():
                     process.terminate()
 
 
-def _output(result: subprocess.CompletedProcess[str]) -> str:
+def output_of(result: subprocess.CompletedProcess[str]) -> str:
     if result.returncode != 0:
         name = " ".join(result.args[:2])
         raise StepError(f"{name} failed:\n{tail(result.stderr or result.stdout)}")

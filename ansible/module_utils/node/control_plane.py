@@ -1,4 +1,4 @@
-"""Waits for this node's control plane components to restart and become healthy."""
+"""Restarts this node's control plane components, and waits for them to become healthy."""
 
 import re
 import ssl
@@ -6,39 +6,45 @@ from collections.abc import Iterable
 from pathlib import Path
 from urllib.request import HTTPSHandler, ProxyHandler, build_opener
 
-from ansible.module_utils.node import api, etcd, files
+from ansible.module_utils.node import api, containers, etcd, files, membership
 from ansible.module_utils.node.commands import StepError, tail, wait_until
-from ansible.module_utils.node.files import KUBERNETES
+from ansible.module_utils.node.manifests import API_SERVER, ETCD
 
-MANIFEST = KUBERNETES / "manifests/kube-apiserver.yaml"
 #: The port of each component's health check.
 CONTROLLERS = {"kube-controller-manager": 10257, "kube-scheduler": 10259}
 
 _MAX_STARTS = 3
+#: An API server would otherwise wait a minute for its watches to close.
+_GRACE_SECONDS = 10
 
 
-def logs() -> set[Path]:
-    """The API server's log files. Each start of its container creates one."""
-    return set(Path("/var/log/pods").glob("kube-system_kube-apiserver-*/kube-apiserver/*.log"))
+def logs(component: str) -> set[Path]:
+    """Each start of the component's container creates one log file."""
+    return set(Path("/var/log/pods").glob(f"kube-system_{component}-*/{component}/*.log"))
 
 
-def await_restart(earlier_logs: set[Path], timeout: int) -> str:
-    """Returns why the new API server does not respond, or "" if it does."""
-    client = api.kubernetes(retry_seconds=0)
+def is_healthy(component: str) -> bool:
+    if component == ETCD:
+        return etcd.is_healthy(membership.record()["address"])
+    if component != API_SERVER:
+        return _is_controller_healthy(component)
+    try:
+        api.kubernetes(retry_seconds=0).send("GET", "/readyz")
+    except api.ApiError:
+        return False
+    return True
+
+
+def await_restart(component: str, earlier_logs: set[Path], timeout: int) -> str:
+    """Returns why the component is not healthy with its new manifest, or "" if it is."""
     # The logs are read as they appear, because the kubelet deletes those of failed starts.
     starts: dict[Path, str] = {}
 
     def is_up() -> bool:
-        for log in sorted(logs() - earlier_logs):
+        for log in sorted(logs(component) - earlier_logs):
             starts[log] = files.read(log) or starts.get(log, "")
-        # The kubelet starts the new server only after the old one has gone.
-        if not starts:
-            return False
-        try:
-            client.send("GET", "/readyz")
-        except api.ApiError:
-            return False
-        return True
+        # The kubelet starts the new container only after the old one has gone.
+        return bool(starts) and is_healthy(component)
 
     wait_until(lambda: is_up() or len(starts) >= _MAX_STARTS, timeout)
     if is_up():
@@ -49,7 +55,8 @@ def await_restart(earlier_logs: set[Path], timeout: int) -> str:
 def new_server_log(earlier_logs: set[Path]) -> str:
     """The end of the log of an API server with a new manifest, and so a new log directory."""
     earlier = {log.parent for log in earlier_logs}
-    return _log_tail(files.read(log) for log in sorted(logs()) if log.parent not in earlier)
+    new_logs = [log for log in sorted(logs(API_SERVER)) if log.parent not in earlier]
+    return _log_tail(map(files.read, new_logs))
 
 
 def _log_tail(texts: Iterable[str]) -> str:
@@ -60,6 +67,28 @@ def _log_tail(texts: Iterable[str]) -> str:
     return ""
 
 
+def restart(components: list[str], timeout: int) -> None:
+    """Stops the containers. A manifest that was moved away would stay away after a power cut."""
+    old = {name: stop(name) for name in components}
+
+    def absent() -> list[str]:
+        return [name for name in components if not containers.running(name) - old[name]]
+
+    if not wait_until(lambda: not absent(), timeout):
+        raise StepError(f"{', '.join(absent())} did not start again; read /var/log/pods")
+
+
+def stop(component: str) -> set[str]:
+    """The kubelet then starts it again. Returns the ids of the containers that were running."""
+    ids = containers.running(component)
+    for signal in ("SIGTERM", "SIGKILL"):
+        for container in ids:
+            containers.signal(container, signal)
+        if wait_until(lambda: not containers.running(component) & ids, _GRACE_SECONDS):
+            return ids
+    raise StepError(f"{component} does not stop; restart the host")
+
+
 def await_health(timeout: int) -> None:
     """Checks the components directly, because their pods become Ready up to 20 s later."""
     etcd.wait_until_healthy(timeout)
@@ -68,22 +97,22 @@ def await_health(timeout: int) -> None:
 
 def await_components(timeout: int) -> None:
     api.kubernetes(retry_seconds=timeout).send("GET", "/readyz")
-    for name, port in CONTROLLERS.items():
-        _await_controller(name, port, timeout)
+
+    def unhealthy() -> list[str]:
+        return [name for name in CONTROLLERS if not _is_controller_healthy(name)]
+
+    if not wait_until(lambda: not unhealthy(), timeout):
+        names = " and ".join(unhealthy())
+        raise StepError(f"after {timeout} s, {names} failed the health check; read /var/log/pods")
 
 
-def _await_controller(name: str, port: int, timeout: int) -> None:
-    # The component has a self-signed certificate, and listens only on loopback.
+def _is_controller_healthy(name: str) -> bool:
+    # The component has a self-signed certificate.
     context = ssl.create_default_context()
     context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     opener = build_opener(ProxyHandler({}), HTTPSHandler(context=context))
-
-    def is_healthy() -> bool:
-        try:
-            opener.open(f"https://127.0.0.1:{port}/healthz", timeout=5).close()
-        except OSError:
-            return False
-        return True
-
-    if not wait_until(is_healthy, timeout):
-        raise StepError(f"{name} is not healthy after {timeout} s; read its log in /var/log/pods")
+    try:
+        opener.open(f"https://127.0.0.1:{CONTROLLERS[name]}/healthz", timeout=5).close()
+    except OSError:
+        return False
+    return True

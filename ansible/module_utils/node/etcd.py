@@ -24,11 +24,11 @@ def _describe(member: Member) -> Member:
         "id": member["ID"],
         "address": address,
         "is_voter": not member.get("isLearner"),
-        "healthy": _is_healthy(address),
+        "healthy": is_healthy(address),
     }
 
 
-def _is_healthy(address: str) -> bool:
+def is_healthy(address: str) -> bool:
     """A member that does not respond is unhealthy: it adds nothing to the quorum."""
     try:
         health = api.etcd(retry_seconds=0).for_peer(address).send("GET", "/health")
@@ -53,3 +53,15 @@ def wait_until_healthy(timeout: float) -> None:
 
     if not wait_until(lambda: not unhealthy(), timeout):
         raise StepError(f"after {timeout} s, etcd is not healthy at {', '.join(unhealthy())}")
+
+
+def purge_history(timeout: int) -> None:
+    """Removes all earlier values from this member's file. The member pauses meanwhile."""
+    client = api.etcd().with_timeout(timeout)
+    revision = client.send("POST", "/v3/maintenance/status", {})["header"]["revision"]
+    try:
+        client.send("POST", "/v3/kv/compaction", {"revision": revision, "physical": True})
+    except api.ApiError as error:
+        if "has been compacted" not in str(error):
+            raise
+    client.send("POST", "/v3/maintenance/defragment", {})

@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from ansible.module_utils.node.commands import StepError
 
@@ -19,6 +19,8 @@ KUBERNETES = Path("/etc/kubernetes")
 STATE = Path("/var/lib/terrakeel")
 #: On tmpfs, and readable only by root.
 RUNTIME = Path("/run/terrakeel")
+#: How the name of a file starts that is still being written.
+PARTIAL = ".terrakeel-"
 
 _MISSING = (FileNotFoundError, NotADirectoryError)
 
@@ -70,17 +72,27 @@ def content_and_mode(path: Path) -> tuple[str, int] | None:
     return (read(path), stat.S_IMODE(path.stat().st_mode)) if exists(path) else None
 
 
-def write(path: Path, content: str, mode: int = 0o644) -> None:
+def write(path: Path, content: str | bytes, mode: int = 0o644) -> None:
+    with replacing(path, mode) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+
+
+@contextmanager
+def replacing(path: Path, mode: int) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` once it is complete."""
     path.parent.mkdir(parents=True, exist_ok=True)
     # The temporary file is in the same directory, because containerd misses a CNI file that is
     # moved in from another. Its name starts with a dot, so the kubelet does not run it as a pod.
-    descriptor, staged = tempfile.mkstemp(dir=path.parent, prefix=".terrakeel-")
-    with os.fdopen(descriptor, "wb") as file:
-        file.write(content.encode())
-        file.flush()
-        os.fchmod(descriptor, mode)
-        os.fsync(descriptor)
-    Path(staged).replace(path)
+    descriptor, staged = tempfile.mkstemp(dir=path.parent, prefix=PARTIAL)
+    try:
+        with os.fdopen(descriptor, "w+b") as file:
+            yield file
+            file.flush()
+            os.fchmod(descriptor, mode)
+            os.fsync(descriptor)
+        Path(staged).replace(path)
+    finally:
+        Path(staged).unlink(missing_ok=True)
 
 
 def remove(path: Path) -> None:

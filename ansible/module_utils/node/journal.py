@@ -48,6 +48,12 @@ def start_failure(unit: str, since: float) -> StepError:
     return (KubeletError if unit == "kubelet" else StepError)(f"{unit} did not start:\n{cause}")
 
 
+def output(unit: str, since: float) -> str:
+    """The end of what the unit has logged since then."""
+    try_run("journalctl", "--sync")
+    return tail(_read(unit, since).stdout)
+
+
 def _kubelet_exits(since: float) -> list[str]:
     exits = _matching(_FATAL, _read("kubelet", since).stdout)
     return [line for line in exits if not _UNCONFIGURED.search(line)]

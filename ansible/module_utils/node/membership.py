@@ -11,7 +11,8 @@ RECORD = STATE / "node.json"
 PENDING_CA = STATE / "ca"
 #: Holds a backup while it is transferred to or from the host.
 TRANSFER = STATE / "transfer"
-BACKUP_DIRECTORIES = (STATE / "backups", TRANSFER)
+BACKUPS = STATE / "backups"
+BACKUP_DIRECTORIES = (BACKUPS, TRANSFER)
 
 _CLUSTER_FILES = (
     "/etc/kubernetes/*kubelet.conf",

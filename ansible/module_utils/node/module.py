@@ -1,14 +1,13 @@
 """Turns a function into an Ansible module."""
 
-import fcntl
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.node import host_lock
 from ansible.module_utils.node.commands import StepError
-from ansible.module_utils.node.files import RUNTIME, exists
 
 Json = dict[str, Any]
 
@@ -19,8 +18,6 @@ NUMBER: Json = {"type": "int", "default": 0}
 FLAG: Json = {"type": "bool", "default": False}
 TEXTS: Json = {"type": "list", "elements": "str", "default": []}
 MAP: Json = {"type": "dict", "required": True}
-
-_LOCK = RUNTIME / "lock"
 
 
 def run_module(
@@ -33,25 +30,10 @@ def run_module(
     module = AnsibleModule(argument_spec=arguments, supports_check_mode=read_only)
     os.umask(0o022)
     try:
-        with _lock() if locks_host and not read_only else nullcontext():
+        with host_lock.held() if locks_host and not read_only else nullcontext():
             result = function(**module.params)
     except StepError as error:
         module.fail_json(msg=str(error), diagnostic=error.code)
     except OSError as error:
         module.fail_json(msg=str(error), diagnostic="")
     module.exit_json(**result)
-
-
-@contextmanager
-def _lock() -> Iterator[None]:
-    RUNTIME.mkdir(mode=0o700, exist_ok=True)
-    with _LOCK.open("a") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        yield
-
-
-def wait_for_running_module() -> None:
-    """A module keeps running on its host when the playbook that started it is killed."""
-    if exists(_LOCK):
-        with _LOCK.open() as file:
-            fcntl.flock(file, fcntl.LOCK_SH)

@@ -41,7 +41,8 @@ def records() -> dict[str, Service]:
 
 
 def save_record(service: Service, paths: list[str], digest: str) -> None:
-    record = {"unit": service.get("unit", ""), "lasting": service.get("lasting", False)}
+    record = {key: service.get(key, "") for key in ("unit", "command")}
+    record["lasting"] = service.get("lasting", False)
     _save({**records(), service["name"]: {**record, "paths": paths, "digest": digest}})
 
 
@@ -55,6 +56,8 @@ def remove(name: str) -> None:
             run("systemctl", "stop", record["unit"])
     for path in record["paths"]:
         remove_file(path)
+    if record.get("command"):
+        run("sh", "-c", record["command"])
     _save(remaining)
 
 
@@ -67,7 +70,8 @@ def remove_file(path: str) -> None:
 
 
 def _save(all_records: dict[str, Service]) -> None:
-    files.write(_RECORDS, json.dumps(all_records, indent=2))
+    """The file is private, because a digest may cover a password."""
+    files.write(_RECORDS, json.dumps(all_records, indent=2), 0o600)
 
 
 def _digest(contents: list[tuple[str, str, int]]) -> str:

@@ -57,9 +57,9 @@ def find_tool(config: str, directory: Path) -> tuple[str, str]:
             continue
         if "--bump-revision" in usage:
             return image, tool
-    kind = "\nkind: ClusterConfiguration\n"
-    tagged = f"{kind}etcd: {{local: {{imageTag: {_FIRST_TAG_WITH_ETCDUTL}}}}}\n"
-    return _pull(config.replace(kind, tagged, 1)), "etcdutl"
+    section = "\netcd:\n  local:\n"
+    tagged = f"{section}    imageTag: {_FIRST_TAG_WITH_ETCDUTL}\n"
+    return _pull(config.replace(section, tagged, 1)), "etcdutl"
 
 
 def _pull(config: str) -> str:

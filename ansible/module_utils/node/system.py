@@ -9,11 +9,14 @@ import time
 from pathlib import Path
 from typing import Any
 
+from ansible.module_utils.node import manifests
 from ansible.module_utils.node.commands import run, try_run
-from ansible.module_utils.node.files import KUBERNETES, exists, glob, read
+from ansible.module_utils.node.files import exists, glob, read
 
 _VERSION = r"\d+\.\d+\.\d+"
 _MODULES = ("br_netfilter", "ipip", "overlay", "vxlan")
+#: As /proc/cpuinfo names them. `pni` is SSE3.
+_X86_64_V2 = {"cx16", "lahf_lm", "pni", "popcnt", "sse4_1", "sse4_2", "ssse3"}
 
 
 def machine() -> dict[str, Any]:
@@ -27,11 +30,18 @@ def machine() -> dict[str, Any]:
         "hostname": socket.gethostname(),
         "boot_id": read("/proc/sys/kernel/random/boot_id").strip(),
         "cpus": len(os.sched_getaffinity(0)),
+        "missing_cpu_flags": _missing_cpu_flags(),
         "memory_mib": int(_first(r"MemTotal:\s+(\d+)", read("/proc/meminfo"))) // 1024,
         "cgroup_version": 2 if exists(controllers) else 1,
         "has_memory_cgroup": "memory" in read(controllers).split() or has_memory_v1,
         "missing_modules": [name for name in _MODULES if not _has_module(name)],
     }
+
+
+def _missing_cpu_flags() -> list[str]:
+    """What an x86 processor lacks of x86-64-v2. Other processors have no line of `flags`."""
+    flags = _first(r"(?m)^flags\s*:(.*)$", read("/proc/cpuinfo")).split()
+    return sorted(_X86_64_V2.difference(flags)) if flags else []
 
 
 def _has_module(name: str) -> bool:
@@ -54,13 +64,14 @@ def software() -> dict[str, Any]:
         name: _first(_VERSION, installed.get(name, ""))
         for name in ("kubeadm", "kubectl", "kubelet")
     }
-    manifest = read(KUBERNETES / "manifests/kube-apiserver.yaml")
     return {
         # One string, because Ansible is slow with long lists.
         "packages": " ".join(installed),
         "held": [name for name, want, _, _ in rows if want == "hold"],
         "versions": kubernetes,
-        "api_server_version": _first(rf"image: \S+:v({_VERSION})", manifest),
+        "api_server_version": manifests.version(manifests.API_SERVER),
+        "etcd_version": manifests.version(manifests.ETCD),
+        "firewall": _firewall(installed),
         "dpkg_interrupted": has_partial_package or bool(glob("/var/lib/dpkg/updates/[0-9]*")),
         # A broken program must not block `backup` or `down`, so it gives an empty value here.
         # The plans that configure containerd refuse that.
@@ -72,6 +83,15 @@ def software() -> dict[str, Any]:
             "pause_image": _pause_image(kubernetes["kubeadm"]),
         },
     }
+
+
+def _firewall(installed: dict[str, str]) -> str:
+    """The firewall that is turned on, or "" if neither is."""
+    if "ufw" in installed and re.search(r"(?mi)^ENABLED=\W?yes", read("/etc/ufw/ufw.conf")):
+        return "ufw"
+    if "firewalld" in installed and try_run("systemctl", "is-active", "firewalld").returncode == 0:
+        return "firewalld"
+    return ""
 
 
 def seconds_running(unit: str) -> float:

@@ -1,5 +1,6 @@
-"""Plans backup.yml, which takes its backup from one control plane node."""
+"""Plans the backups: that of backup.yml, the one before an upgrade, and the first scheduled one."""
 
+from ansible.module_utils.node.membership import BACKUPS
 from ansible.module_utils.planning.cluster_state import ClusterState, Host, Json
 from ansible.module_utils.planning.host_checks import check_access
 from ansible.module_utils.planning.plan import Plan
@@ -37,3 +38,39 @@ def _choose_source(state: ClusterState, requested: str, is_stored: bool) -> Host
         if host.is_control_plane and (not requested or host.name == requested):
             return host
     return None
+
+
+def add_backup_before_upgrade(host: Host, plan: Plan, settings: Json) -> None:
+    # If `backups` is new in this run, age is installed only after the upgrade.
+    is_encrypted = settings["encrypts_backups"] and "age" in host.facts["packages"].split()
+    path = f"{BACKUPS}/before-{settings['path'][0]}.tar.gz{'.age' if is_encrypted else ''}"
+    plan.variables["backup"] = path
+    plan.add_step(host, f"Save etcd and the certificate authorities as {path}", "none")
+    plan.add_to_group(host, "needs_backup")
+    if not is_encrypted:
+        _add_move(host, plan)
+
+
+def add_moves(state: ClusterState, plan: Plan) -> None:
+    """An upgrade leaves no archive on a host that is not encrypted, since each has the CA's key."""
+    for host in state.joined_control_plane:
+        if host.facts["plain_backups"] and not plan.is_in_group(host, "has_plain_backups"):
+            _add_move(host, plan)
+
+
+def _add_move(host: Host, plan: Plan) -> None:
+    step = "Move the backups that are not encrypted to backups/ in the output directory"
+    plan.add_step(host, step, "none")
+    plan.add_to_group(host, "has_plain_backups")
+
+
+def add_first_scheduled(state: ClusterState, plan: Plan, settings: Json) -> None:
+    """It shows now, and not at night, whether new settings work."""
+    wanted = settings["backup_digest"]
+    for host in state.joined_control_plane + state.new_hosts:
+        is_proven = (
+            host in state.joined_hosts and host.facts["record"].get("backup_digest") == wanted
+        )
+        if wanted and host.is_control_plane and not is_proven:
+            plan.add_step(host, "Take the first scheduled backup", "none")
+            plan.add_to_group(host, "needs_scheduled_backup")

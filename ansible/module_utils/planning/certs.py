@@ -64,6 +64,7 @@ def _check_authorities(host: Host, validities: dict[str, Validity], plan: Plan) 
 
 def _add_steps(state: ClusterState, plan: Plan, by_host: dict[str, Json]) -> None:
     plan.variables["new_kubelet_certificates"] = []
+    plan.variables["has_approver"] = "the certificate approver" in state.primary.facts["services"]
     for host in state.joined_hosts:
         validities = by_host[host.name]
         if not host.is_control_plane:

@@ -71,6 +71,15 @@ class ClusterState:
     def hosts_in(self, *states: str) -> list[Host]:
         return [host for host in self.hosts if self.host_states[host.name] in states]
 
+    @property
+    def verifies_kubelets(self) -> bool:
+        """Whether an API server verifies the kubelets' certificates, or could without harm."""
+        if any(host.facts["verifies_kubelets"] for host in self.joined_control_plane):
+            return True
+        if self.joined_hosts and self.hosts_in("unreachable"):
+            return False
+        return all(host.facts["has_signed_kubelet"] for host in self.joined_hosts)
+
     def node(self, host: Host) -> Json:
         """The host's Node. Empty if it has none."""
         return self.nodes.get(self.node_names[host.name], {})
@@ -136,6 +145,8 @@ class ClusterState:
             "node_addresses": {self.node_names[name]: each for name, each in addresses.items()},
             "control_plane_addresses": self._control_plane_addresses(),
             "can_render_templates": bool(mtus) and has_all_addresses,
+            "serving_hosts": [host.name for host in self.serving_hosts],
+            "verifies_kubelets": self.verifies_kubelets,
             "mtu": min(mtus, default=0),
             "nodes": {
                 name: {key: node[key] for key in node_keys} for name, node in self.nodes.items()

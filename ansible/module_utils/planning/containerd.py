@@ -1,9 +1,12 @@
 """Renders containerd's configuration, in the format of the installed version."""
 
+import base64
 import json
+import os
 from typing import Any
 
 from ansible.module_utils.planning.cluster_state import Host, Json
+from ansible.module_utils.planning.plan import Plan
 
 REPLACE_CONFIG_STEP = "Replace containerd's config.toml, keeping it as .before-terrakeel"
 
@@ -42,8 +45,34 @@ def replaces_custom_config(host: Host) -> bool:
     return host.facts["containerd"]["has_custom_config"] and not is_managed
 
 
-def containerd_files(installed: Json, settings: Json, mirrors: dict[str, str]) -> list[Json]:
-    files = [{"path": "/etc/containerd/config.toml", "content": toml(_config(installed, settings))}]
+def registry_auths(credentials: Json) -> dict[str, str]:
+    """For each registry, its user and password in base64, which no escaping can change."""
+    auths = {}
+    for registry, login in credentials.items():
+        text = f"{login['username']}:{os.environ.get(login['password_variable'], '')}"
+        host = "registry-1.docker.io" if registry == "docker.io" else registry
+        auths[host] = base64.b64encode(os.fsencode(text)).decode()
+    return auths
+
+
+def check_passwords(plan: Plan, settings: Json) -> None:
+    """Otherwise every host would get an empty password."""
+    for registry, login in settings["registry_credentials"].items():
+        if not os.environ.get(name := login["password_variable"]):
+            message = f"the environment variable {name} is empty or not set"
+            plan.refuse(
+                None, "missing-field", message, f"export it with the password of {registry}"
+            )
+
+
+def containerd_files(
+    installed: Json, settings: Json, mirrors: dict[str, str], auths: dict[str, str] | None = None
+) -> list[Json]:
+    if auths:
+        logins = {host: {"auth": {"auth": auth}} for host, auth in auths.items()}
+        settings = _merged({"registry": {"configs": logins}}, settings)
+    config = {"path": "/etc/containerd/config.toml", "content": toml(_config(installed, settings))}
+    files = [{**config, "mode": "0600"} if auths else config]
     for registry, url in sorted(mirrors.items()):
         directory = "_default" if registry == "*" else registry
         path = f"{_REGISTRIES}/{directory}/hosts.toml"

@@ -12,6 +12,8 @@ _NO_SUDO = re.compile(
 )
 #: kubeadm's minimum for a control plane node.
 _MIN_CPUS, _MIN_MEMORY_MIB = 2, 1700
+#: Kubernetes allows this much for the start of a token's validity.
+_MAX_CLOCK_OFFSET_SECONDS = 60
 
 
 def check_access(state: ClusterState, plan: Plan, skip_unreachable: bool) -> None:
@@ -54,9 +56,15 @@ def _refuse_uninspected(host: Host, plan: Plan) -> None:
     keys = ("msg", "module_stdout", "module_stderr")
     output = "\n".join(str(host.result.get(key, "")) for key in keys)
     is_supported = not host.os_release or _check_distribution(host, host.os_release, plan)
-    if _NO_SUDO.search(output):
+    if "Incorrect sudo password" in output:
+        message = "sudo does not accept the password in ANSIBLE_BECOME_PASS"
+        plan.refuse(host, "no-sudo", message, "export the SSH user's password in that variable")
+    elif _NO_SUDO.search(output):
         message = "the SSH user cannot use sudo without a password"
-        help = "install sudo, and put `USER ALL=(ALL) NOPASSWD:ALL` in a file in /etc/sudoers.d"
+        help = (
+            "export the password as ANSIBLE_BECOME_PASS; or install sudo, and put "
+            "`USER ALL=(ALL) NOPASSWD:ALL` in a file in /etc/sudoers.d"
+        )
         plan.refuse(host, "no-sudo", message, help)
     elif is_supported:
         message = f"the host could not be inspected: {_last_line(output)}"
@@ -76,6 +84,9 @@ def check_requirements(state: ClusterState, plan: Plan, settings: Json) -> None:
         _check_cgroups(host, plan, settings["path"][-1])
         _check_kernel_modules(host, plan, settings["encapsulation"])
         _check_containerd_facts(host, plan)
+        _check_clock(host, plan, is_new=host in state.new_hosts)
+        if settings["pod_network"] == "calico" and host in state.new_hosts:
+            _check_processor(host, plan)
         _check_duplicates(host, state.inspected_hosts[:index], state, plan)
 
 
@@ -110,6 +121,29 @@ def _check_size(host: Host, plan: Plan) -> None:
             f"but this host has {cpus} and {memory} MiB"
         )
         plan.refuse(host, "host-too-small", message, "use a larger machine, or make it a worker")
+
+
+def _check_processor(host: Host, plan: Plan) -> None:
+    if missing := ", ".join(host.facts["missing_cpu_flags"]):
+        message = f"Calico needs an x86-64-v2 processor, and this one lacks {missing}"
+        help = (
+            "give a virtual machine the CPU type `host` or `x86-64-v2`, or use another CNI plugin"
+        )
+        plan.refuse(host, "unsupported-system", message, help)
+
+
+def _check_clock(host: Host, plan: Plan, is_new: bool) -> None:
+    """A node only gets a warning, so that it cannot block a repair."""
+    offset = host.result["clock_offset"]
+    if abs(offset) <= _MAX_CLOCK_OFFSET_SECONDS:
+        return
+    direction = "ahead of" if offset > 0 else "behind"
+    message = f"the clock of {host.name} is {abs(offset)} s {direction} this machine's"
+    help = "certificates depend on the time; run `timedatectl set-ntp true` where it is wrong"
+    if is_new:
+        plan.refuse(host, "unsupported-system", message, help)
+    else:
+        plan.warn("unsupported-system", message, help)
 
 
 def _check_cgroups(host: Host, plan: Plan, version: str) -> None:

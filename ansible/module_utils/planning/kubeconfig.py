@@ -9,9 +9,9 @@ from ansible.module_utils.node.files import fingerprint
 from ansible.module_utils.planning.cluster_state import Json
 
 
-def kubeconfig_for(admin_conf: str, name: str, server: str) -> str:
+def kubeconfig_for(kubeadms: str, name: str, server: str) -> str:
     """Names every entry after the cluster, so that it can be merged with other kubeconfigs."""
-    original = yaml.safe_load(admin_conf)
+    original = yaml.safe_load(kubeadms)
     cluster = {**original["clusters"][0]["cluster"], "server": server}
     kubeconfig = {
         "apiVersion": "v1",

@@ -80,6 +80,9 @@ class Plan:
         if group not in self._groups[host.name]:
             self._groups[host.name].append(group)
 
+    def is_in_group(self, host: Host, group: str) -> bool:
+        return group in self._groups[host.name]
+
     def check_approved(self, approved: Json) -> None:
         """Refuses any step that is not in `approved`, the report of an earlier probe."""
         for name, steps in self._steps.items():

@@ -7,9 +7,14 @@ from ansible.module_utils.planning.backup import plan_backup
 from ansible.module_utils.planning.certs import plan_certs
 from ansible.module_utils.planning.cluster_checks import check_cluster
 from ansible.module_utils.planning.cluster_state import ClusterState, Json
+from ansible.module_utils.planning.containerd import check_passwords
+from ansible.module_utils.planning.containerd_versions import check_containerd
+from ansible.module_utils.planning.encryption import check_encryption, plan_rotation
 from ansible.module_utils.planning.evictions import check_evictions, nodes_losing_pods
+from ansible.module_utils.planning.firewalls import check_firewalls
 from ansible.module_utils.planning.host_checks import check_access, check_requirements
 from ansible.module_utils.planning.network_checks import check_network
+from ansible.module_utils.planning.patch import plan_patch
 from ansible.module_utils.planning.plan import Plan
 from ansible.module_utils.planning.removals import add_removals, describe_removal, find_removals
 from ansible.module_utils.planning.restore import plan_restore
@@ -21,7 +26,11 @@ def _plan_up(state: ClusterState, plan: Plan, settings: Json) -> None:
     check_access(state, plan, settings["skip_unreachable"])
     check_requirements(state, plan, settings)
     check_network(state, plan, settings)
+    check_firewalls(state, plan, settings)
+    check_containerd(state, plan, settings)
+    check_passwords(plan, settings)
     check_cluster(state, plan, settings)
+    check_encryption(state, plan, settings)
     check_upgrade(state, plan, settings)
     removals = find_removals(state, plan, settings)
     quorum.check_members_are_known(state, plan)
@@ -95,4 +104,6 @@ PURPOSES: dict[str, Callable[[ClusterState, Plan, Json], None]] = {
     "backup": plan_backup,
     "restore": plan_restore,
     "certs": plan_certs,
+    "patch": plan_patch,
+    "rotate_key": plan_rotation,
 }

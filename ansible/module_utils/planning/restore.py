@@ -4,17 +4,25 @@ A restore always resets every control plane node, and then restores the backup o
 The steps are therefore the same after a loss, for a rollback, and after an interrupted restore.
 """
 
-from ansible.module_utils.node import archive
+from ansible.module_utils.node import archive, encryption
 from ansible.module_utils.node.files import fingerprint
 from ansible.module_utils.planning.cluster_state import ClusterState, Host, Json, setting_name
-from ansible.module_utils.planning.containerd import REPLACE_CONFIG_STEP, replaces_custom_config
+from ansible.module_utils.planning.containerd import (
+    REPLACE_CONFIG_STEP,
+    check_passwords,
+    replaces_custom_config,
+)
+from ansible.module_utils.planning.containerd_versions import add_installation
 from ansible.module_utils.planning.host_checks import check_access, check_requirements
 from ansible.module_utils.planning.network_checks import check_network
 from ansible.module_utils.planning.plan import Plan
 from ansible.module_utils.planning.versions import numbers
 
-_ENCRYPTION_FLAG = "encryption-provider-config"
 _UNSAFE = "unsafe-restore"
+
+
+class DecryptionError(archive.ArchiveError):
+    pass
 
 
 def plan_restore(probed: ClusterState, plan: Plan, settings: Json) -> None:
@@ -32,6 +40,7 @@ def plan_restore(probed: ClusterState, plan: Plan, settings: Json) -> None:
     check_access(state, plan, settings["skip_unreachable"])
     check_requirements(state, plan, settings)
     check_network(state, plan, settings)
+    check_passwords(plan, settings)
     _check_unjoined_hosts(state, plan, settings)
     _check_no_other_etcd(state, plan, settings)
     if plan.has_problems:
@@ -50,6 +59,11 @@ def backup_problem(path: str, error: OSError | archive.ArchiveError) -> dict[str
     code, help = "invalid-backup", "use another copy, or another backup"
     if isinstance(error, archive.NewerFormatError):
         code, help = "newer-backup", "use the version of terrakeel that wrote it, or a later one"
+    if isinstance(error, DecryptionError):
+        help = (
+            "give the private key of one of its recipients, with `--identity FILE`, "
+            "or -e backup_identity=FILE to the playbook"
+        )
     return {"code": code, "message": f"{path} cannot be restored: {cause}", "help": help}
 
 
@@ -75,20 +89,32 @@ def _check_backup_matches(manifest: Json, plan: Plan, settings: Json, is_other_c
             message = f"the backup's {setting_name(key)} is {recorded}, not {wanted}"
             help = "this setting cannot change, so set it to the backup's value"
             plan.refuse(None, "backup-mismatch", message, help)
-    _check_api_server_files(manifest, plan, settings["extra"]["api_server_arguments"])
+    _check_encryption(manifest, plan, settings["encryption_config"])
+    for component, arguments in settings["extra"]["arguments"].items():
+        _check_files(manifest, plan, component, arguments)
 
 
-def _check_api_server_files(manifest: Json, plan: Plan, arguments: Json) -> None:
-    """Otherwise the API server would fail only after the control plane nodes had been reset."""
-    if manifest["encrypted"] and _ENCRYPTION_FLAG not in arguments:
-        message = f"the backup's data is encrypted, and the API server has no `{_ENCRYPTION_FLAG}`"
+def _check_encryption(manifest: Json, plan: Plan, config: str) -> None:
+    has_managed_key = encryption.IN_BACKUP in manifest["sha256"]
+    is_managed = config == str(encryption.CONFIG)
+    if manifest["encrypted"] and is_managed and not has_managed_key:
+        message = f"the backup's data is encrypted, and the API server has no `{encryption.FLAG}`"
         plan.refuse(None, "backup-mismatch", message, "set that argument to its earlier value")
+    if has_managed_key and not is_managed:
+        message = (
+            f"the backup's data is encrypted with another key than that of `{encryption.FLAG}`"
+        )
+        plan.refuse(None, "backup-mismatch", message, "omit the argument until after the restore")
+
+
+def _check_files(manifest: Json, plan: Plan, component: str, arguments: Json) -> None:
+    """Otherwise the component would fail only after the control plane nodes had been reset."""
     for flag, value in arguments.items():
         if not str(value).startswith("/etc/kubernetes/pki/"):
             continue
         name = str(value).removeprefix("/etc/kubernetes/")
         if not archive.is_host_certificate(name) and name not in manifest["sha256"]:
-            message = f"the API server's `{flag}` names {value}, which is not in the backup"
+            message = f"{component}'s `{flag}` names {value}, which is not in the backup"
             plan.refuse(
                 None, "backup-mismatch", message, "omit the argument until after the restore"
             )
@@ -180,6 +206,10 @@ def _add_steps(state: ClusterState, plan: Plan, settings: Json) -> None:
     kept_workers = _add_resets(state, plan, settings["extra"])
     if replaces_custom_config(first):
         plan.add_step(first, REPLACE_CONFIG_STEP, "restart")
+    plan.variables["replacing_containerd"] = []
+    # A restore must not depend on one more repository, unless the host has no containerd at all.
+    if not first.facts["containerd"]["version"]:
+        add_installation(first, plan, settings, "none")
     plan.add_step(first, f"Restore the cluster as it was at {manifest['created']}", "data-loss")
     plan.add_to_group(first, "needs_restore")
     plan.add_step(

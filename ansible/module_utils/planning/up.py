@@ -1,7 +1,13 @@
 """Plans the steps of up.yml. A host is added to a group only if its play has work for the host."""
 
 from ansible.module_utils.node import marks
-from ansible.module_utils.planning import versions
+from ansible.module_utils.planning import (
+    backup,
+    containerd_versions,
+    encryption,
+    kubelets,
+    versions,
+)
 from ansible.module_utils.planning.cluster_state import ClusterState, Host, Json
 from ansible.module_utils.planning.containerd import REPLACE_CONFIG_STEP, replaces_custom_config
 from ansible.module_utils.planning.plan import Plan
@@ -18,7 +24,17 @@ _ADDON_STEPS = {
 }
 
 #: How the steps begin that update a joined host and restart nothing.
-_HARMLESS_UPDATES = ("Hold the Kubernetes packages", "Renew the signing key", "Configure kubeadm")
+_HARMLESS_UPDATES = (
+    "Configure kubeadm",
+    "Configure NetworkManager",
+    "Configure the backup timer",
+    "Configure the certificate",
+    "Configure the control plane's files",
+    "Configure the trusted certificates",
+    "Hold the Kubernetes packages",
+    "Install age",
+    "Renew the signing key",
+)
 
 
 class UpPlanner:
@@ -33,6 +49,7 @@ class UpPlanner:
         plan.variables.update(
             installing=[],
             reconfiguring=[],
+            replacing_containerd=[],
             stale_nodes=[],
             new_etcd_members=[],
             outdated_addons=[],
@@ -44,21 +61,25 @@ class UpPlanner:
         )
 
     def add_steps(self, removals: list[Removal]) -> None:
-        state, plan = self._state, self._plan
+        state, plan, settings = self._state, self._plan, self._settings
+        has_new_key = encryption.add_key_sharing(state, plan, settings, rotates=False)
         if state.is_initialized and not state.cluster:
             self._recover_control_plane()
             return
+        self._record_hosts()
         self._remove_stale_members()
         add_removals(state, plan, [each for each in removals if not each.goes_last], "first")
         for host in self._upgrade.kubelets:
             if "containerd" in _outdated(host, "services"):
                 plan.add_step(host, "Configure containerd", "restart")
                 plan.add_to_group(host, "needs_containerd_config")
-        add_upgrade(state, plan, self._upgrade, self._version)
+        add_upgrade(state, plan, self._upgrade, settings)
         self._update_joined_hosts()
+        starts_verifying = self._secure(has_new_key, removals)
         for host in state.new_hosts:
             self._add_new_host(host)
-        self._update_addons()
+        containerd_versions.warn_of_old_versions(state, plan, settings)
+        self._update_addons(starts_verifying)
         if state.cluster and state.cluster["is_restored"]:
             plan.add_step(
                 None, "Restart kube-proxy and CoreDNS, which may predate the restore", "restart"
@@ -67,7 +88,7 @@ class UpPlanner:
         add_removals(state, plan, [each for each in removals if each.goes_last], "last")
         if self._settings["pod_network"] == "bridge":
             self._update_pod_routes(removals)
-        self._record_hosts()
+        backup.add_first_scheduled(state, plan, settings)
         if plan.has_steps or len(self._settings["path"]) > 1:
             plan.add_to_group(state.primary, "runs_cluster_tasks")
         # An upgrade renews the admin's certificate.
@@ -83,6 +104,25 @@ class UpPlanner:
         self._plan.add_step(None, "Wait for the API server, which does not answer", "none")
         for host in self._state.hosts:
             self._plan.add_to_group(host, "needs_second_probe")
+
+    def _secure(self, has_new_key: bool, removals: list[Removal]) -> bool:
+        """Returns whether the API servers start to verify the kubelets."""
+        state, plan = self._state, self._plan
+        kept = [
+            host for host in state.joined_control_plane if host not in self._upgrade.control_plane
+        ]
+        # The repair of an interrupted upgrade reconfigures no API server of the other version.
+        if any(versions.runs_other_api_server(host, self._version) for host in kept):
+            if has_new_key or (self._settings["verify_kubelets"] and not state.verifies_kubelets):
+                step = (
+                    "Then encrypt Secrets and verify kubelets, restarting each API server in turn"
+                )
+                plan.add_step(None, step, "restart")
+            return False
+        if has_new_key:
+            leaving = {*stale_members(state), *(removal.etcd for removal in removals)}
+            encryption.add_reencryption(state, plan, leaving)
+        return kubelets.add_verification(state, plan, self._settings)
 
     def _remove_stale_members(self) -> None:
         state, plan = self._state, self._plan
@@ -151,7 +191,7 @@ class UpPlanner:
         has_other_version = versions.runs_other_api_server(host, self._version)
         if self._has_new_api_server_settings(host) and not has_other_version:
             plan.variables["reconfiguring"].append(host.name)
-            steps.append("Reconfigure the API server")
+            steps.append("Reconfigure the control plane")
         if state.cluster and not state.node(host):
             plan.variables["restart"][host.name].append("the kubelet")
             steps.append("Restart the kubelet, to register its Node again")
@@ -235,6 +275,7 @@ class UpPlanner:
             plan.add_to_group(host, "needs_cleanup")
         for step in self._package_steps(host):
             plan.add_step(host, step, "none")
+        containerd_versions.add_installation(host, plan, self._settings, "none")
         if replaces_custom_config(host):
             plan.add_step(host, REPLACE_CONFIG_STEP, "restart")
         if not state.is_initialized and host is state.primary:
@@ -265,22 +306,26 @@ class UpPlanner:
                 plan.add_to_group(host, "needs_route_cleanup")
 
     def _record_hosts(self) -> None:
-        """The record lets a later run reach a host that is no longer in the inventory."""
-        state = self._state
-        wanted = {
-            state.node_names[host.name]: {"host": host.name, "login": host.login}
-            for host in state.hosts
-        }
+        """A later run reaches a removed host by it, and a kubelet's certificate must match it."""
+        state, wanted = self._state, {}
+        for host in state.hosts:
+            node = state.node_names[host.name]
+            # Not the Node's address, which its kubelet chooses.
+            address = (host.facts or state.recorded_hosts.get(node, {})).get("address", "")
+            wanted[node] = {"host": host.name, "login": host.login, "address": address}
         self._plan.variables["recorded_hosts"] = wanted
         nodes = [state.node_names[host.name] for host in state.joined_hosts]
         if any(state.recorded_hosts.get(node) != wanted[node] for node in nodes):
             self._plan.add_step(
-                None, "Record the hosts' names and SSH addresses in the cluster", "none"
+                None, "Record the hosts' names and addresses in the cluster", "none"
             )
+            self._plan.add_to_group(state.primary, "records_hosts")
 
-    def _update_addons(self) -> None:
+    def _update_addons(self, has_new_settings: bool) -> None:
         # `kubeadm init` applies everything but Calico.
         outdated = self._outdated_addons() if self._state.cluster else {"calico"}
+        if has_new_settings:
+            outdated.add("kubeadm")
         if self._settings["pod_network"] != "calico":
             outdated.discard("calico")
         for name, step in _ADDON_STEPS.items():

@@ -3,12 +3,16 @@
 from typing import NamedTuple
 
 from ansible.module_utils.planning import versions
+from ansible.module_utils.planning.backup import add_backup_before_upgrade, add_moves
 from ansible.module_utils.planning.cluster_state import ClusterState, Host, Json
+from ansible.module_utils.planning.containerd_versions import add_installation
 from ansible.module_utils.planning.plan import Effect, Plan
 from ansible.module_utils.planning.versions import minor, numbers
 
 #: How many minor versions a kubelet may be behind the API servers.
 _MAX_SKEW = 3
+#: By Kubernetes minor version that brings a new etcd minor: what all members should run before.
+_ETCD_BEFORE = {34: "3.5.32", 37: "3.6.11"}
 
 
 class UpgradeHosts(NamedTuple):
@@ -36,6 +40,7 @@ def check_upgrade(state: ClusterState, plan: Plan, settings: Json) -> None:
         new_versions = [version for version in path if version not in (running, live["oldest"])]
         _check_published(plan, new_versions, settings["published"])
         _check_unmanaged_nodes(state, plan, wanted)
+        _check_etcd(state, plan, minor(running), minor(wanted))
 
     upgrades_now = any(versions.needs_upgrade(state, host, path[0]) for host in state.joined_hosts)
     # Without the flag, `check_access` has already refused each unreachable host.
@@ -74,6 +79,24 @@ def _check_published(plan: Plan, path: list[str], published: list[str]) -> None:
         plan.refuse(None, "version-unsupported", message, help)
 
 
+def _check_etcd(state: ClusterState, plan: Plan, running: int, wanted: int) -> None:
+    """Only a warning, because the newest patch of the running minor may have no newer etcd."""
+    needed, hosts = _ETCD_BEFORE.get(running + 1), state.joined_control_plane
+    if not needed or wanted == running or len(hosts) == 1:
+        return
+    oldest = min((host.facts["etcd_version"] for host in hosts), key=numbers)
+    if numbers(oldest) < numbers(needed):
+        message = (
+            f"Kubernetes 1.{running + 1} has a new minor version of etcd, and etcd supports a "
+            f"rolling upgrade to that only from {needed}, not from {oldest or 'an unknown version'}"
+        )
+        help = (
+            f"upgrade to the newest patch of 1.{running} first. If that has no newer etcd, this is "
+            "kubeadm's own path; keep a backup off the hosts"
+        )
+        plan.warn("version-unsupported", message, help)
+
+
 def _check_unmanaged_nodes(state: ClusterState, plan: Plan, wanted: str) -> None:
     for name in state.unmanaged_nodes:
         node = state.nodes[name]
@@ -102,22 +125,24 @@ def hosts_to_upgrade(state: ClusterState, path: list[str]) -> UpgradeHosts:
     )
 
 
-def add_upgrade(state: ClusterState, plan: Plan, hosts: UpgradeHosts, version: str) -> None:
+def add_upgrade(state: ClusterState, plan: Plan, hosts: UpgradeHosts, settings: Json) -> None:
     """All API servers are upgraded first, because no kubelet may be newer than any of them."""
+    version = settings["path"][0]
     for host in state.joined_hosts:
         if host in hosts.control_plane or host in hosts.kubelets:
             plan.add_step(host, f"Fetch the packages and images of Kubernetes {version}", "none")
             plan.add_to_group(host, "needs_fetch")
     if hosts.control_plane:
-        _add_control_plane_upgrade(state, plan, hosts.control_plane, version)
+        _add_control_plane_upgrade(state, plan, hosts.control_plane, settings)
     if hosts.control_plane or _is_before_first_drain(state, hosts.kubelets):
         plan.add_to_group(state.primary, "awaits_addons")
     for host in hosts.kubelets:
         pace = "one control plane node at a time" if host.is_control_plane else "in batches"
         step = f"Drain, and restart with the kubelet of {version}, {pace}"
-        _add_drains(state, plan.add_step(host, step, "restart"), [host])
+        add_drains(state, plan.add_step(host, step, "restart"), [host])
+        add_installation(host, plan, settings, "restart")
         plan.add_to_group(host, "needs_kubelet_upgrade")
-    plan.report_fields["upgrade_batches"] = _batches(state, hosts.kubelets)
+    plan.report_fields["upgrade_batches"] = batches(state, hosts.kubelets)
     plan.report_fields["upgrades"] = bool(hosts.control_plane or hosts.kubelets)
 
 
@@ -129,13 +154,13 @@ def _is_before_first_drain(state: ClusterState, kubelets: list[Host]) -> bool:
     return not any(node and node["has_own_cordon"] for node in nodes)
 
 
-def _add_drains(state: ClusterState, effect: Effect, hosts: list[Host]) -> None:
+def add_drains(state: ClusterState, effect: Effect, hosts: list[Host]) -> None:
     for node in filter(None, map(state.node, hosts)):
         effect.add_drain(node)
 
 
-def _batches(state: ClusterState, hosts: list[Host]) -> list[list[str]]:
-    """The nodes that upgrade.yml drains side by side: the first worker alone, then a quarter."""
+def batches(state: ClusterState, hosts: list[Host]) -> list[list[str]]:
+    """The nodes that are drained side by side: the first worker alone, then a quarter."""
     hosts = sorted(hosts, key=lambda host: host.name)
     workers = [state.node_names[host.name] for host in hosts if not host.is_control_plane]
     alone = [state.node_names[host.name] for host in hosts if host.is_control_plane] + workers[:1]
@@ -149,13 +174,14 @@ def add_later_upgrades(state: ClusterState, plan: Plan, path: list[str]) -> None
     plan.report_fields["path"] = path
     for later in path[1:]:
         step = f"Then upgrade to Kubernetes {later}: control plane, add-ons, kubelets"
-        _add_drains(state, plan.add_step(None, step, "restart"), state.joined_hosts)
-        plan.report_fields["upgrade_batches"] = _batches(state, state.joined_hosts)
+        add_drains(state, plan.add_step(None, step, "restart"), state.joined_hosts)
+        plan.report_fields["upgrade_batches"] = batches(state, state.joined_hosts)
 
 
 def _add_control_plane_upgrade(
-    state: ClusterState, plan: Plan, hosts: list[Host], version: str
+    state: ClusterState, plan: Plan, hosts: list[Host], settings: Json
 ) -> None:
+    version = settings["path"][0]
     # One host runs `kubeadm upgrade apply`, unless an earlier run has already finished that.
     first = None
     if len(hosts) == len(state.joined_control_plane):
@@ -165,11 +191,9 @@ def _add_control_plane_upgrade(
         if all(
             versions.runs_other_api_server(host, version) for host in state.joined_control_plane
         ):
-            backup = f"/var/lib/terrakeel/backups/before-{version}.tar.gz"
-            plan.variables["backup"] = backup
-            plan.add_step(first, f"Save etcd and the certificate authorities as {backup}", "none")
-            plan.add_to_group(first, "needs_backup")
+            add_backup_before_upgrade(first, plan, settings)
         plan.add_to_group(first, "upgrades_first")
+    add_moves(state, plan)
     for host in hosts:
         step = f"Upgrade the control plane to {version}, one node at a time, then the add-ons"
         plan.add_step(host, step, "restart")

@@ -9,6 +9,7 @@ use terrakeel_core::cluster::Cluster;
 use terrakeel_core::diagnostic::{Diagnostics, Result};
 
 use crate::platform::aws::plugin::Plugin;
+use crate::platform::kubeadm::kubeconfig::Person;
 use crate::platform::{eks, gce, hosts, kops, kubeadm};
 use crate::request::Request;
 use crate::runner::{self, Context, Platform, SavedPlan, Verified};
@@ -68,9 +69,9 @@ pub fn status(request: Request, identity: &Identity, smoke_image: Option<&str>) 
             let admins =
                 unmanaged::bound_admins(&*api.kubernetes, &Expected::releases_of(cx.cluster).releases);
             unmanaged::report(&mut health, vec![admins], gce::unmanaged::open_ports(&cx));
-            let named =
-                Cluster::Kubeadm(Box::new(kubeadm::health::with_node_names(&*api.kubernetes, cluster)?));
-            complete(&cx, health, &named, &api.kubernetes, smoke_image)
+            let named = kubeadm::health::with_node_names(&*api.kubernetes, cluster)?;
+            health.warnings.append(kubeadm::backups::warnings(&*api.kubernetes, &named)?);
+            complete(&cx, health, &Cluster::Kubeadm(Box::new(named)), &api.kubernetes, smoke_image)
         }
     }
 }
@@ -93,7 +94,13 @@ fn complete<P: Platform>(
     Ok(health)
 }
 
-pub fn kubeconfig(request: Request, identity: &Identity, plugin: Plugin) -> Result<Kubeconfig> {
+/// `person` is only for kubeadm.
+pub fn kubeconfig(
+    request: Request,
+    identity: &Identity,
+    plugin: Plugin,
+    person: Option<&Person>,
+) -> Result<Kubeconfig> {
     match request.cluster {
         Cluster::Eks(cluster) => eks::kubeconfig::look_up(
             request.clients,
@@ -105,6 +112,8 @@ pub fn kubeconfig(request: Request, identity: &Identity, plugin: Plugin) -> Resu
         Cluster::Kops(cluster) => {
             kops::kubeconfig::for_user(&kops::connect(request, cluster, identity)?, identity, plugin)
         }
-        Cluster::Kubeadm(cluster) => kubeadm::kubeconfig_for_user(&mut kubeadm::connect(request, cluster)),
+        Cluster::Kubeadm(cluster) => {
+            kubeadm::kubeconfig::for_user(&mut kubeadm::connect(request, cluster), person)
+        }
     }
 }

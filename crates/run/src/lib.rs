@@ -31,6 +31,9 @@ pub use console::Console;
 pub use platform::aws::account::verify_caller;
 pub use platform::aws::plugin::Plugin;
 pub use platform::eks::kubeconfig::look_up as eks_kubeconfig;
-pub use platform::maintenance::{Certificate, backup, certificate_findings, certs, restore};
+pub use platform::kubeadm::kubeconfig::Person;
+pub use platform::maintenance::{
+    Certificate, Restore, backup, certificate_findings, certs, patch, restore, rotate_key,
+};
 pub use request::{Options, Request};
 pub use runner::{SavedPlan, Verified};

@@ -1,5 +1,6 @@
 //! `platform: hosts` and `platform: gce`.
 
+mod addons;
 mod gce;
 mod hosts;
 
@@ -87,12 +88,14 @@ fn the_full_specs_are_valid_formatted_and_lint_free() {
 
 mod comparison {
     use crate::examples::assert_plain;
-    use crate::support::{Project, Rendered, scenarios};
+    use crate::support::{Project, Rendered, scenarios, shared};
 
     #[test]
     #[ignore = "needs ../shared"]
     fn the_scenarios_check_and_render_as_written() {
-        for scenario in ["hosts-", "gce-"].into_iter().flat_map(scenarios) {
+        for scenario in
+            ["hosts-", "gce-"].into_iter().flat_map(scenarios).chain(shared("scenarios/planned", "hosts-"))
+        {
             let run = Project::empty().run_json(&["check", scenario.to_str().unwrap()]).exits(0);
             assert_eq!(run.findings(), [""; 0]);
             assert_plain(&Rendered::of_file(&scenario));

@@ -13,6 +13,7 @@
     checksum: sha256:{{ calico_manifest_sha256 }}
     dest: /etc/kubernetes/calico/calico.yaml
     mode: "0644"
+  environment: "{{ cluster_download_environment }}"
   register: addons_download
   until: addons_download is succeeded
   retries: 2

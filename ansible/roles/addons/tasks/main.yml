@@ -1,7 +1,6 @@
 ---
 - name: Apply what has changed or gone missing
-  environment:
-    KUBECONFIG: /etc/kubernetes/admin.conf
+  environment: "{{ cluster_admin_environment }}"
   block:
     - name: Delete join credentials that an interrupted run left
       join_credentials:

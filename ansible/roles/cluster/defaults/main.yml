@@ -4,7 +4,7 @@
 # These are fixed once the cluster exists.
 pod_cidr: 10.244.0.0/16
 service_cidr: 10.96.0.0/12
-pod_network: calico # or bridge, or none
+pod_network: calico # or bridge; or cilium or none, which these playbooks do not install
 calico_encapsulation: vxlan # or ipip
 bridge_encapsulation: none # or vxlan, if the nodes are not in one subnet
 
@@ -26,11 +26,32 @@ api_extra_names: [] # for the API server's certificate
 
 kubernetes_package_mirror: https://pkgs.k8s.io
 registry_mirrors: {} # maps a registry's host, or "*", to a URL
+# Maps a registry's host to a `username`, and to the `password_variable` in your environment.
+registry_credentials: {}
+containerd_package_mirror: https://download.docker.com
+# From each Kubernetes version on, the oldest containerd that supports it.
+containerd_minimums: {"1.35": 1.7.28, "1.36": 2.2.0}
+
+proxy_http: ""
+proxy_https: ""
+proxy_exceptions: [] # for NO_PROXY, besides the cluster's own names and CIDRs
+trusted_certificates: [] # further CAs for the hosts, each as PEM
 
 containerd_settings: {} # for the CRI plugin
 kubelet_settings: {}
 kube_proxy_settings: {}
 api_server_arguments: {}
+controller_manager_arguments: {}
+scheduler_arguments: {}
+etcd_arguments: {}
+control_plane_files: {} # maps a name in /etc/kubernetes/files to its text
+control_plane_volumes: {} # maps a path to the `components` that mount it, and whether it is `writable`
+verify_kubelets: true # false leaves the kubelets' serving certificates to your own settings
+
+backup_schedule: "" # hourly, daily or weekly
+backup_keep: 7
+backup_recipients: [] # public keys of age
+backup_copy_command: "" # a shell script that gets the archive as $1
 
 # Per host or group. node_address may also be set, to the IPv4 address that the cluster uses.
 node_labels: {}

@@ -18,3 +18,8 @@
     config: "{{ lookup('template', 'kubeadm/control-plane.yaml.j2') }}"
     ca_certificate: "{{ init_ca.certificate }}"
     record: "{{ cluster_record }}"
+
+# The kubelet's serving certificate is approved only for a recorded address.
+- name: Record the hosts in the cluster
+  applied_record:
+    hosts: "{{ probe_plan.recorded_hosts }}"

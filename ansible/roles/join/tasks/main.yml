@@ -2,8 +2,7 @@
 - name: Delete the Nodes that earlier machines or attempts left behind
   ansible.builtin.command:
     argv: "{{ ['kubectl', 'delete', 'node', '--ignore-not-found'] + probe_plan.stale_nodes }}"
-  environment:
-    KUBECONFIG: /etc/kubernetes/admin.conf
+  environment: "{{ cluster_admin_environment }}"
   delegate_to: "{{ probe_state.primary }}"
   run_once: true
   changed_when: true
@@ -27,6 +26,14 @@
   run_once: true
   no_log: true
 
+- name: Read the key that encrypts Secrets, and your own files in the pki directory
+  custom_files:
+  delegate_to: "{{ probe_state.primary }}"
+  run_once: true
+  register: join_custom
+  no_log: true
+  when: probe_plan.new_etcd_members | length > 0
+
 - name: Join
   block:
     - name: Create the join credentials
@@ -44,6 +51,7 @@
         ca_certificate: "{{ lookup('file', cluster_ca_file) }}"
         token: "{{ join_secrets.token }}"
         certificate_key: "{{ join_secrets.certificate_key if cluster_is_control_plane else omit }}"
+        custom_files: "{{ join_custom.files if cluster_is_control_plane else omit }}"
         record: "{{ cluster_record }}"
       throttle: 1
       when: cluster_is_control_plane

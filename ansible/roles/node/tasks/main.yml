@@ -1,7 +1,7 @@
 ---
 - name: Install packages
   ansible.builtin.include_tasks: packages.yml
-  when: inventory_hostname in probe_plan.installing
+  when: inventory_hostname in probe_plan.installing + probe_plan.replacing_containerd
 
 - name: Validate the settings
   ansible.builtin.import_tasks: validate.yml
@@ -11,10 +11,8 @@
   managed_services:
     services: "{{ cluster_services }}"
     restart: "{{ probe_plan.restart[inventory_hostname] }}"
+    secrets: "{{ cluster_registry_auths.values() | list }}"
 
-- name: Reconfigure the control plane
-  control_plane_update:
-    config: "{{ cluster_kubeadm_file }}"
-    digest: "{{ cluster_digests.kubeadm }}"
-    timeout: "{{ wait_seconds }}"
-  when: inventory_hostname in probe_plan.reconfiguring
+- name: Reconfigure
+  ansible.builtin.import_tasks: reconfigure.yml
+  when: inventory_hostname in probe_plan.reconfiguring and node_reconfigures | default(true)

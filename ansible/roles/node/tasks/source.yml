@@ -1,8 +1,14 @@
 ---
+- name: Trust the further certificate authorities
+  managed_services:
+    services: ["{{ cluster_trust_service }}"]
+  when: trusted_certificates | length > 0
+
 # The key comes first, because a source without its key would break apt.
 - name: Fetch the signing key of the Kubernetes packages
   signing_key:
     repositories: "{{ cluster_key_repositories }}"
+  environment: "{{ cluster_download_environment }}"
   register: node_key
   until: node_key is succeeded
   retries: 3

@@ -1,9 +1,8 @@
 ---
-- name: Check the version of Ansible
-  ansible.builtin.fail:
-    msg: These playbooks need ansible-core 2.19 or later, not {{ ansible_version.full }}. Try `pipx install ansible-core`.
-  run_once: true
-  when: ansible_version.full is version('2.19', '<')
+- name: Check the settings
+  ansible.builtin.import_role:
+    name: cluster
+    tasks_from: validate
 
 # A host that fails here stays in the play, so that the plan can report all problems together.
 - name: Wait for SSH
@@ -20,6 +19,7 @@
     ssh_address: "{{ ansible_host | default(inventory_hostname) }}"
     virtual_ip: "{{ api_virtual_ip if cluster_is_control_plane else '' }}"
     api_address: "{{ api_virtual_ip or api_load_balancer }}"
+    encryption_config: "{{ cluster_encryption_config }}"
     cloud_init_wait: "{{ ssh_wait_seconds }}"
     api_wait: "{{ wait_seconds if probe_after_recovery else 0 }}"
   # A jump host's sshd drops new connections once ten are logging in.
@@ -46,6 +46,7 @@
 - name: Look up the published versions on the upgrade path
   published_versions:
     repositories: "{{ probe_minors | map('package_repository', kubernetes_package_mirror) }}"
+  environment: "{{ cluster_download_environment }}"
   delegate_to: "{{ probe_state.primary }}"
   run_once: true
   register: probe_published
@@ -61,12 +62,19 @@
   signing_key:
     repositories: "{{ cluster_key_repositories }}"
     check_only: true
+  environment: "{{ cluster_download_environment }}"
   register: probe_key
   check_mode: false
   ignore_errors: true
   when:
     - probe_purpose == 'up' and probe_state.host_states[inventory_hostname] == 'member'
     - not ansible_facts.node.has_valid_key
+
+- name: Try the ports that a firewall may block
+  blocked_ports:
+    targets: "{{ probe_state.ports_to_test[inventory_hostname] }}"
+  register: probe_ports
+  when: probe_purpose == 'up' and inventory_hostname in probe_state.ports_to_test
 
 - name: Work out the desired state of the host
   ansible.builtin.set_fact:
@@ -75,7 +83,7 @@
 
 - name: Gather the facts that only this playbook needs
   ansible.builtin.include_tasks: "{{ probe_purpose }}.yml"
-  when: probe_purpose in ['backup', 'certs', 'restore']
+  when: probe_purpose in ['backup', 'certs', 'patch', 'restore']
 
 - name: Plan
   run_once: true

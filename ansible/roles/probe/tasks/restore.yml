@@ -2,6 +2,7 @@
 - name: Verify the backup
   backup_file:
     path: "{{ backup_path | mandatory('name the backup, with -e backup_path=FILE') }}"
+    identity: "{{ backup_identity | default('') }}"
   register: probe_backup
   run_once: true
 
@@ -22,7 +23,11 @@
       backup: "{{ probe_backup.backup }}"
       api: "{{ cluster_api_address if probe_state.can_render_templates else '' }}"
       discards_data: "{{ discard_present_data | default(false) | bool }}"
-      api_server_arguments: "{{ api_server_arguments }}"
+      arguments:
+        the API server: "{{ api_server_arguments }}"
+        the controller manager: "{{ controller_manager_arguments }}"
+        the scheduler: "{{ scheduler_arguments }}"
+        etcd: "{{ etcd_arguments }}"
       hosts: >-
         {{ dict(probe_state.inspected_hosts
         | zip(probe_state.inspected_hosts | map('extract', hostvars, 'probe_restore_facts'))) }}

@@ -23,6 +23,12 @@ probe_settings:
   virtual_ip: "{{ api_virtual_ip }}"
   load_balancer: "{{ api_load_balancer }}"
   fixed: "{{ cluster_fixed }}"
+  containerd_minimum: "{{ cluster_containerd_minimum }}"
+  registry_credentials: "{{ registry_credentials }}"
+  encryption_config: "{{ cluster_encryption_config }}"
+  verify_kubelets: "{{ verify_kubelets | bool }}"
+  encrypts_backups: "{{ backup_recipients | length > 0 }}"
+  backup_digest: "{{ cluster_backup_settings | digest if backup_schedule else '' }}"
   kubeconfig: "{{ cluster_kubeconfig_file | kubeconfig_summary }}"
   api_url: "{{ cluster_api_url if probe_can_compare else '' }}"
   digests: "{{ cluster_digests if probe_can_compare else {} }}"
@@ -32,6 +38,7 @@ probe_wanted_here:
   other_packages: "{{ cluster_other_packages }}"
   package_source: "{{ [cluster_package_source] | service_digests }}"
   renewed_key: "{{ {'is_found': probe_key.is_valid | default(false), 'error': probe_key.msg | default('')} }}"
+  blocked_ports: "{{ probe_ports.blocked if inventory_hostname in probe_state.ports_to_test and probe_purpose == 'up' else [] }}"
   kubelet_settings: "{{ cluster_kubelet_settings }}"
   marks:
     # kubeadm sets this label only once, and a Node that registers again lacks it.

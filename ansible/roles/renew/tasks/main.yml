@@ -15,4 +15,5 @@
     config: "{{ cluster_kubeadm_file }}"
     kubelet_kubeconfig: "{{ renew_kubeconfig.stdout | default(omit) }}"
     kubelet_port: "{{ cluster_kubelet_settings.port | default(10250) }}"
+    has_approver: "{{ probe_plan.has_approver }}"
     timeout: "{{ wait_seconds }}"

@@ -22,8 +22,7 @@
 - name: Delete the Node of {{ retire_node.name }}
   ansible.builtin.command:
     argv: [kubectl, delete, node, --ignore-not-found, "{{ retire_node.name }}"]
-  environment:
-    KUBECONFIG: /etc/kubernetes/admin.conf
+  environment: "{{ cluster_admin_environment }}"
   register: retire_deletion
   until: retire_deletion.rc == 0
   retries: 10

@@ -1,4 +1,8 @@
 ---
+- name: Write the files that the new manifests mount
+  managed_services:
+    services: ["{{ cluster_files_service }}"]
+
 - name: Run kubeadm upgrade
   control_plane_upgrade:
     version: "{{ cluster_version }}"

@@ -11,32 +11,14 @@
     - cluster_is_control_plane
     - upgrade_node.ready or not upgrade_node.has_own_cordon
 
-- name: Wait until every kube-proxy receives endpoint changes
-  proxies_current:
-    metrics_port: "{{ cluster_proxy_metrics_port }}"
-    timeout: "{{ wait_seconds }}"
-  delegate_to: "{{ probe_state.primary }}"
-  run_once: true
-
-- name: Cordon the batch
-  nodes_cordoned:
-    allow_destroy: "{{ allow_destroy }}"
-    nodes: "{{ upgrade_batch }}"
-    timeout: "{{ wait_seconds }}"
-  delegate_to: "{{ probe_state.primary }}"
-  run_once: true
-
-- name: Drain the node
-  node_drain:
-    node: "{{ cluster_node_name }}"
-    state: drained
-    allow_destroy: "{{ allow_destroy }}"
-    timeout: "{{ wait_seconds }}"
-  delegate_to: "{{ probe_state.primary }}"
+- name: Drain
+  ansible.builtin.import_role:
+    name: drain
 
 - name: Upgrade the kubelet's configuration
   ansible.builtin.command:
     argv: "{{ ['kubeadm', 'upgrade', 'node'] + upgrade_options }}"
+  environment: "{{ cluster_direct_environment }}"
   changed_when: true
   when: not cluster_is_control_plane
 
@@ -50,18 +32,9 @@
     timeout: "{{ wait_seconds }}"
   when: cluster_is_control_plane
 
-- name: Uncordon the node once the new kubelet is Ready
-  node_drain:
-    node: "{{ cluster_node_name }}"
-    state: uncordoned
-    version: "{{ cluster_version }}"
-    timeout: "{{ wait_seconds }}"
-  delegate_to: "{{ probe_state.primary }}"
-
-- name: Check the cluster
-  cluster_ready:
-    nodes: "{{ upgrade_batch }}"
-    with_rollouts: true
-    timeout: "{{ wait_seconds }}"
-  delegate_to: "{{ probe_state.primary }}"
-  run_once: true
+- name: Uncordon
+  ansible.builtin.import_role:
+    name: drain
+    tasks_from: uncordon
+  vars:
+    drain_awaited_version: "{{ cluster_version }}"

@@ -1,3 +1,4 @@
 ---
-upgrade_options: "{{ ['--ignore-preflight-errors=SystemVerification'] if cluster_keeps_cgroup_v1 else [] }}"
-upgrade_batch: "{{ ansible_play_batch | map('extract', probe_state.node_names) }}"
+upgrade_options: >-
+  {{ (['--ignore-preflight-errors=SystemVerification'] if cluster_keeps_cgroup_v1 else [])
+  + (['--patches', cluster_patches_directory] if cluster_is_control_plane and cluster_etcd_volumes else []) }}

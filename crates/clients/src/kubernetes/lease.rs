@@ -17,6 +17,8 @@ const NAME: &str = "terrakeel";
 const RENEWAL: Duration = Duration::from_secs(5);
 /// Long enough for an API server to restart.
 const SECONDS: i32 = 60;
+/// What a control plane node asks for while it renews its certificates, and restarts the API server that it uses.
+const MAX_SECONDS: i32 = 300;
 
 pub trait Leases {
     /// A Lease that `holder` has already is taken at once, so no two running programs may have one name. Another
@@ -199,7 +201,7 @@ fn described(lease: &coordination::Lease) -> Option<String> {
 
 fn duration_of(lease: &coordination::Lease) -> Duration {
     let seconds = lease.spec.as_ref().and_then(|spec| spec.lease_duration_seconds).unwrap_or(SECONDS);
-    Duration::from_secs(seconds.clamp(1, SECONDS).unsigned_abs().into())
+    Duration::from_secs(seconds.clamp(1, MAX_SECONDS).unsigned_abs().into())
 }
 
 fn busy(holder: &str) -> Diagnostics {

@@ -142,6 +142,15 @@ impl<'a> Check<'a> {
         url.value.clone()
     }
 
+    /// The message leaves out what was written, which may be the secret itself.
+    pub fn environment_variable(&mut self, name: &Located<String>) -> String {
+        if !consists_of(name, "_", 200) || name.starts_with(|c: char| c.is_ascii_digit()) {
+            let help = "write the name alone, such as `DB_PASSWORD`, with no `$`";
+            self.invalid(&name.span, "this is not the name of an environment variable", help);
+        }
+        name.value.clone()
+    }
+
     /// Warns if a cluster inherits something that only one cluster can have. `remedy` is what to give it instead.
     pub fn not_inherited(&mut self, spec: &Spec, at: &Span, what: &str, remedy: &str) {
         // A file that extends another without renaming the cluster describes the same cluster.

@@ -2,7 +2,7 @@
 
 use super::check::{Check, Unique, consists_of, is_dns_label, is_word};
 use super::{SecretValue, names, secret_values};
-use crate::spec::{self, Field, Located, Platform, Settings, Spec};
+use crate::spec::{self, Cni, Field, Located, Platform, Settings, Spec};
 
 /// Helm leaves room for the suffixes that charts add.
 const MAX_NAME_LENGTH: usize = 53;
@@ -22,8 +22,13 @@ pub struct HelmRelease {
 
 pub fn releases(spec: &Spec, check: &mut Check) -> Vec<HelmRelease> {
     let helm = spec.helm.or_default();
-    // On EKS, the charts of add-ons also come from the repository.
-    if check.platform != Platform::Eks && !helm.releases.is_written() {
+    let has_cilium = spec.network.or_default().cni.value() == Some(&Cni::Cilium);
+    let has_addon_charts = match check.platform {
+        Platform::Eks => true,
+        Platform::Kops => false,
+        Platform::Hosts | Platform::Gce => spec.addons.is_written() || has_cilium,
+    };
+    if !has_addon_charts && !helm.releases.is_written() {
         check.ineffective(&helm.repository, "without releases", "add `releases`");
     }
     let mut resource_names = Unique::default();

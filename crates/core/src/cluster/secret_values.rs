@@ -85,11 +85,7 @@ fn source(secret: &Located<spec::SecretValue>, check: &mut Check) -> Option<Secr
     }
     // The messages leave out what was written, which may be the secret itself.
     if let Some(name) = secret.env.get() {
-        if !consists_of(name, "_", 200) || name.starts_with(|c: char| c.is_ascii_digit()) {
-            let help = "write the name alone, such as `DB_PASSWORD`, with no `$`";
-            check.invalid(&name.span, "this is not the name of an environment variable", help);
-        }
-        return Some(SecretSource::Environment(name.value.clone()));
+        return Some(SecretSource::Environment(check.environment_variable(name)));
     }
     if let Some(id) = secret.aws_secret.get() {
         let is_secret = |id: &str| is_aws_id(id, "secretsmanager", "secret:", "/_+=.@-");

@@ -455,6 +455,14 @@ macro_rules! declare_codes { ($($module:ident => $check:ident,)*) => { codes! {
                 `kubeadm reset` on it, or shut it down for good and remove it from the spec. If its data \
                 cannot be backed up and you do not need it, pass `--discard-present-data`.",
         }
+        BackupFailed {
+            cause: "A control plane node could not write its last scheduled backup, or could not copy it off the host.",
+            remedy: "Read `journalctl -u terrakeel-backup` on that node. `systemctl start terrakeel-backup` tries again.",
+        }
+        BackupOverdue {
+            cause: "A control plane node has recorded no backup for longer than `backups.schedule` allows.",
+            remedy: "Run `terrakeel up`, which repairs the timer, and read `journalctl -u terrakeel-backup` on that node.",
+        }
         CertificateExpiring {
             cause: "A certificate expires within 30 days, or a CA within a year.",
             remedy: "With kubeadm, run `terrakeel certs --renew`. That does not renew a CA: for one, \

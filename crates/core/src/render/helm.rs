@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value as Json;
 
 use super::{Files, Module, Root, output, rbac, secret_values, terraform};
-use crate::cluster::{Common, Storage};
+use crate::cluster::{Common, HelmRelease, Storage};
 use crate::hcl::{Block, Expr, Object, call, code, list};
 use crate::platform::PlatformCluster;
 use crate::spec::{Platform, Settings, expression_of};
@@ -16,22 +16,33 @@ const FILE: &str = "helm-values";
 
 /// `created` are the namespaces that this root module creates. Each release depends on `dependencies`.
 pub fn render(module: &mut Module, cluster: &Common, created: &BTreeSet<&str>, dependencies: &[String]) {
-    for release in &cluster.releases {
-        let values =
-            (!release.values.is_empty()).then(|| list([call("yamlencode", values_object(&release.values))]));
-        let block = Block::resource("helm_release", &release.resource_name)
-            .set("name", &release.name)
-            .set("namespace", rbac::namespace(created, &release.namespace))
-            .set("create_namespace", true)
-            .set("repository", &release.repository)
-            .set("chart", &release.chart)
-            .set("version", &release.version)
-            .set("atomic", true)
-            .set("timeout", release.timeout_seconds)
-            .set_some("values", values);
-        let block = secret_values::add_to(block, &release.secrets).depends_on(dependencies);
-        module.terraform(&format!("release-{}", release.name), [block]);
+    for own in &cluster.releases {
+        module.terraform(&format!("release-{}", own.name), [release(own, created, dependencies)]);
     }
+}
+
+pub(crate) fn release(release: &HelmRelease, created: &BTreeSet<&str>, dependencies: &[String]) -> Block {
+    let values =
+        (!release.values.is_empty()).then(|| list([call("yamlencode", values_object(&release.values))]));
+    let block = Block::resource("helm_release", &release.resource_name)
+        .set("name", &release.name)
+        .set("namespace", rbac::namespace(created, &release.namespace))
+        .set("create_namespace", true)
+        .set("repository", &release.repository)
+        .set("chart", &release.chart)
+        .set("version", &release.version)
+        .set("atomic", true)
+        .set("timeout", release.timeout_seconds)
+        .set_some("values", values);
+    secret_values::add_to(block, &release.secrets).depends_on(dependencies)
+}
+
+/// Writes a chart that installs each of its values under `objects`, and returns its path.
+pub(crate) fn chart_of_objects(module: &mut Module, name: &str) -> Expr {
+    let template = "{{- range .Values.objects }}\n---\n{{ toYaml . }}\n{{- end }}\n";
+    module.text(&format!("{name}/Chart.yaml"), format!("apiVersion: v2\nname: {name}\nversion: 1.0.0\n"));
+    module.text(&format!("{name}/templates/objects.yaml"), template.to_owned());
+    code(format!("\"${{path.module}}/{name}\""))
 }
 
 pub(crate) fn values_object(values: &Settings) -> Object {

@@ -1,4 +1,4 @@
-//! Namespaces, and the RBAC bindings of the groups that aws-iam-authenticator maps people to.
+//! Namespaces and RBAC bindings. On AWS, these bind the groups that aws-iam-authenticator maps people to.
 
 use std::collections::BTreeSet;
 
@@ -24,7 +24,10 @@ pub(crate) fn namespaces(names: BTreeSet<&str>) -> impl Iterator<Item = Block> {
 /// `created` are the namespaces that this root module creates.
 pub(crate) fn bindings(members: &[Member], created: &BTreeSet<&str>) -> Vec<Block> {
     let grants: BTreeSet<_> = members.iter().flat_map(grants).collect();
-    grants.into_iter().map(|(level, scope)| binding(level, scope, created)).collect()
+    grants
+        .into_iter()
+        .map(|(level, scope)| binding(level, scope, [("Group", group(level, scope))], created))
+        .collect()
 }
 
 /// The groups that a member is mapped to.
@@ -52,7 +55,15 @@ fn group(level: Level, scope: Option<&str>) -> String {
     scope.map_or_else(|| format!("terrakeel:{level}"), |namespace| format!("terrakeel:{level}:{namespace}"))
 }
 
-fn binding(level: Level, scope: Option<&str>, created: &BTreeSet<&str>) -> Block {
+/// Each subject is a kind and a name.
+pub(crate) fn binding(
+    level: Level,
+    scope: Option<&str>,
+    subjects: impl IntoIterator<Item = (&'static str, String)>,
+    created: &BTreeSet<&str>,
+) -> Block {
+    let role =
+        if level == Level::Admin && scope.is_none() { "cluster-admin".to_owned() } else { level.to_string() };
     let rbac_object = |block: &str, kind: &str, name: String| {
         Block::new(block).set("api_group", "rbac.authorization.k8s.io").set("kind", kind).set("name", name)
     };
@@ -63,8 +74,8 @@ fn binding(level: Level, scope: Option<&str>, created: &BTreeSet<&str>) -> Block
         .set_some("namespace", scope.map(|name| namespace(created, name)));
     Block::resource(kind, &names::identifier(&format!("{level} {}", scope.unwrap_or_default())))
         .nest(metadata)
-        .nest(rbac_object("role_ref", "ClusterRole", level.to_string()))
-        .nest(rbac_object("subject", "Group", group(level, scope)))
+        .nest(rbac_object("role_ref", "ClusterRole", role))
+        .nest_all(subjects.into_iter().map(|(kind, name)| rbac_object("subject", kind, name)))
 }
 
 /// Refers to the namespace's resource if there is one, so that Terraform creates the namespace first.

@@ -7,16 +7,19 @@ use super::{ChartValues, List, Named, OrList, Raw, Reference};
 section! {
     Addon {
         /// An exact add-on or chart version. Default: the one pinned in `terrakeel.lock`.
-        #[on(Eks)]
+        #[on(Eks, Hosts, Gce)]
         version: String,
         /// The EKS add-on's configuration or the chart's values, which override terrakeel's. A chart value may be `{terraform: EXPRESSION}`.
-        #[on(Eks)]
+        #[on(Eks, Hosts, Gce)]
         values: ChartValues,
+        /// The addresses that Services of type LoadBalancer get, each a CIDR or `FIRST-LAST`. Required for metallb, and only for it.
+        #[on(Hosts)]
+        addresses: List<String>,
         /// Additional fields for the add-on's block in the kops Cluster manifest.
         #[on(Kops)]
         kops: Raw,
         /// The Helm repository, `https://` or `oci://`. Helm add-ons only.
-        #[on(Eks)]
+        #[on(Eks, Hosts, Gce)]
         repository: String,
         /// How the add-on gets its IAM role. Default: `eks.identity`.
         #[on(Eks)]

@@ -38,7 +38,7 @@ section! {
         /// The CIDR of pods, of which each node gets a /24. It cannot change later. Default: 10.244.0.0/16; on kops, 100.96.0.0/11.
         #[on(Kops, Hosts, Gce)]
         pod_cidr: String,
-        /// The CNI plugin, which cannot change later. With kubeadm: `calico` (the default), `bridge`, or `none` to install your own. On kops: `cilium` (the default), `calico`, `amazon-vpc` or `kubenet`.
+        /// The CNI plugin, which cannot change later. With kubeadm: `calico` (the default), `cilium`, `bridge`, or `none` to install your own. On kops: `cilium` (the default), `calico`, `amazon-vpc` or `kubenet`.
         #[on(Kops, Hosts, Gce)]
         cni: Cni,
         /// Settings for Calico.

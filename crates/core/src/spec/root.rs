@@ -3,9 +3,9 @@
 use super::read::choice;
 use super::section::section;
 use super::{
-    Addon, Api, AutoMode, Capability, Capacity, ControlPlane, FargateProfile, Form, Helm, HybridNodes,
-    Identity, IdentityProvider, Kops, Kubeadm, List, Mirrors, Named, Network, Platform, Pool, Reference,
-    Rule, ServiceAccount, Ssh,
+    Addon, Api, AutoMode, Backups, Capability, Capacity, ControlPlane, FargateProfile, Form, Helm,
+    HybridNodes, Identity, IdentityProvider, Kops, Kubeadm, List, Mirrors, Named, Network, Platform, Pool,
+    Proxy, Reference, Rule, ServiceAccount, Ssh,
 };
 
 section! {
@@ -60,16 +60,20 @@ section! {
         /// Where the nodes download packages and images from. Default: upstream.
         #[on(Hosts, Gce)]
         mirrors: Mirrors,
+        /// The HTTP proxy through which the nodes download packages and images.
+        #[on(Hosts, Gce)]
+        proxy: Proxy,
+        /// Encrypted backups on a timer. Default: none.
+        #[on(Hosts, Gce)]
+        backups: Backups,
         /// Groups of nodes, by name. Default: one pool called `default`; none with Fargate or Auto Mode; none on hosts, where the control plane nodes then run pods.
         pools: Named<Pool>,
         /// Fargate profiles, by name, which select the pods that run on Fargate.
         #[on(Eks)]
         fargate: Named<FargateProfile>,
         /// Who may use the cluster.
-        #[on(Eks, Kops)]
         access: List<Access>,
         /// Add-ons, by name: `{}` for the defaults, or `false` to disable one that is installed by default.
-        #[on(Eks, Kops)]
         addons: Named<Form<bool, Addon>>,
         /// IAM roles for your own service accounts.
         #[on(Eks)]
@@ -190,14 +194,23 @@ section! {
 section! {
     Access {
         /// The ARN of an IAM role or user, including its path. Required.
+        #[on(Eks, Kops)]
         principal: Reference,
+        /// A user, as a client certificate or the OIDC provider names it, with that provider's prefix. Required unless `group` is given.
+        #[on(Hosts, Gce)]
+        user: String,
+        /// A group, named in the same way.
+        #[on(Hosts, Gce)]
+        group: String,
         /// What the principal may do. Required unless `groups`, `username`, `policies` or `nodes` is set.
         role: Level,
         /// Limits `role` to these namespaces, which are created if they do not exist. With access entries, a name may end in `*`.
         namespaces: List<String>,
         /// The username in audit logs and RBAC. Default: the caller's ARN.
+        #[on(Eks, Kops)]
         username: String,
         /// Kubernetes groups, for your own RBAC bindings.
+        #[on(Eks, Kops)]
         groups: List<String>,
         /// Names of additional EKS access policies, such as `AmazonEKSAdminViewPolicy`. `namespaces` limits them too.
         #[on(Eks)]

@@ -35,6 +35,7 @@ impl OutputDirectory {
                 cluster.reconcile(&mut self.lock.pins);
             }
             Cluster::Kubeadm(cluster) => {
+                cluster.pin_charts(&mut self.lock.pins);
                 if let Machines::Gce(gce) = &mut cluster.machines {
                     if !self.may_have_resources(Root::Infra) {
                         self.lock.pins.machine_zones.clear();

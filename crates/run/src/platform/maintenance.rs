@@ -1,4 +1,4 @@
-//! `backup`, `restore` and `certs`. Their work and their guards are in the playbooks of the same names.
+//! `backup`, `restore`, `certs`, `patch` and `rotate-key`. Their work and their guards are in the playbooks of the same names.
 
 use std::path::{Path, PathBuf, absolute};
 
@@ -37,12 +37,16 @@ pub fn backup(request: Request, file: Option<&Path>, from: Option<&str>) -> Resu
     download(&mut cx, file, from)
 }
 
-/// `archive` is a file here or, if there is no such file, `NODE:PATH`.
-pub fn restore(
-    request: Request,
-    archive: &Path,
-    discards_data: bool,
-) -> Result<(Manifest, Option<Verified>)> {
+pub struct Restore<'a> {
+    /// A file here or, if there is no such file, `NODE:PATH`.
+    pub archive: &'a Path,
+    /// The private key of age, for an encrypted archive.
+    pub identity: Option<&'a Path>,
+    pub discards_data: bool,
+}
+
+pub fn restore(request: Request, restore: &Restore) -> Result<(Manifest, Option<Verified>)> {
+    let Restore { archive, identity, discards_data } = *restore;
     secrets::require(request.cluster)?;
     let cx = start(request, "restore")?;
     let on_host = archive.to_str().filter(|text| text.contains(":/") && !archive.exists());
@@ -57,6 +61,9 @@ pub fn restore(
         .into());
     }
     let mut cx = runner::begin(cx)?;
+    if let Some(identity) = identity {
+        cx.platform.set_variable("backup_identity", &fs_err::canonicalize(identity)?.to_string_lossy());
+    }
     let is_on_gce = cx.platform.cluster.gce().is_some();
     if is_on_gce {
         // The probe verifies it too, but only once there are machines.
@@ -110,10 +117,36 @@ pub fn certs(request: Request, renews: bool) -> Result<Vec<Certificate>> {
     playbooks::probe(&mut cx, "certs")?.field("certificates")
 }
 
+/// Returns whether any host had something to update.
+pub fn patch(request: Request, reboots_all: bool) -> Result<bool> {
+    let mut cx = runner::begin(start(request, "patch")?)?;
+    gce::ssh::require(&mut cx)?;
+    cx.platform.set_variable("reboot", &reboots_all.to_string());
+    let report = playbooks::probe(&mut cx, "patch")?;
+    if report.steps()?.is_empty() {
+        return Ok(false);
+    }
+    let plan = playbooks::plan_with_drains(&mut cx, "patch", report)?;
+    cx.review(Some(Root::Ansible), plan)?;
+    Ok(true)
+}
+
+pub fn rotate_key(request: Request) -> Result<()> {
+    let mut cx = runner::begin(start(request, "rotate-key")?)?;
+    gce::ssh::require(&mut cx)?;
+    let step = playbooks::step("rotate_key", playbooks::probe(&mut cx, "rotate_key")?)?;
+    cx.review(Some(Root::Ansible), StagePlan::of_steps(vec![step])).map(drop)
+}
+
 /// On another platform, the error says what does the command's job there.
 fn start<'a>(request: Request<'a>, command: &str) -> Result<Context<'a>> {
     let help = match (request.cluster, command) {
         (Cluster::Kubeadm(cluster), _) => return kubeadm::start(request, cluster),
+        (_, "patch") => "`terrakeel up --update` replaces the nodes with ones from the newest AMI",
+        (Cluster::Eks(_), "rotate-key") => "KMS rotates the key that encrypts Secrets",
+        (Cluster::Kops(_), "rotate-key") => {
+            "`kops create secret encryptionconfig` replaces the configuration"
+        }
         (Cluster::Eks(_), "certs") => "AWS renews the control plane's certificates, and each kubelet its own",
         (Cluster::Eks(_), _) => {
             "AWS runs etcd, and gives no access to it; AWS Backup or Velero backs up and restores objects and volumes"
@@ -140,8 +173,13 @@ fn name_archive(cx: &mut Context, archive: &Path) -> Result<()> {
 }
 
 fn download(cx: &mut Locked, file: Option<&Path>, from: Option<&str>) -> Result<PathBuf> {
-    let default =
-        format!("backups/{}-{}.tar.gz", cx.cluster.name(), Timestamp::now().strftime("%Y%m%dT%H%M%SZ"));
+    let is_encrypted = match from.and_then(|from| from.split_once(':')) {
+        Some((_, stored)) => Path::new(stored).extension().is_some_and(|extension| extension == "age"),
+        None => cx.platform.cluster.backups.is_some(),
+    };
+    let (time, suffix) =
+        (Timestamp::now().strftime("%Y%m%dT%H%M%SZ"), if is_encrypted { ".age" } else { "" });
+    let default = format!("backups/{}-{time}.tar.gz{suffix}", cx.cluster.name());
     let file = file.map_or_else(|| cx.output.path.join(default), Path::to_owned);
     name_archive(cx, &file)?;
     cx.platform.set_variable("backup_from", from.unwrap_or_default());

@@ -132,7 +132,8 @@ impl Project {
 
     pub fn restore(&mut self) -> Result<()> {
         let archive = self.write("../backup.tar.gz", "");
-        maintenance::restore(self.request()?, &archive, false).map(drop)
+        let restore = maintenance::Restore { archive: &archive, identity: None, discards_data: false };
+        maintenance::restore(self.request()?, &restore).map(drop)
     }
 
     pub fn renew_certificates(&mut self) -> Result<()> {

@@ -1,7 +1,7 @@
 //! The flows of a kubeadm cluster. Here, `Nodes` includes the control plane nodes. Webhooks need no flow, because
 //! they are pods, and pod traffic has its own.
 
-use super::{Cluster, Endpoint, Hosts, Machines, PodNetwork};
+use super::{Cluster, Endpoint, Hosts, METALLB, Machines, PodNetwork};
 use crate::cluster::Peer::{self, ControlPlane, Nodes};
 use crate::cluster::{Flow, Ports, Traffic};
 use crate::platform::gce::Gce;
@@ -19,6 +19,12 @@ pub fn flows(cluster: &Cluster) -> Vec<Flow> {
         (Machines::Gce(gce), plugin) => (pod_network(plugin), into_gce(gce)),
     };
     flows.extend(pods.into_iter().chain(ingress));
+    if cluster.addon(METALLB).is_some() {
+        let why = ("MetalLB", "MetalLB's speakers notice a failed node", "its addresses move late or twice");
+        flows.extend(
+            [Traffic::tcp(7946), Traffic::Udp(Ports::one(7946))].map(|it| flow(Nodes, Nodes, it, why)),
+        );
+    }
     flows
 }
 
@@ -60,6 +66,7 @@ pub fn pod_network(plugin: PodNetwork) -> Vec<Flow> {
         PodNetwork::Calico { .. } | PodNetwork::Bridge => {
             vec![tunnel("VXLAN", Traffic::Udp(Ports::one(4789)))]
         }
+        PodNetwork::Cilium => vec![tunnel("Cilium", Traffic::Udp(Ports::one(8472)))],
         PodNetwork::None => vec![Flow {
             reason: "Your pod network may use any protocol".to_owned(),
             vital: Vec::new(),

@@ -1,6 +1,6 @@
 //! What `infra/` must not do, whatever its plan says.
 
-use terrakeel_clients::terraform::{Action, Plan};
+use terrakeel_clients::terraform::{Action, Change, Plan};
 use terrakeel_core::diagnostic::{Code, Diagnostic, Diagnostics, Result};
 
 use super::machine::{WORKER, is_control_plane};
@@ -15,6 +15,19 @@ fn keeps_workers(plan: &Plan, pool: &str) -> bool {
         .filter(|it| it.kind == WORKER && matches!(it.action, Action::Keep | Action::Update));
     let mut numbers = kept.filter_map(|it| it.name.strip_prefix(pool)?.strip_prefix('_')?.split('_').nth(1));
     numbers.any(|number| number.parse::<u32>().is_ok())
+}
+
+/// A group's name in Terraform is its pool's and a zone's letter.
+fn leaves_a_zone(plan: &Plan, pool: &str) -> bool {
+    plan.effective().any(|it| {
+        it.kind == "google_compute_instance_group_manager"
+            && it.action == Action::Delete
+            && it.name.rsplit_once('_').is_some_and(|(own, _)| own == pool)
+    })
+}
+
+fn moves_addresses(worker: &Change) -> bool {
+    worker.changed_attributes().iter().any(|name| name == "preserved_state")
 }
 
 fn needs_stop(before: &GoogleMachine, after: &GoogleMachine) -> Option<&'static str> {
@@ -54,10 +67,26 @@ pub fn check(plan: &Plan) -> Result<Diagnostics> {
             let message = format!("the disk of {} cannot shrink from {old} to {new} GiB", change.address);
             found.push(Diagnostic::error(Code::ImpossibleChange, message, "restore its `disk.size`"));
         }
-        if change.kind == "google_compute_instance_template"
-            && change.action == Action::Replace
-            && keeps_workers(plan, &change.name)
+        // Google would restart or re-create all those machines at once, with no drain.
+        if change.kind == WORKER
+            && change.action == Action::Update
+            && has_control_plane
+            && moves_addresses(change)
         {
+            let message = format!("{} cannot get other addresses while it is a node", change.address);
+            let help =
+                "restore `gce.ssh`; or rename the pools in the same edit, so that new workers join first";
+            found.push(Diagnostic::error(Code::ImpossibleChange, message, help));
+        }
+        let is_new_template =
+            change.kind == "google_compute_instance_template" && change.action == Action::Replace;
+        // The old template goes as soon as the new workers are created, while that zone's group still uses it.
+        if is_new_template && has_control_plane && leaves_a_zone(plan, &change.name) {
+            let message = format!("{} cannot be replaced while its pool leaves a zone", change.address);
+            let help = "change the pool's zones or size first, and its other settings in the next `up`; or rename the pool";
+            found.push(Diagnostic::error(Code::ImpossibleChange, message, help));
+        }
+        if is_new_template && keeps_workers(plan, &change.name) {
             let help =
                 "to replace them, rename the pool: the new workers then join before the old ones are drained";
             let message =
@@ -97,6 +126,20 @@ mod tests {
         };
         assert!(warns("pool_a_b_1", Action::Keep));
         assert!(!warns("pool_a_b_1", Action::Delete) && !warns("pool_a_x_b_1", Action::Keep));
+    }
+
+    #[test]
+    fn a_pool_does_not_get_a_new_template_while_it_leaves_a_zone() {
+        let is_refused = |group: &str| {
+            let changes = [
+                (format!("{INSTANCE}.control_plane_1"), Action::Update),
+                ("google_compute_instance_template.pool_a".to_owned(), Action::Replace),
+                (format!("google_compute_instance_group_manager.{group}"), Action::Delete),
+            ];
+            let changes = changes.map(|(address, action)| change(&address, action, json!({}), json!({})));
+            check(&plan(changes)).unwrap().has_errors()
+        };
+        assert!(is_refused("pool_a_c") && !is_refused("pool_a_x_c"));
     }
 
     #[test]

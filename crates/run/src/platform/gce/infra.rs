@@ -62,6 +62,13 @@ pub fn plan(cx: &mut Context) -> Result<Outcome> {
             replace_workers(cx, &planned, &state, &removed, has_new_account)
         }));
     }
+    if plan.effective().any(replaces_control_plane) && plan.effective().any(is_backend) {
+        // A deleted instance leaves its group, and the provider adds only instances whose names are new to it.
+        let planned = Rc::clone(&planned);
+        steps.push(Step::unlisted(move |cx| {
+            cx.apply_targeted(&planned.plan.changes, Root::Infra, is_backend)
+        }));
+    }
     if has_new_account {
         steps.push(Step::unlisted(|cx| ssh::create_key(cx, true)));
     }
@@ -78,6 +85,15 @@ pub fn plan(cx: &mut Context) -> Result<Outcome> {
     }))
 }
 
+fn replaces_control_plane(change: &Change) -> bool {
+    is_control_plane(change) && change.action == Action::Replace
+}
+
+/// A group of control plane nodes behind the API's load balancers.
+fn is_backend(change: &Change) -> bool {
+    change.kind == "google_compute_instance_group" && change.action == Action::Update
+}
+
 fn removed_workers(plan: &Plan) -> Result<Vec<String>> {
     plan.effective().filter(|change| deletes_worker(change)).map(node_name).collect()
 }
@@ -89,8 +105,11 @@ fn check_removals(
     presence: &Presence,
     workers: &[String],
 ) -> Result<Vec<Verdict>> {
-    let is_replaced = |change: &&Change| is_control_plane(change) && change.action == Action::Replace;
-    let replaced = plan.effective().filter(is_replaced).map(node_name).collect::<Result<Vec<_>>>()?;
+    let replaced = plan
+        .effective()
+        .filter(|change| replaces_control_plane(change))
+        .map(node_name)
+        .collect::<Result<Vec<_>>>()?;
     let nodes = [workers, &replaced].concat();
     if nodes.is_empty() || *presence == Presence::Absent {
         return Ok(Vec::new());

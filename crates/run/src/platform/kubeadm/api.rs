@@ -13,9 +13,10 @@ use terrakeel_core::diagnostic::{Code, Diagnostic, Result};
 use terrakeel_core::platform::kubeadm::{CONTROL_PLANE, Cluster, Host, Machines};
 use terrakeel_core::render::Root;
 
-use super::certificates;
 use super::context::{Context, Outcome};
+use super::{certificates, metallb};
 use crate::platform::gce;
+use crate::runner::Verdict;
 use crate::stages::in_cluster;
 use crate::stages::workloads::restore_step;
 
@@ -111,28 +112,33 @@ impl Api {
     }
 }
 
+/// With `--update`, moves the add-ons to the charts that this terrakeel has built in.
+pub fn update_charts(cx: &mut Context) -> Result<()> {
+    if !cx.options.update {
+        return Ok(());
+    }
+    cx.output.lock.pins.unpin_versions();
+    cx.render()
+}
+
 /// The `kubernetes/` root module, whose providers reach the API in the same way.
 pub fn plan_in_cluster(cx: &mut Context) -> Result<Outcome> {
     if !cx.output.ca_certificate().exists() {
         return Ok(Outcome::Deferred("its cluster is created by ansible/"));
     }
     let api = Api::reach(cx)?;
-    let mut plan = in_cluster::plan(cx, &api.kubeconfig, Vec::new())?;
+    let existing = in_cluster::existing_namespaces(&*api.kubernetes, cx.platform.cluster.namespaces())?;
+    let mut plan = in_cluster::plan(cx, &api.kubeconfig, existing)?;
+    plan.verdicts
+        .extend(plan.terraform.as_ref().map(|planned| Verdict::Losses(metallb::losses(&planned.plan))));
     let restore = restore_step(cx, Rc::clone(&api.kubernetes), plan.terraform.as_deref())?;
     plan.steps.splice(..0, restore);
     plan.keep_alive.push(Box::new(api));
     Ok(Outcome::Ready(plan))
 }
 
-/// Its name has the server in it, so that merging replaces no other cluster of the same name.
-pub fn kubeconfig_for_user(cx: &mut Context) -> Result<Kubeconfig> {
-    let kubeconfig = admin_kubeconfig(cx)?;
-    let server = kubeconfig.server.trim_start_matches("https://").trim_end_matches(":6443");
-    Ok(Kubeconfig { name: format!("{}@{server}", cx.cluster.name()), ..kubeconfig })
-}
-
 /// The one in the output directory, which is fetched from a control plane node if it is missing or out of date.
-fn admin_kubeconfig(cx: &mut Context) -> Result<Kubeconfig> {
+pub(super) fn admin_kubeconfig(cx: &mut Context) -> Result<Kubeconfig> {
     let (path, ca) = (cx.output.kubeconfig(), cx.output.ca_certificate());
     if !ca.exists() {
         let message = format!("{} has no cluster: there is no ansible/ca.crt", cx.output.path.display());

@@ -97,12 +97,17 @@ impl Context<'_> {
 impl Kubeadm {
     /// Gives every later playbook an extra variable.
     pub fn set_variable(&mut self, name: &str, text: &str) {
-        self.variables[name] = as_text(text);
+        self.set_value(name, as_text(text));
+    }
+
+    /// Each text in `value` must have gone through `as_text`.
+    pub fn set_value(&mut self, name: &str, value: Value) {
+        self.variables[name] = value;
     }
 }
 
 /// Marked, so that Ansible does not take the text for a template.
-fn as_text(text: &str) -> Value {
+pub fn as_text(text: &str) -> Value {
     json!({ "__ansible_unsafe": text })
 }
 

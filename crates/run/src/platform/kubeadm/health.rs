@@ -103,7 +103,7 @@ fn addons(kubernetes: &dyn Kubernetes, cluster: &Cluster) -> Result<Vec<AddonHea
         PodNetwork::Calico { .. } => &["calico-kube-controllers", "calico-node", "coredns", "kube-proxy"],
         // Some pod networks take kube-proxy's place.
         PodNetwork::None if find("kube-proxy").is_none() => &["coredns"],
-        PodNetwork::Bridge | PodNetwork::None => &["coredns", "kube-proxy"],
+        PodNetwork::Bridge | PodNetwork::Cilium | PodNetwork::None => &["coredns", "kube-proxy"],
     };
     Ok(names.iter().map(|name| addon(name, find(name))).collect())
 }

@@ -19,7 +19,7 @@ pub fn plan_up(cx: &mut Context) -> Result<Outcome> {
     let report = probe_up(cx)?;
     // The probe's steps name the later versions too.
     let later_versions: Vec<String> = report.path.iter().skip(1).cloned().collect();
-    let mut plan = plan_of_up(cx, report)?;
+    let mut plan = plan_with_drains(cx, "up", report)?;
     plan.steps
         .extend(later_versions.into_iter().map(|version| Step::unlisted(move |cx| upgrade_to(cx, &version))));
     Ok(Outcome::Ready(plan))
@@ -28,10 +28,15 @@ pub fn plan_up(cx: &mut Context) -> Result<Outcome> {
 /// Joins the replacements of workers that are being removed. An upgrade can wait until those have gone.
 pub fn plan_join(cx: &mut Context) -> Result<Outcome> {
     let report = probe_up(cx)?;
-    plan_of_up(cx, report).map(Outcome::Ready)
+    plan_with_drains(cx, "up", report).map(Outcome::Ready)
 }
 
-fn plan_of_up(cx: &mut Context, report: Report) -> Result<StagePlan<Kubeadm>> {
+/// The plan of a playbook that may drain nodes, with the verdicts on that.
+pub fn plan_with_drains(
+    cx: &mut Context,
+    playbook: &'static str,
+    report: Report,
+) -> Result<StagePlan<Kubeadm>> {
     let lost = report
         .bare_pods
         .iter()
@@ -56,7 +61,7 @@ fn plan_of_up(cx: &mut Context, report: Report) -> Result<StagePlan<Kubeadm>> {
         }
     }
     let question = Question::creating_if(report.have_not_joined(&cx.platform.cluster.control_plane.nodes));
-    Ok(StagePlan { verdicts, question, ..StagePlan::of_steps(vec![step("up", report)?]) })
+    Ok(StagePlan { verdicts, question, ..StagePlan::of_steps(vec![step(playbook, report)?]) })
 }
 
 fn describe(report: &Report) -> Result<Vec<Description>> {

@@ -39,3 +39,6 @@ network: {calico: {encapsulation: ipip, mtu: 1440}}
 ---
 region: us-east1
 network: {zones: [us-east1-a, us-east1-b]} #! warning invalid-zone: closed `us-east1-a`
+---
+addons:
+  metallb: {} #! error invalid-value: no ARP

@@ -10,7 +10,6 @@ kubernetes: 1.34.3 #! warning version-aged: no longer gets fixes
 kubernetes: 1.40.0 #! warning not-in-catalog: newer than
 ---
 region: eu-west-1 #! error ineffective-field: it is for eks, kops and gce
-access: [] #! error ineffective-field: no effect on hosts
 state: {bucket: a} #! error ineffective-field: no effect on hosts
 helm: {repository: "https://charts.example.com"} #! error ineffective-field: without releases
 pools:

@@ -1,13 +1,14 @@
 //! The output directory of a kubeadm cluster.
 
 mod hosts;
+mod kubernetes;
 mod readme;
 mod variables;
 
 use super::{Cluster, Machines};
 use crate::platform::gce;
 use crate::platform::gce::render::{KEY_FILE, Project};
-use crate::render::{Files, HELM, Module, Root, helm, in_cluster};
+use crate::render::{Files, Module, Root};
 
 /// The playbooks and roles, by their path in the repository's `ansible/`.
 const PLAYBOOKS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/ansible.rs"));
@@ -21,7 +22,7 @@ pub(crate) fn roots(cluster: &Cluster) -> Vec<Root> {
         roots.push(Root::Infra);
     }
     roots.push(Root::Ansible);
-    if !cluster.releases.is_empty() {
+    if !cluster.releases.is_empty() || !cluster.bindings.is_empty() {
         roots.push(Root::Kubernetes);
     }
     roots
@@ -36,11 +37,7 @@ pub(crate) fn render(files: &mut Files, cluster: &Cluster, roots: &[Root]) {
             (Root::Infra, Some(project)) => gce::render::infra(module, project),
             (Root::State | Root::Infra, None) | (Root::Kops, _) => {}
             (Root::Ansible, _) => ansible(module, cluster),
-            (Root::Kubernetes, _) => {
-                let about = "An admin's kubeconfig, such as the one that the playbooks fetch";
-                in_cluster::providers(module, cluster, &[HELM], about);
-                helm::render(module, cluster, &[].into(), &[]);
-            }
+            (Root::Kubernetes, _) => kubernetes::render(module, cluster),
         }
     }
 }

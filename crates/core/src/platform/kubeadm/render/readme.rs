@@ -27,7 +27,7 @@ pub fn readme(cluster: &Cluster, roots: &[Root]) -> String {
         format!("### Create\n\n{}", shell(&create(project, roots))),
         format!("### Connect\n\n{}", shell(&connect(project))),
         format!("### Change\n\n{}", change(project, roots)),
-        format!("### Back up, restore and renew\n\n{MAINTENANCE}"),
+        format!("### Maintain\n\n{MAINTENANCE}"),
         format!("### Remove\n\n{}", shell(&remove(project, roots))),
     ])
 }
@@ -80,7 +80,9 @@ const MAINTENANCE: &str = "Run these in `ansible/`. The top of each playbook lis
      | Reset the control plane nodes and restore, without confirmation | `ansible-playbook restore.yml -e backup_path=FILE && ansible-playbook up.yml` |\n\
      | See why containerd or a kubelet does not run | `ansible-playbook diagnose.yml` |\n\
      | See when the certificates expire | `ansible-playbook certs.yml` |\n\
-     | Renew them | `ansible-playbook certs.yml -e renew=true` |\n";
+     | Renew them | `ansible-playbook certs.yml -e renew=true` |\n\
+     | Replace the key that encrypts Secrets | `ansible-playbook rotate_key.yml` |\n\
+     | Update the hosts' packages, with drains and reboots | `ansible-playbook patch.yml` |\n";
 
 fn remove(project: Option<Project>, roots: &[Root]) -> String {
     let releases = if roots.contains(&Root::Kubernetes) { "tofu -chdir=kubernetes destroy\n" } else { "" };

@@ -3,12 +3,15 @@
 use serde_json::{Value as Json, json};
 
 use crate::cluster::{Common, Taint, names};
-use crate::platform::kubeadm::{Cluster, Endpoint, Group, Machines, PodNetwork};
+use crate::platform::kubeadm::{Backups, Cluster, Downloads, Endpoint, Group, Machines, PodNetwork};
 use crate::spec::{Cni, Encapsulation, Settings};
 use crate::yaml::Yaml;
 
 pub fn of_cluster(cluster: &Cluster) -> String {
-    let Cluster { common: Common { name, .. }, network, programs, mirrors, .. } = cluster;
+    let Cluster { common: Common { name, .. }, network, programs, components, .. } = cluster;
+    let volumes = components.volumes.iter().map(|(path, volume)| {
+        (path.clone(), json!({ "components": volume.components, "writable": volume.is_writable }))
+    });
     let parts = [
         json!({
             "cluster_name": name,
@@ -18,14 +21,20 @@ pub fn of_cluster(cluster: &Cluster) -> String {
         }),
         pod_network(cluster),
         endpoint(&cluster.machines),
+        json!({ "api_extra_names": cluster.api_names }),
+        downloads(&cluster.downloads),
+        cluster.backups.as_ref().map_or(Json::Null, backups),
         json!({
-            "api_extra_names": cluster.api_names,
-            "kubernetes_package_mirror": mirrors.packages,
-            "registry_mirrors": mirrors.registries,
             "containerd_settings": programs.containerd,
             "kubelet_settings": programs.kubelet,
             "kube_proxy_settings": programs.kube_proxy,
-            "api_server_arguments": programs.api_server,
+            "api_server_arguments": components.api_server,
+            "controller_manager_arguments": components.controller_manager,
+            "scheduler_arguments": components.scheduler,
+            "etcd_arguments": components.etcd,
+            "control_plane_files": components.files,
+            "control_plane_volumes": volumes.collect::<Json>(),
+            "verify_kubelets": (!cluster.verifies_kubelets()).then_some(false),
             "machines_are_deleted": cluster.gce().map(|_| true),
             "ansible_ssh_common_args": "-F ssh_config",
             // Two clusters behind two jump hosts may use the same addresses, and must not share connections.
@@ -58,7 +67,7 @@ fn pod_network(cluster: &Cluster) -> Json {
                 "pod_network": Cni::Calico.to_string(),
                 "calico_encapsulation": encapsulation.to_string(),
                 "calico_mtu": mtu,
-                "calico_manifest_url": cluster.mirrors.calico.as_ref().map(|base| format!("{base}/{manifest}")),
+                "calico_manifest_url": cluster.downloads.calico.as_ref().map(|base| format!("{base}/{manifest}")),
             })
         }
         // A VPC drops packets from and to addresses that it does not know.
@@ -66,8 +75,35 @@ fn pod_network(cluster: &Cluster) -> Json {
             "pod_network": Cni::Bridge.to_string(),
             "bridge_encapsulation": cluster.gce().map(|_| Encapsulation::Vxlan.to_string()),
         }),
+        PodNetwork::Cilium => json!({ "pod_network": Cni::Cilium.to_string() }),
         PodNetwork::None => json!({ "pod_network": Cni::None.to_string() }),
     }
+}
+
+fn downloads(downloads: &Downloads) -> Json {
+    let logins = downloads.logins.iter().map(|(host, login)| {
+        (host.clone(), json!({ "username": login.username, "password_variable": login.password_variable }))
+    });
+    let proxy = downloads.proxy.as_ref();
+    json!({
+        "kubernetes_package_mirror": downloads.packages,
+        "containerd_package_mirror": downloads.containerd,
+        "registry_mirrors": downloads.registries,
+        "registry_credentials": logins.collect::<Json>(),
+        "proxy_http": proxy.map(|proxy| &proxy.http),
+        "proxy_https": proxy.map(|proxy| &proxy.https),
+        "proxy_exceptions": proxy.map(|proxy| &proxy.exceptions),
+        "trusted_certificates": downloads.trusted_certificates,
+    })
+}
+
+fn backups(backups: &Backups) -> Json {
+    json!({
+        "backup_schedule": backups.schedule.to_string(),
+        "backup_keep": backups.keep,
+        "backup_recipients": backups.recipients,
+        "backup_copy_command": backups.copy_command,
+    })
 }
 
 fn endpoint(machines: &Machines) -> Json {

@@ -1,10 +1,11 @@
 //! A resolved kubeadm cluster.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Hosts, Mirrors, Network, Programs};
+use super::{Addon, Backups, Bindings, Components, Downloads, Hosts, Network, Programs};
 use crate::catalog::kubeadm::Release;
-use crate::cluster::{CONTROL_PLANE, Common, Tags, Taint, names};
+use crate::cluster::{CONTROL_PLANE, Common, Pins, Tags, Taint, names};
+use crate::platform::aws::access::namespaces_to_create;
 use crate::platform::gce::{Fleet, Gce};
 use crate::spec::Settings;
 
@@ -16,7 +17,11 @@ pub struct Cluster {
     /// More names for the API server's certificate.
     pub api_names: Vec<String>,
     pub programs: Programs,
-    pub mirrors: Mirrors,
+    pub components: Components,
+    pub downloads: Downloads,
+    pub backups: Option<Backups>,
+    pub bindings: Bindings,
+    pub addons: Vec<Addon>,
     pub control_plane: Group,
     /// Sorted by name.
     pub pools: Vec<Group>,
@@ -57,6 +62,37 @@ impl Cluster {
             fleet.name_after_shape(&self.common.name, first);
             pool.nodes = fleet.names();
         }
+    }
+
+    /// Pins each new add-on's chart, so that another release of terrakeel does not change it unasked.
+    pub fn pin_charts(&mut self, pins: &mut Pins) {
+        let pinned: Vec<&str> =
+            self.addons.iter().filter(|it| !it.has_own_version).map(|it| it.name).collect();
+        pins.charts.retain(|name, _| pinned.contains(&name.as_str()));
+        for release in self.common.releases.iter_mut().filter(|it| pinned.contains(&it.name.as_str())) {
+            let version = pins.charts.entry(release.name.clone()).or_insert_with(|| release.version.clone());
+            release.version.clone_from(version);
+        }
+    }
+
+    pub fn addon(&self, name: &str) -> Option<&Addon> {
+        self.addons.iter().find(|addon| addon.name == name)
+    }
+
+    /// Those that `access` names, except the built-in ones.
+    pub fn namespaces(&self) -> BTreeSet<&str> {
+        namespaces_to_create(&[], self.bindings.keys().filter_map(|(_, namespace)| namespace.as_ref()))
+    }
+
+    /// False if the user's own settings decide the kubelets' serving certificates.
+    pub fn verifies_kubelets(&self) -> bool {
+        let mut kubelets = self.groups().map(|group| &group.kubelet).chain([&self.programs.kubelet]);
+        let has_own_certificate = |settings: &Settings| {
+            settings.contains_key("tlsCertFile")
+                || settings.get("serverTLSBootstrap").is_some_and(|it| it == false)
+        };
+        !self.components.api_server.contains_key("kubelet-certificate-authority")
+            && !kubelets.any(has_own_certificate)
     }
 
     /// The control plane nodes first.

@@ -1,6 +1,11 @@
 //! Resolves the spec of a kubeadm cluster, on existing hosts or on Compute Engine.
 
+mod access;
+mod addons;
+mod backups;
 mod cluster;
+mod components;
+mod downloads;
 mod hosts;
 mod network;
 mod settings;
@@ -13,10 +18,15 @@ use crate::cluster::{
 };
 use crate::platform::gce;
 use crate::spec::{self, Located, Platform, Settings, Spec};
+pub use access::{Bindings, Subject};
+pub use addons::{Addon, CILIUM, METALLB, address_range};
+pub use backups::Backups;
 pub use cluster::{Cluster, Group, Machines};
+pub use components::Components;
+pub use downloads::Downloads;
 pub use hosts::{Endpoint, Host, Hosts};
 pub use network::{Network, PodNetwork};
-pub use settings::{Mirrors, Programs};
+pub use settings::Programs;
 pub use ssh::Login;
 
 pub(crate) fn resolve(spec: &Located<Spec>, check: &mut Check) -> Cluster {
@@ -42,18 +52,23 @@ pub(crate) fn resolve(spec: &Located<Spec>, check: &mut Check) -> Cluster {
     pools.sort_by(|left, right| left.name.cmp(&right.name));
     let control_plane =
         control_plane(&spec.control_plane.or_default(), machines.names_in(CONTROL_PLANE), check);
-    Cluster {
+    let mut cluster = Cluster {
         common: Common::resolve(state, spec, check),
         kubernetes: kubernetes_version(spec, check),
         control_plane,
         api_names: api_names(&spec.api.or_default(), check),
         programs: settings::programs(&spec.kubeadm.or_default(), check),
-        mirrors: settings::mirrors(&spec.mirrors.or_default(), &network, check),
-
+        components: components::resolve(&spec.kubeadm.or_default(), check),
+        downloads: downloads::resolve(spec, &network, check),
+        backups: spec.backups.get().map(|written| backups::resolve(written, check)),
+        bindings: access::resolve(&spec.access, check),
+        addons: Vec::new(),
         machines,
         network,
         pools,
-    }
+    };
+    addons::add_to(&mut cluster, spec, check);
+    cluster
 }
 
 fn control_plane(spec: &spec::ControlPlane, nodes: Vec<String>, check: &mut Check) -> Group {

@@ -21,6 +21,7 @@ pub struct Network {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum PodNetwork {
     Calico { encapsulation: Encapsulation, mtu: Option<u32> },
+    Cilium,
     Bridge,
     None,
 }
@@ -46,9 +47,10 @@ pub fn resolve(field: &Field<spec::Network>, check: &mut Check) -> Network {
         },
         Cni::Bridge => PodNetwork::Bridge,
         Cni::None => PodNetwork::None,
-        Cni::Cilium | Cni::AmazonVpc | Cni::Kubenet => {
+        Cni::Cilium => PodNetwork::Cilium,
+        Cni::AmazonVpc | Cni::Kubenet => {
             let at = spec.cni.span_or(&check.top).clone();
-            let help = "write `calico`, `bridge`, or `none` and install it yourself";
+            let help = "write `calico`, `cilium`, `bridge`, or `none` and install it yourself";
             check.invalid(&at, format!("terrakeel installs {cni} only on kops"), help);
             PodNetwork::None
         }

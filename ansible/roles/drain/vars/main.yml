@@ -1,0 +1,2 @@
+---
+drain_batch: "{{ ansible_play_batch | map('extract', probe_state.node_names) }}"

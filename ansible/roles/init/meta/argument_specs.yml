@@ -1,0 +1,4 @@
+---
+argument_specs:
+  main:
+    short_description: Creates the CA, and runs kubeadm init

@@ -1,0 +1,4 @@
+---
+argument_specs:
+  main:
+    short_description: Renews a node's certificates
