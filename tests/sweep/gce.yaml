@@ -48,8 +48,9 @@ cases:
   - fields: [network.cidr]
     values: [{network: {cidr: 10.20.0.0/16}}]
     impact: [refused, none]
+  # A pool cannot leave a zone and get new machines at once. The nulls keep such cases out of this batch.
   - fields: [network.zones]
-    values: [{network: {zones: [europe-west1-b, europe-west1-d]}}]
+    values: [{network: {zones: [europe-west1-b, europe-west1-d]}, pools: {workers: {machineTypes: null, spot: null, disk: null}}}]
     impact: [restart, restart]
   # The only control plane node cannot move.
   - fields: [network.zones]
@@ -71,9 +72,13 @@ cases:
   - fields: [ssh.allow]
     values: [{ssh: {allow: [203.0.113.0/24, 198.51.100.0/24]}}]
     impact: [none, none]
-  # Each way gives up public addresses: the jump host's, or the nodes'.
+  # A running worker cannot get a public address.
   - fields: [gce.ssh]
     values: [{gce: {ssh: direct}}]
+    impact: [refused, none]
+  # Each way gives up public addresses: the jump host's, or the nodes'.
+  - fields: [gce.ssh]
+    values: [{gce: {ssh: direct}, pools: {workers: null, public: {size: 2}}}]
     impact: [data-loss, data-loss]
 
   # Instances
@@ -157,6 +162,57 @@ cases:
       - {kubeadm: {kubeProxy: {iptables: {syncPeriod: 20s}}}}
       - {kubeadm: {kubeProxy: {iptables: {syncPeriod: 40s}}}}
     impact: [restart, restart, restart]
+  - fields: [kubeadm.controllerManager, kubeadm.scheduler]
+    values: [{kubeadm: {controllerManager: {terminated-pod-gc-threshold: 1000}, scheduler: {v: 1}}}]
+    impact: [restart, restart]
+  - fields: [kubeadm.etcd]
+    values: [{kubeadm: {etcd: {quota-backend-bytes: 4294967296}}}]
+    impact: [restart, restart]
+  - fields: [kubeadm.files]
+    values: [{kubeadm: {files: {audit-policy.yaml: "apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: [level: Metadata]"}}}]
+    impact: [restart, restart]
+  - fields: [kubeadm.volumes.*.components, kubeadm.volumes.*.writable]
+    values: [{kubeadm: {volumes: {/srv/shared: {components: [apiServer, scheduler], writable: true}}}}]
+    impact: [restart, restart]
+  - fields:
+      - kubeadm.oidc.issuer
+      - kubeadm.oidc.clientId
+      - kubeadm.oidc.usernameClaim
+      - kubeadm.oidc.groupsClaim
+      - kubeadm.oidc.prefix
+      - kubeadm.oidc.requiredClaims
+    values:
+      - kubeadm:
+          oidc:
+            issuer: https://127.0.0.1:1
+            clientId: kubernetes
+            usernameClaim: email
+            groupsClaim: groups
+            prefix: "staff:"
+            requiredClaims: {hd: example.com, team: shop}
+    impact: [restart, restart]
+  - fields: [kubeadm.trustedCertificates]
+    values:
+      - kubeadm:
+          trustedCertificates: |
+            -----BEGIN CERTIFICATE-----
+            MIIBDjCBtKADAgECAgIIDTAKBggqhkjOPQQDAjAPMQ0wCwYDVQQDDAR0ZXN0MCAX
+            DTIxMDEwMTAwMDAwMFoYDzIwNjEwMjAzMDQwNTA2WjAPMQ0wCwYDVQQDDAR0ZXN0
+            MFkwEwYHKoZIzj0CAQYIKoZIzj0DAQcDQgAEM298fWyX/LO5PpkK+pJ5RkvTfc3U
+            lRxondQcq+Vk3PpP+J64xGrYqHIBdgqLmr6qiMs2LQWpykH1NCiFHUQ/wzAKBggq
+            hkjOPQQDAgNJADBGAiEA3y/mTZSK2B2cs21WzBU9DYcGj1uwRyD6CuLyHVunXFMC
+            IQCMeQ3fnMvGsptgbmXex7GeZGDEJM1+Qh9pMRmKIL5Ufg==
+            -----END CERTIFICATE-----
+    impact: [restart, restart]
+  - fields: [kubeadm.registryCredentials.*.username, kubeadm.registryCredentials.*.passwordEnv]
+    values: [{kubeadm: {registryCredentials: {registry.example.com: {username: puller, passwordEnv: SWEEP_TOKEN}}}}]
+    impact: [restart, restart]
+  - fields: [proxy.https, proxy.http, proxy.noProxy]
+    values: [{proxy: {https: "http://127.0.0.1:1", http: "http://127.0.0.1:2", noProxy: [mirror.example.com]}}]
+    impact: [restart, restart]
+  - fields: [mirrors.containerd]
+    values: [{mirrors: {containerd: "https://mirror.example.com/docker"}}]
+    impact: [none, none]
   - fields: [mirrors.packages]
     values: [{mirrors: {packages: "https://mirror.example.com/kubernetes"}}]
     impact: [none, none]
@@ -180,8 +236,9 @@ cases:
       - {controlPlane: {taints: [{key: only, value: shop, effect: NoSchedule}]}}
     impact: [none, none, none]
   # The taint evicts the running pods, whatever the disruption budgets say.
+  # The empty list keeps this case out of the workers' batch, which would leave CoreDNS no node.
   - fields: ["controlPlane.taints[].effect"]
-    values: [{controlPlane: {taints: [{key: only, effect: NoExecute}]}}]
+    values: [{controlPlane: {taints: [{key: only, effect: NoExecute}]}, pools: {workers: {taints: []}}}]
     impact: [outage, none]
   - fields: [pools.*.labels]
     values: [{pools: {workers: {labels: {tier: front}}}}, {pools: {workers: {labels: {tier: back}}}}]
@@ -197,6 +254,24 @@ cases:
   - fields: [pools.*.kubelet]
     values: [{pools: {workers: {kubelet: {maxPods: 40}}}}, {pools: {workers: {kubelet: {maxPods: 30}}}}]
     impact: [restart, restart, restart]
+
+  # Backups, access and add-ons
+  - fields: [backups.recipients, backups.schedule, backups.keep, backups.copyCommand]
+    values:
+      - {backups: {recipients: &recipients [age15gyz7agk6rptlcvgtqxsuyf6szx3cy2yuknn2g7dyzwda0mdmcnsrypygr]}}
+      - {backups: {recipients: *recipients, schedule: weekly, keep: 3, copyCommand: cp "$1" /srv}}
+    impact: [none, none, none]
+  - fields: ["access[].user", "access[].group", "access[].role"]
+    values: [{access: [{user: jo, role: admin}, {group: shop, role: view}]}, {access: [{group: shop, role: edit}]}]
+    impact: [none, none, none]
+  - fields: ["access[].namespaces"]
+    values: [{access: [{group: shop, role: edit, namespaces: [team]}]}]
+    impact: [none, data-loss]
+  - fields: [addons.*.repository, addons.*.version, addons.*.values]
+    values:
+      - {addons: {metrics-server: {repository: "https://charts.example.com", version: 1.0.0}}}
+      - {addons: {metrics-server: {repository: "https://charts.example.com", version: 1.1.0, values: {replicas: 2}}}}
+    impact: [none, restart, data-loss]
 
   # Helm releases
   - fields: [helm.releases]

@@ -8,8 +8,9 @@ from contextlib import contextmanager
 import pytest
 
 from rigs.aws.charts import ChartRepository
+from rigs.hosts.network import MIRROR_ADDRESS
 from rigs.hosts.settings import spec_overlay
-from rigs.timeouts import scale_flags
+from rigs.timeouts import eventually, scale_flags
 from tests.e2e.project import BINARY
 from tests.sweep.placeholders import CHARTS, MIRROR, RELEASES, VARIABLES, filled
 from tests.sweep.tables import patched, read_cases
@@ -17,16 +18,20 @@ from tests.sweep.workload import Workload
 
 #: Prints a checksum of each file that has a node's settings.
 SETTINGS = """
-find /etc/containerd /etc/kubernetes/kubelet.conf.d /etc/kubernetes/manifests/kube-apiserver.yaml \
-  /etc/default/kubelet /etc/apt/sources.list.d /etc/keepalived/terrakeel.conf \
+find /etc/containerd /etc/kubernetes/kubelet.conf.d /etc/kubernetes/manifests/kube-*.yaml \
+  /etc/apt/sources.list.d /etc/keepalived/terrakeel.conf \
+  /etc/systemd/system/containerd.service.d /etc/terrakeel /etc/ssl/certs/ca-certificates.crt \
   /usr/local/sbin/terrakeel-api-name -type f -exec sha256sum {} + 2> /dev/null || true
 """
 
 
 def cases(platform):
-    no_calico = pytest.mark.skip(reason="the rig has no images of Calico")
+    def lacks_images(case):
+        return case.start["network"]["cni"] == "calico" or "metallb" in case.start.get("addons", {})
+
+    skip = pytest.mark.skip(reason="the rig has no images of Calico or MetalLB")
     return [
-        pytest.param(case, marks=[no_calico] if case.start["network"]["cni"] == "calico" else [])
+        pytest.param(case, marks=[skip] if lacks_images(case) else [])
         for case in read_cases(platform)
     ]
 
@@ -42,6 +47,7 @@ class KubeadmCluster:
         self._real = _publish_charts(hosts, directory / "charts")
         # The same mirror, under another URL.
         self._real[f"{MIRROR}/kubernetes"] = f"{hosts.packages_url}/."
+        self._real["mirror.example.com"] = MIRROR_ADDRESS
         kubectl = ("kubectl", f"--kubeconfig={self._directory}/output/kubeconfig", *kubectl_options)
         self.workload = Workload(lambda *words: rig.command(*kubectl, *words), rig.environment())
 
@@ -62,9 +68,15 @@ class KubeadmCluster:
     def _node_names(self):
         return {node["metadata"]["name"] for node in self.workload.items("nodes")}
 
+    def _nodes_with_pods(self):
+        pods = self.workload.items("pods", "--all-namespaces")
+        return {pod["spec"]["nodeName"] for pod in pods if "nodeName" in pod["spec"]}
+
     @contextmanager
     def observing(self):
         seen, nodes = [], self._node_names()
+        # Kubernetes collects the pods of a deleted Node up to a minute after that transition.
+        eventually(lambda: self._nodes_with_pods() <= nodes, "the pods of deleted Nodes to go")
         with self.workload.observing(seen):
             yield seen
         seen.extend(("restart", f"{name} was removed") for name in nodes - self._node_names())

@@ -4,6 +4,7 @@ import json
 
 CHARTS, MIRROR = "https://charts.example.com", "https://mirror.example.com"
 RELEASES = [("shop", "1.0.0"), ("shop", "1.1.0"), ("store", "1.0.0")]
+RELEASES += [("metrics-server", "1.0.0"), ("metrics-server", "1.1.0")]
 SECRET = json.dumps({"password": "correct horse"})
 VARIABLES = {"SWEEP_TOKEN": "battery staple", "SWEEP_JSON": SECRET}
 
