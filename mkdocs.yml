@@ -65,6 +65,8 @@ nav:
           - guides/kops.md
           - guides/kubeadm.md
           - guides/gce.md
+          - guides/kubeadm-security.md
+          - guides/kubeadm-access.md
       - Configuration:
           - guides/addons.md
           - guides/private-clusters.md
@@ -75,6 +77,7 @@ nav:
           - guides/nodes.md
           - guides/backup.md
           - guides/certificates.md
+          - guides/patching.md
           - guides/diagnose.md
           - guides/deleting.md
       - Reviewing changes:
@@ -102,6 +105,7 @@ nav:
       - reference/environment.md
       - reference/versions.md
       - reference/unsupported.md
+      - reference/cis-benchmark.md
       - reference/limits.md
       - reference/performance.md
       - reference/compatibility.md
