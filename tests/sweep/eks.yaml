@@ -314,7 +314,7 @@ cases:
   - fields: [pools.*.securityGroups]
     given: *existing
     values: [{pools: {web: {securityGroups: [sg-0a000000000000003]}}}]
-    impact: [restart, restart]
+    impact: [restart, outage]
   - fields: [pools.*.policies]
     values: [{pools: {web: {policies: ["arn:aws:iam::123456789012:policy/assets"]}}}]
     impact: [none, outage]
@@ -443,7 +443,7 @@ cases:
   - fields: [pools.*.securityGroups]
     given: *existing
     values: [{pools: {own: {securityGroups: [sg-0a000000000000003]}}}]
-    impact: [restart, restart]
+    impact: [restart, outage]
   - fields: [pools.*.policies]
     values: [{pools: {own: {policies: ["arn:aws:iam::123456789012:policy/assets"]}}}]
     impact: [none, outage]

@@ -120,6 +120,13 @@ impl Access {
     }
 }
 
+impl NetworkUser {
+    pub fn security_groups(&self) -> Vec<String> {
+        let of_interface = &self.network_interfaces.security_groups;
+        [&self.vpc_config.security_group_ids[..], &self.vpc_security_group_ids, of_interface].concat()
+    }
+}
+
 impl Routing {
     pub fn leads_to(&self, gateway: &String) -> bool {
         [&self.gateway_id, &self.nat_gateway_id, &self.egress_only_gateway_id].contains(&gateway)

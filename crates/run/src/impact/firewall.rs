@@ -5,7 +5,7 @@ use terrakeel_clients::terraform::{Action, Change, Plan};
 use terrakeel_core::diagnostic::Result;
 
 use super::Effect;
-use crate::resources::{AwsRule, GoogleFirewall, Typed};
+use crate::resources::{AwsRule, GoogleFirewall, NetworkUser, Typed, typed};
 
 pub const TYPES: [&str; 4] = [
     "aws_security_group_rule",
@@ -53,7 +53,7 @@ pub fn of_removal(change: &Change, plan: &Plan) -> Result<Effect> {
         let [_, after] = openings(other)?;
         kept.extend(after);
     }
-    // Whatever was in a deleted group has left it, or the cloud refuses. A rule that moves to another group does not wait.
+    // What leaves a deleted group shows the loss itself. A rule that moves to another group does not wait.
     let is_deleted = |id: &String| {
         plan.effective().any(|other| {
             other.kind == "aws_security_group" && other.action == Action::Delete && other.before["id"] == *id
@@ -64,6 +64,13 @@ pub fn of_removal(change: &Change, plan: &Plan) -> Result<Effect> {
             || kept.iter().any(|new| new.includes(old))
     };
     Ok(if !lost.is_empty() && lost.iter().all(is_harmless) { Effect::NONE } else { CLOSES_PORT })
+}
+
+/// For an EKS cluster or a launch template that is updated. A group whose id is not yet known is another group.
+pub fn leaves_a_group(change: &Change) -> Result<bool> {
+    let user = typed::<NetworkUser>(change)?;
+    let after = user.after.security_groups();
+    Ok(user.before.security_groups().iter().any(|id| !after.contains(id)))
 }
 
 /// For a new network ACL or firewall rule, which may deny what was allowed.

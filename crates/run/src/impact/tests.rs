@@ -191,6 +191,21 @@ fn a_rule_may_go_if_its_traffic_stays_allowed_or_is_no_workloads() {
 }
 
 #[test]
+fn a_cluster_or_a_launch_template_that_leaves_a_security_group_is_an_outage() {
+    let config = |ids: Value| json!([{"security_group_ids": ids}]);
+    let cluster = |ids| update("aws_eks_cluster.a", "vpc_config", &config(json!(["sg-1"])), &config(ids));
+    let template = |ids| update("aws_launch_template.a", "vpc_security_group_ids", &json!(["sg-1"]), &ids);
+    for (ids, expected) in [(json!(["sg-2"]), Outage), (Value::Null, Outage), (json!(["sg-2", "sg-1"]), None)]
+    {
+        assert_eq!([impact([cluster(ids.clone())]), impact([template(ids)])], [expected; 2]);
+    }
+
+    let private = json!({"vpc_security_group_ids": ["sg-1"], "network_interfaces": []});
+    let public = json!({"vpc_security_group_ids": [], "network_interfaces": [{"security_groups": ["sg-1"]}]});
+    assert_eq!(impact([change("aws_launch_template.a", Action::Update, private, public)]), None);
+}
+
+#[test]
 fn a_rule_that_moves_to_another_group_or_closes_the_port_of_a_kept_addon_is_an_outage() {
     let rule = |peer: &str| json!({"security_group_id": "sg-1", "referenced_security_group_id": peer, "description": "The API server calls a, b"});
     let address = "aws_vpc_security_group_ingress_rule.control_plane_to_nodes_tcp_9443";

@@ -12,6 +12,7 @@ use crate::resources::{EksCluster, HelmRelease, LogGroup, ManagedGroup, typed};
 
 const UNKNOWN_UPDATE: Effect = Effect::restart("may restart it: terrakeel does not know this attribute");
 const NEW_NODES: Effect = Effect::restart("replaces its nodes");
+const LEAVES_A_GROUP: Effect = Effect::outage("loses the traffic that one of its security groups allows");
 pub const NEW_PODS: Effect = Effect::restart("may restart its pods");
 
 /// For an update in which this top-level attribute changes, or becomes unknown.
@@ -24,33 +25,12 @@ pub fn effect_of_attribute(change: &Change, attribute: &str, plan: &Plan) -> Res
             Effect::NONE
         }
 
-        ("aws_eks_cluster", "version") => Effect::restart("restarts the API servers, one at a time"),
-        ("aws_eks_cluster", "vpc_config") => {
-            let cluster = typed::<EksCluster>(change)?;
-            let [before, after] =
-                [&cluster.before, &cluster.after].map(|it| it.vpc_config.endpoint_private_access);
-            if before == Some(true) && after != Some(true) {
-                Effect::outage("breaks the connections of nodes and pods to the private endpoint")
-            } else {
-                Effect::NONE
-            }
+        ("aws_eks_cluster", _) => of_cluster_attribute(change, attribute)?,
+        ("aws_launch_template", "vpc_security_group_ids" | "network_interfaces")
+            if firewall::leaves_a_group(change)? =>
+        {
+            LEAVES_A_GROUP
         }
-        ("aws_eks_cluster", "compute_config") => {
-            let cluster = typed::<EksCluster>(change)?;
-            let (before, after) = (&cluster.before.compute_config, &cluster.after.compute_config);
-            if before.enabled != Some(true) {
-                Effect::NONE
-            } else if after.enabled != Some(true) {
-                Effect::data_loss(
-                    "turns Auto Mode off, and so terminates its nodes and deletes its load balancers",
-                )
-            } else if before.node_pools.iter().all(|pool| after.node_pools.contains(pool)) {
-                Effect::NONE
-            } else {
-                Effect::outage("terminates the nodes of a built-in pool of Auto Mode")
-            }
-        }
-
         ("aws_eks_node_group" | "aws_autoscaling_group", _) => of_group_attribute(change, attribute)?,
 
         ("aws_eks_addon", "pod_identity_association") if loses_its_role(change) => {
@@ -123,6 +103,39 @@ pub fn effect_of_attribute(change: &Change, attribute: &str, plan: &Plan) -> Res
         }
         (kind, _) if HOLDS_NOTHING.contains(&kind) || UPDATES_IN_PLACE.contains(&kind) => Effect::NONE,
         _ => UNKNOWN_UPDATE,
+    })
+}
+
+fn of_cluster_attribute(change: &Change, attribute: &str) -> Result<Effect> {
+    let cluster = typed::<EksCluster>(change)?;
+    Ok(match attribute {
+        "version" => Effect::restart("restarts the API servers, one at a time"),
+        "vpc_config" => {
+            let [before, after] =
+                [&cluster.before, &cluster.after].map(|it| it.vpc_config.endpoint_private_access);
+            if before == Some(true) && after != Some(true) {
+                Effect::outage("breaks the connections of nodes and pods to the private endpoint")
+            } else if firewall::leaves_a_group(change)? {
+                LEAVES_A_GROUP
+            } else {
+                Effect::NONE
+            }
+        }
+        "compute_config" => {
+            let (before, after) = (&cluster.before.compute_config, &cluster.after.compute_config);
+            if before.enabled != Some(true) {
+                Effect::NONE
+            } else if after.enabled != Some(true) {
+                Effect::data_loss(
+                    "turns Auto Mode off, and so terminates its nodes and deletes its load balancers",
+                )
+            } else if before.node_pools.iter().all(|pool| after.node_pools.contains(pool)) {
+                Effect::NONE
+            } else {
+                Effect::outage("terminates the nodes of a built-in pool of Auto Mode")
+            }
+        }
+        _ => Effect::NONE,
     })
 }
 
@@ -209,14 +222,13 @@ fn of_google_attribute(change: &Change, attribute: &str) -> Effect {
 }
 
 /// No workload notices an update of these, except as the rows above say.
-const UPDATES_IN_PLACE: [&str; 18] = [
+const UPDATES_IN_PLACE: [&str; 17] = [
     "aws_cloudwatch_event_rule",
     "aws_cloudwatch_event_target",
     "aws_cloudwatch_log_group",
     "aws_eip",
     "aws_eks_addon",
     "aws_eks_capability",
-    "aws_eks_cluster",
     "aws_eks_fargate_profile",
     "aws_kms_key",
     "aws_s3_bucket_policy",

@@ -51,14 +51,8 @@ pub fn check(plan: &Plan) -> Result<Diagnostics> {
 
 /// `id` is a subnet's or a security group's.
 fn runs_in(user: &NetworkUser, id: &String) -> bool {
-    let lists = [
-        &user.vpc_config.subnet_ids,
-        &user.vpc_config.security_group_ids,
-        &user.subnet_ids,
-        &user.vpc_zone_identifier,
-        &user.vpc_security_group_ids,
-        &user.network_interfaces.security_groups,
-    ];
+    let lists =
+        [&user.vpc_config.subnet_ids, &user.subnet_ids, &user.vpc_zone_identifier, &user.security_groups()];
     !id.is_empty() && (user.subnet_id == *id || lists.iter().any(|ids| ids.contains(id)))
 }
 
