@@ -199,6 +199,7 @@ fn through_ansible_into_the_files_for_kubeadm() {
             "ansible_connection": "local",
             "ansible_become": false,
             "cluster_version": "1.36.4",
+            "probe_state": { "verifies_kubelets": true },
             "ansible_python_interpreter": "{{ ansible_playbook_python }}",
             "ansible_facts": { "node": { "resolv_conf": "/etc/resolv.conf" } },
         });
