@@ -301,8 +301,8 @@ fn a_run_that_fails_after_a_change_is_not_a_refusal() {
 #[test]
 fn cases_of_the_fake_cloud() {
     for (platform, case) in [
-        // The volume is in the first zone.
-        ("kops", "{values: [{pools: {web: {zones: [eu-west-1b]}}}], impact: [outage, none]}"),
+        // The volume is in the first zone. When the pool gains that zone again, Auto Scaling may rebalance it.
+        ("kops", "{values: [{pools: {web: {zones: [eu-west-1b]}}}], impact: [outage, restart]}"),
         // Neither bucket can be deleted, since each holds a state.
         (
             "kops",
