@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use ipnet::{Ipv4Net, Ipv4Subnets};
 use serde_json::{Value as Json, json};
 
-use super::{Cluster, Endpoint, Machines, PodNetwork};
+use super::{Addon, Cluster, Endpoint, Machines, PodNetwork};
 use crate::addons::set_default;
 use crate::cluster::{Check, HelmRelease, helm, names};
 use crate::diagnostic::{Code, Severity, did_you_mean};
@@ -77,16 +77,6 @@ const CHARTS: [Chart; 4] = [
     },
 ];
 
-/// Its release is among the cluster's, under the same name.
-#[derive(Debug, Clone)]
-pub struct Addon {
-    pub name: &'static str,
-    /// Otherwise the version is pinned in `terrakeel.lock`.
-    pub has_own_version: bool,
-    /// MetalLB's.
-    pub addresses: Vec<String>,
-}
-
 pub fn add_to(cluster: &mut Cluster, spec: &Spec, check: &mut Check) {
     let offered = CHARTS.map(|chart| chart.addon);
     for (name, _) in spec.addons.items().iter().filter(|(name, _)| !offered.contains(&name.as_str())) {
@@ -153,11 +143,6 @@ fn release(
         values,
         secrets: Vec::new(),
     }
-}
-
-impl Addon {
-    /// The release with MetalLB's addresses.
-    pub const POOL_RELEASE: &str = "metallb-addresses";
 }
 
 fn addresses(

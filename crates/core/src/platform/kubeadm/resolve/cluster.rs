@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Addon, Backups, Bindings, Components, Downloads, Hosts, Network, Programs};
+use super::{Backups, Bindings, Components, Downloads, Hosts, Network, Programs};
 use crate::catalog::kubeadm::Release;
 use crate::cluster::{CONTROL_PLANE, Common, Pins, Tags, Taint, names};
 use crate::platform::aws::access::namespaces_to_create;
@@ -26,6 +26,21 @@ pub struct Cluster {
     /// Sorted by name.
     pub pools: Vec<Group>,
     pub machines: Machines,
+}
+
+/// Its release is among the cluster's, under the same name.
+#[derive(Debug, Clone)]
+pub struct Addon {
+    pub name: &'static str,
+    /// Otherwise the version is pinned in `terrakeel.lock`.
+    pub has_own_version: bool,
+    /// MetalLB's.
+    pub addresses: Vec<String>,
+}
+
+impl Addon {
+    /// The release with MetalLB's addresses.
+    pub const POOL_RELEASE: &str = "metallb-addresses";
 }
 
 /// The control plane nodes, or a pool.

@@ -19,9 +19,9 @@ use crate::cluster::{
 use crate::platform::gce;
 use crate::spec::{self, Located, Platform, Settings, Spec};
 pub use access::{Bindings, Subject};
-pub use addons::{Addon, CILIUM, METALLB, address_range};
+pub use addons::{CILIUM, METALLB, address_range};
 pub use backups::Backups;
-pub use cluster::{Cluster, Group, Machines};
+pub use cluster::{Addon, Cluster, Group, Machines};
 pub use components::Components;
 pub use downloads::Downloads;
 pub use hosts::{Endpoint, Host, Hosts};
