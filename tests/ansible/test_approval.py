@@ -10,7 +10,7 @@ from cryptography import x509
 from cryptography.x509.oid import NameOID
 
 from ansible.filter_plugins.terrakeel import with_imports
-from ansible.module_utils.node.approval import objection
+from ansible.module_utils.node.approval import refusal_reason
 from tests.ansible.probing import cluster, member, probe, unreachable
 from tests.ansible.signing_requests import NODES, OWN, W1, request
 
@@ -18,7 +18,7 @@ HOSTS = {"w1": {"address": "10.0.0.21"}, "cp1": {"address": "10.0.0.11"}, "old":
 
 
 def test_a_kubelet_gets_its_own_name_and_address():
-    assert objection(request(), HOSTS) == ""
+    assert refusal_reason(request(), HOSTS) == ""
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def test_a_kubelet_gets_its_own_name_and_address():
     ],
 )
 def test_anything_else_is_refused(changes, reason):
-    assert reason in objection(request(**changes), HOSTS)
+    assert reason in refusal_reason(request(**changes), HOSTS)
 
 
 def test_the_address_that_a_kubelet_reports_is_never_recorded():

@@ -38,7 +38,7 @@ def approve_pending(client: api.Client) -> Iterator[str]:
     hosts = json.loads(applied.get(cluster.RECORDED_HOSTS, "{}"))
     for request in pending:
         name, user = request["metadata"]["name"], request["spec"]["username"]
-        if reason := objection(request["spec"], hosts):
+        if reason := refusal_reason(request["spec"], hosts):
             yield f"{name} of {user} is not approved: {reason}"
             continue
         approved = {"type": "Approved", "status": "True", "reason": "ApprovedByTerrakeel"}
@@ -49,7 +49,7 @@ def approve_pending(client: api.Client) -> Iterator[str]:
             yield f"{name} of {user} is approved"
 
 
-def objection(spec: dict[str, Any], hosts: dict[str, Any]) -> str:
+def refusal_reason(spec: dict[str, Any], hosts: dict[str, Any]) -> str:
     """Why a request must not be approved. Empty if it may be."""
     user = spec["username"]
     if not user.startswith(_NODE_PREFIX) or _NODES not in spec["groups"]:
