@@ -8,7 +8,6 @@ import base64
 import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from ipaddress import ip_address
 from typing import Any
 
@@ -43,9 +42,13 @@ def approve_pending(client: api.Client) -> Iterator[str]:
             continue
         approved = {"type": "Approved", "status": "True", "reason": "ApprovedByTerrakeel"}
         request["status"]["conditions"] = [approved]
-        # Another control plane node may be quicker. The next round retries any other failure.
-        with suppress(api.ApiError):
+        try:
             client.send("PUT", f"{_REQUESTS}/{name}/approval", request)
+        except api.ApiError as error:
+            # A conflict means that another control plane node was quicker.
+            if error.status != 409:
+                yield f"approving {name} of {user} failed, and will be retried: {error}"
+        else:
             yield f"{name} of {user} is approved"
 
 
