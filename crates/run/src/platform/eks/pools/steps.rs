@@ -55,8 +55,12 @@ pub fn steps(terraform: &Rc<TerraformPlan>, pools: &Rc<PoolChanges>, is_outdated
         steps.push(add_nodes(&changes, pools, !adds_first, std::mem::take(&mut eks_rolls), |change| {
             !is_deletion(change)
         }));
+        if !rolls.is_empty() {
+            // A roll waits for its new nodes. The old ones may be what the change cuts off, or repairs.
+            steps.push(wait_for_pools([&pools.removed[..], &pools.rolled, &pools.half_rolled].concat()));
+            steps.append(&mut rolls);
+        }
         steps.push(wait_for_pools(pools.removed.clone()));
-        steps.append(&mut rolls);
         steps.push(drain_step(pools));
     }
     if is_outdated || !steps.is_empty() {
