@@ -45,8 +45,6 @@ impl BarePod {
 }
 
 pub trait Drain {
-    /// Across all nodes, in one call.
-    fn bare_pods(&self) -> Result<Vec<BarePod>>;
     /// Cordons the node, takes it out of load balancers, evicts its pods and waits until they are gone. A pod with
     /// no controller stops it unless it is `allowed`. `on_wait` is told what is being waited for.
     fn drain(
@@ -60,11 +58,6 @@ pub trait Drain {
 }
 
 impl Drain for KubernetesClient {
-    fn bare_pods(&self) -> Result<Vec<BarePod>> {
-        let list = async |client| Api::<Pod>::all(client).list(&ListParams::default()).await;
-        Ok(self.call("list the pods", list)?.iter().filter_map(BarePod::of).collect())
-    }
-
     fn drain(
         &self,
         access: &WriteAccess,

@@ -6,8 +6,8 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use terrakeel_clients::WriteAccess;
 use terrakeel_clients::kubernetes::{
-    BarePod, Blockage, Budgets, ConfigMapEdit, DeprecatedApi, Deprecations, Drain, Lease, Leases,
-    LoadBalancers, Node, Nodes, Objects, Owner, Probe, Volume, Volumes,
+    Blockage, Budgets, ConfigMapEdit, DeprecatedApi, Deprecations, Drain, Lease, Leases, LoadBalancers, Node,
+    Nodes, Objects, Owner, Probe, Volume, Volumes,
 };
 use terrakeel_core::cluster::POOL_LABEL;
 use terrakeel_core::diagnostic::{Code, Diagnostic, Result};
@@ -58,11 +58,6 @@ impl Nodes for Fake {
 }
 
 impl Drain for Fake {
-    fn bare_pods(&self) -> Result<Vec<BarePod>> {
-        let pod = |node: &String| BarePod { address: "pod/shop/debug".to_owned(), node: node.clone() };
-        Ok(self.read("kubernetes.bare_pods")?.bare_pods.iter().map(pod).collect())
-    }
-
     fn drain(
         &self,
         access: &WriteAccess,

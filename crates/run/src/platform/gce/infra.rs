@@ -10,8 +10,8 @@ use terrakeel_core::render::Root;
 use super::machine::{creates_machine, deletes_worker, is_control_plane, node_name};
 use super::presence::{self, Presence};
 use super::{guards, quorum, ssh, workers};
-use crate::guards::bare_pods;
 use crate::guards::capacity::{self, Drain};
+use crate::guards::drain;
 use crate::impact::{Description, Fate, PoolNodes};
 use crate::platform::kubeadm::{Api, Context, Locked, Outcome, Step, playbooks};
 use crate::runner::{Question, Stage, StagePlan, TerraformPlan, Verdict};
@@ -127,10 +127,7 @@ fn check_removals(
             return Ok(vec![Diagnostic::error(Code::KubernetesFailed, message, help).into()]);
         }
     };
-    let mut verdicts = vec![
-        bare_pods::on_nodes(&*api.kubernetes, &nodes),
-        capacity::check(&cx.platform, &*api.kubernetes, &[workers.to_vec()], Drain::Planned),
-    ];
+    let mut verdicts = drain::check(&cx.platform, &*api.kubernetes, &nodes, workers);
     if !replaced.is_empty() {
         verdicts.extend(quorum::check_members(&*api.kubernetes, &replaced)?.map(Verdict::from));
     }
