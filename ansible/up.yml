@@ -215,6 +215,7 @@
     - name: Wait until the nodes are Ready and CoreDNS is available
       cluster_ready:
         nodes: "{{ probe_state.inspected_hosts | map('extract', probe_state.node_names) }}"
+        spreads_dns: "{{ probe_plan.spreads_dns }}"
         timeout: "{{ wait_seconds }}"
       when: wait_for_ready | bool and pod_network not in ['cilium', 'none']
 

@@ -85,6 +85,7 @@
     - name: Wait until the add-ons have rolled out
       cluster_ready:
         with_rollouts: true
+        spreads_dns: true
         timeout: "{{ wait_seconds }}"
 
 - name: Upgrade a control plane node's kubelet

@@ -8,7 +8,7 @@ from ansible.module_utils.node.module import FLAG, NUMBER, TEXTS, Json, run_modu
 DOCUMENTATION = """
 module: cluster_ready
 short_description: &summary >-
-  Waits until the given Nodes and CoreDNS are Ready, and spreads CoreDNS over two nodes
+  Waits until the given Nodes and CoreDNS are Ready, and can spread CoreDNS over two nodes
 description: *summary
 options:
   nodes:
@@ -18,13 +18,16 @@ options:
   with_rollouts:
     description: Also waits until Calico, CoreDNS and kube-proxy have rolled out.
     type: bool
+  spreads_dns:
+    description: Moves a CoreDNS pod if all are on one node. The plan must state that restart.
+    type: bool
   timeout:
     description: How many seconds each wait may take.
     type: int
 """
 
 
-def wait(nodes: list[str], with_rollouts: bool, timeout: int) -> Json:
+def wait(nodes: list[str], with_rollouts: bool, spreads_dns: bool, timeout: int) -> Json:
     client = api.kubernetes(max(timeout, api.DEFAULT_RETRY_SECONDS))
     deadline = time.monotonic() + timeout
 
@@ -36,7 +39,7 @@ def wait(nodes: list[str], with_rollouts: bool, timeout: int) -> Json:
     if with_rollouts:
         wait_until_fixed(lambda: _rollout_problems(client))
     # All replicas are scheduled on the first node that becomes Ready.
-    has_moved = dns.spread(client, draining=[])
+    has_moved = spreads_dns and dns.spread(client, draining=[])
     wait_until_fixed(lambda: _dns_problems(client))
     return {"changed": has_moved}
 
@@ -67,4 +70,5 @@ def _dns_problems(client: api.Client) -> list[str]:
 
 
 if __name__ == "__main__":
-    run_module(wait, {"nodes": TEXTS, "with_rollouts": FLAG, "timeout": NUMBER}, locks_host=False)
+    arguments = {"nodes": TEXTS, "with_rollouts": FLAG, "spreads_dns": FLAG, "timeout": NUMBER}
+    run_module(wait, arguments, locks_host=False)

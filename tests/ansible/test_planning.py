@@ -126,3 +126,16 @@ def test_managed_labels_and_taints_are_replaced_and_others_are_kept():
 
     assert patch["metadata"]["labels"] == {"old": None, "new": ""}
     assert patch["spec"]["taints"] == [theirs]
+
+
+def test_coredns_is_moved_only_if_the_cluster_is_new_or_the_plan_says_so():
+    step = "Move a CoreDNS pod to a new node"
+    created = probe(blank("cp1"), blank("w1"), ca="")
+    assert (created["spreads_dns"], step in created["step_lines"]) == (True, False)
+
+    grown = probe(serving(member("cp1")), blank("w1"))
+    assert (grown["spreads_dns"], grown["report"]["effects"][step]["impact"]) == (True, "restart")
+
+    w1 = member("w1")
+    grown_again = probe(serving(member("cp1"), w1=node_of(w1)), w1, blank("w2"))
+    assert (grown_again["spreads_dns"], step in grown_again["step_lines"]) == (False, False)

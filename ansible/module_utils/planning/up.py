@@ -54,6 +54,7 @@ class UpPlanner:
             new_etcd_members=[],
             outdated_addons=[],
             cordoned=[],
+            spreads_dns=False,
             restart={host.name: [] for host in state.inspected_hosts},
             marks={
                 state.node_names[host.name]: host.wanted["marks"] for host in state.inspected_hosts
@@ -85,6 +86,7 @@ class UpPlanner:
                 None, "Restart kube-proxy and CoreDNS, which may predate the restore", "restart"
             )
             plan.add_to_group(state.primary, "restarts_addons")
+        self._spread_dns()
         add_removals(state, plan, [each for each in removals if each.goes_last], "last")
         if self._settings["pod_network"] == "bridge":
             self._update_pod_routes(removals)
@@ -333,6 +335,16 @@ class UpPlanner:
                 self._plan.variables["outdated_addons"].append(name)
                 restarts = self._state.cluster and name in ("kube-proxy", "coredns", "calico")
                 self._plan.add_step(None, step, "restart" if restarts else "none")
+
+    def _spread_dns(self) -> None:
+        """All replicas start on the first node. Moving one restarts it, so no other run does."""
+        state, plan = self._state, self._plan
+        is_new = not state.cluster
+        if is_new or state.cluster["is_restored"] or "coredns" in plan.variables["outdated_addons"]:
+            plan.variables["spreads_dns"] = True
+        elif len(state.cluster["nodes"]) == 1 and state.new_hosts:
+            plan.add_step(None, "Move a CoreDNS pod to a new node", "restart")
+            plan.variables["spreads_dns"] = True
 
     def _outdated_addons(self) -> set[str]:
         state, digests = self._state, self._settings["digests"]

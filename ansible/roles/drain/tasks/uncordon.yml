@@ -12,6 +12,7 @@
   cluster_ready:
     nodes: "{{ drain_batch }}"
     with_rollouts: true
+    spreads_dns: true
     timeout: "{{ wait_seconds }}"
   delegate_to: "{{ probe_state.primary }}"
   run_once: true
