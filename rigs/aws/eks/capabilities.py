@@ -5,7 +5,7 @@ import uuid
 from .. import iam
 from ..errors import Json, in_use, invalid_parameter, not_found
 from . import access
-from .call import Call, new_view
+from .call import Call, new_update, new_view
 
 
 def _capability(call: Call) -> Json:
@@ -47,6 +47,37 @@ def create_capability(call: Call) -> Json:
     return {"capability": cluster.capabilities[name]}
 
 
+def update_capability(call: Call) -> Json:
+    capability = _capability(call)
+    change = call.get("configuration", {}).get("argoCd")
+    if change and capability["type"] != "ARGOCD":
+        raise invalid_parameter("Only Argo CD has the argoCd configuration.")
+    if call.get("roleArn", capability["roleArn"]) != capability["roleArn"]:
+        _admit_role(call)
+        call.cluster.entries.pop(capability["roleArn"], None)
+    capability |= call.given("roleArn", "deletePropagationPolicy")
+    if change:
+        _update_argo(capability["configuration"]["argoCd"], change)
+    owner = capability["capabilityName"]
+    return {"update": new_update(call.cluster, "CapabilityUpdate", owner)}
+
+
+def _update_argo(argo: Json, change: Json) -> None:
+    roles = {each["role"]: each["identities"] for each in argo.pop("rbacRoleMappings", [])}
+    mappings = change.get("rbacRoleMappings", {})
+    for mapping in mappings.get("addOrUpdateRoleMappings", []):
+        roles[mapping["role"]] = mapping["identities"]
+    for mapping in mappings.get("removeRoleMappings", []):
+        present = roles.get(mapping["role"], [])
+        roles[mapping["role"]] = [each for each in present if each not in mapping["identities"]]
+    if kept := [{"role": role, "identities": each} for role, each in roles.items() if each]:
+        argo["rbacRoleMappings"] = kept
+    if "networkAccess" in change:
+        argo.pop("networkAccess", None)
+        if change["networkAccess"].get("vpceIds"):
+            argo["networkAccess"] = change["networkAccess"]
+
+
 def describe_capability(call: Call) -> Json:
     return {"capability": _capability(call)}
 
@@ -61,4 +92,10 @@ def delete_capability(call: Call) -> Json:
     return {"capability": {**capability, "status": "DELETING"}}
 
 
-HANDLERS = (create_capability, delete_capability, describe_capability, list_capabilities)
+HANDLERS = (
+    create_capability,
+    delete_capability,
+    describe_capability,
+    list_capabilities,
+    update_capability,
+)

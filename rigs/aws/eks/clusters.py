@@ -266,7 +266,8 @@ def associate_encryption_config(call: Call) -> Json:
 
 def describe_update(call: Call) -> Json:
     owner, update = call.cluster.updates.get(call["updateId"], (None, None))
-    if update is None or owner != (call.get("nodegroupName") or call.get("addonName")):
+    named = call.get("nodegroupName") or call.get("addonName") or call.get("capabilityName")
+    if update is None or owner != named:
         raise not_found(f"No update found for ID: {call['updateId']}")
     return {"update": update}
 

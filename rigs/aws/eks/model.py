@@ -52,7 +52,7 @@ class Cluster:
     fargate_profiles: dict[str, Json] = field(default_factory=dict)
     capabilities: dict[str, Json] = field(default_factory=dict)
     identity_provider: Json | None = None
-    #: By id, each with the node group or add-on that it belongs to.
+    #: By id, each with the node group, add-on or capability that it belongs to.
     updates: dict[str, tuple[str | None, Json]] = field(default_factory=dict)
     #: By instance id.
     nodes: dict[str, Node] = field(default_factory=dict)

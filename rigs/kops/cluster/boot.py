@@ -1,5 +1,6 @@
 """Whether an instance becomes a Ready node. Call everything here with the lock held."""
 
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -133,11 +134,14 @@ def _check_network(cluster: RunningCluster, instance: Any, role: str) -> None:
             _cluster_group(cluster, each) for each in _machines(cluster, "control-plane")
         }
         nodes = own
+    vpc_cidr = ec2.get_vpc(instance.vpc_id).cidr_block
     for needed in sorted(rules.expected(cluster.manifest, control_planes, nodes)):
         is_between_groups = needed.peer.startswith("sg-") and needed.protocol != "icmp"
         is_egress = (needed.direction, needed.peer) == ("egress", "0.0.0.0/0")
+        # A rule for the whole VPC admits the instances of every group.
+        forms = [needed, replace(needed, peer=vpc_cidr)] if is_between_groups else [needed]
         if (is_between_groups or is_egress) and not any(
-            rule.covers(needed) for rule in _rules_of(ec2, needed.group)
+            rule.covers(form) for rule in _rules_of(ec2, needed.group) for form in forms
         ):
             raise CannotJoinError(f"no rule allows {needed}")
 
