@@ -39,7 +39,7 @@ def cases(platform):
 class KubeadmCluster:
     """`rig` runs the operator's programs, and `hosts` is the hosts rig that has the machines."""
 
-    def __init__(self, rig, hosts, directory, *kubectl_options):
+    def __init__(self, rig, hosts, directory, *kubectl_options, mounts_claim=True):
         self._rig = rig
         self._hosts = hosts
         self._directory = directory / "project"
@@ -49,7 +49,11 @@ class KubeadmCluster:
         self._real[f"{MIRROR}/kubernetes"] = f"{hosts.packages_url}/."
         self._real["mirror.example.com"] = MIRROR_ADDRESS
         kubectl = ("kubectl", f"--kubeconfig={self._directory}/output/kubeconfig", *kubectl_options)
-        self.workload = Workload(lambda *words: rig.command(*kubectl, *words), rig.environment())
+        self.workload = Workload(
+            lambda *words: rig.command(*kubectl, *words),
+            rig.environment(),
+            mounts_claim=mounts_claim,
+        )
 
     def terrakeel(self, spec, *arguments):
         spec = patched(spec_overlay(spec["kubernetes"]), spec)

@@ -19,7 +19,8 @@ SECRETS = "/secretmanager/v1/projects/example-project/secrets"
 
 class GceCluster(KubeadmCluster):
     def __init__(self, rig, directory):
-        super().__init__(rig, rig.hosts, directory)
+        # With a volume on a node's disk, each roll would state `data-loss` and hide its own impact.
+        super().__init__(rig, rig.hosts, directory, mounts_claim=False)
         bucket = {"name": "sweep-state", "location": "europe-west1"}
         self._call("POST", "/storage/v1/b?project=example-project", bucket)
         self._call("POST", f"{SECRETS}?secretId=shop-database", {"replication": {"automatic": {}}})

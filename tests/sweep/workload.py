@@ -15,7 +15,7 @@ HOLDERS = "namespaces,persistentvolumes,persistentvolumeclaims,customresourcedef
 HOST_PATH = {"hostPath": {"path": "/var/lib/sweep"}}
 
 
-def manifests(volume_source, claim_marks):
+def manifests(volume_source, claim_marks, mounts_claim):
     container = {
         "name": "idle",
         "image": "busybox:1.37.0",
@@ -28,9 +28,10 @@ def manifests(volume_source, claim_marks):
         "whenUnsatisfiable": "ScheduleAnyway",
         "labelSelector": {"matchLabels": APP},
     }
+    data = {"persistentVolumeClaim": {"claimName": "sweep"}} if mounts_claim else {"emptyDir": {}}
     pod = {
         "containers": [container],
-        "volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "sweep"}}],
+        "volumes": [{"name": "data", **data}],
         "topologySpreadConstraints": [spread],
         "terminationGracePeriodSeconds": 1,
     }
@@ -56,10 +57,13 @@ def _object(version, kind, spec, *marks):
 class Workload:
     """`kubectl(*arguments)` gives the command line of an admin's kubectl."""
 
-    def __init__(self, kubectl, environment, volume_source=HOST_PATH, binds_claims=True):
+    def __init__(
+        self, kubectl, environment, volume_source=HOST_PATH, binds_claims=True, mounts_claim=True
+    ):
         self._kubectl = kubectl
         self._environment = environment
         self._volume_source = volume_source
+        self._mounts_claim = mounts_claim
         # Where no controller binds claims, the scheduler still wants that controller's mark.
         self._claim_marks = [] if binds_claims else ["pv.kubernetes.io/bind-completed"]
 
@@ -80,7 +84,7 @@ class Workload:
         eventually(lambda: self._ready_replicas() == REPLICAS, "the workload's pods")
 
     def _apply(self):
-        items = manifests(self._volume_source, self._claim_marks)
+        items = manifests(self._volume_source, self._claim_marks, self._mounts_claim)
         objects = {"apiVersion": "v1", "kind": "List", "items": items}
         self._run("apply", "--validate=false", "--filename=-", stdin=json.dumps(objects))
 
