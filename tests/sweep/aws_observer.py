@@ -109,11 +109,14 @@ class Observer:
         eks = self._eks
         for cluster in _all(eks, "list_clusters", "clusters"):
             named = {"clusterName": cluster}
-            yield "cluster", eks.describe_cluster(name=cluster)["cluster"]
+            described = eks.describe_cluster(name=cluster)["cluster"]
+            yield "cluster", described
             for name in _all(eks, "list_nodegroups", "nodegroups", **named):
                 yield "nodegroup", eks.describe_nodegroup(nodegroupName=name, **named)["nodegroup"]
             for name in _all(eks, "list_addons", "addons", **named):
                 yield "addon", eks.describe_addon(addonName=name, **named)["addon"]
+            if described["accessConfig"]["authenticationMode"] == "CONFIG_MAP":
+                continue
             for arn in _all(eks, "list_access_entries", "accessEntries", **named):
                 entry = eks.describe_access_entry(principalArn=arn, **named)["accessEntry"]
                 yield "access-entry", entry

@@ -641,7 +641,7 @@ cases:
   - fields: ["serviceAccounts[].targetRole"]
     given: *equipped
     values: [{serviceAccounts: [{name: web, namespace: shop, permissions: [xray], targetRole: "arn:aws:iam::210987654321:role/vault"}]}]
-    impact: [outage, outage]
+    impact: [outage, refused]
   # Running pods keep the old mechanism, which the role no longer trusts.
   - fields: ["serviceAccounts[].identity"]
     given: *equipped

@@ -46,6 +46,9 @@ attributes! {
     }
     AccessScope { r#type: String }
     EksAddon ["aws_eks_addon"] { addon_name: String, preserve: bool, service_account_role_arn: String }
+    PodIdentity ["aws_eks_pod_identity_association"] {
+        cluster_name: String, association_id: String, target_role_arn: String,
+    }
     FargateProfile ["aws_eks_fargate_profile"] { fargate_profile_name: String }
 
     ManagedGroup ["aws_eks_node_group"] {

@@ -6,7 +6,7 @@ use terrakeel_core::diagnostic::{Code, Diagnostic, Diagnostics, Result};
 use terrakeel_core::platform::eks::render::CLUSTER;
 use terrakeel_core::platform::eks::render::versions::POOL_VERSION;
 
-use crate::resources::{EksAddon, EksCluster, ManagedGroup, Network, planned};
+use crate::resources::{EksAddon, EksCluster, ManagedGroup, Network, PodIdentity, planned};
 
 /// EKS's names for the modes and the spec's, in the one order in which a cluster can take them.
 const MODES: [(&str, &str); 3] =
@@ -70,11 +70,34 @@ pub fn check(plan: &Plan) -> Result<Diagnostics> {
             ));
         }
     }
+    found.append(removals_of_target_roles(plan)?);
     for group in planned::<ManagedGroup>(plan)? {
         if let Some((from, to)) = downgrade(&group.before.version, &group.after.version) {
             found.push(impossible(
                 format!("{} runs {from}, and a pool cannot go back to {to}", group.address),
                 format!("restore its version, or `{POOL_VERSION}`, in infra/"),
+            ));
+        }
+    }
+    Ok(found)
+}
+
+/// The provider sends no target role, so EKS keeps the old one, which the pods' role may then no longer assume.
+fn removals_of_target_roles(plan: &Plan) -> Result<Diagnostics> {
+    let mut found = Diagnostics::default();
+    for association in planned::<PodIdentity>(plan)? {
+        let PodIdentity { cluster_name, association_id, target_role_arn } = &association.before;
+        if association.action == Action::Update
+            && !target_role_arn.is_empty()
+            && association.after.target_role_arn.is_empty()
+            && association.after_unknown["target_role_arn"] != true
+        {
+            found.push(impossible(
+                format!("Terraform cannot take the target role from {}", association.address),
+                format!(
+                    "run `aws eks delete-pod-identity-association --cluster-name {cluster_name} --association-id \
+                     {association_id}`, and then `terrakeel up`; the pods get no credentials in between"
+                ),
             ));
         }
     }
@@ -175,6 +198,17 @@ mod tests {
             );
         }
         assert!(is_refused(("1.35", "API"), ("1.34", "API")));
+    }
+
+    #[test]
+    fn a_target_role_can_be_set_and_changed_but_not_removed() {
+        let is_refused = |before: Option<&str>, after: Option<&str>| {
+            let [before, after] = [before, after].map(|arn| json!({ "target_role_arn": arn }));
+            let update = change("aws_eks_pod_identity_association.a", Action::Update, before, after);
+            check(&plan([update])).unwrap().has_errors()
+        };
+        assert!(!is_refused(None, Some("arn:a")) && !is_refused(Some("arn:a"), Some("arn:b")));
+        assert!(is_refused(Some("arn:a"), None));
     }
 
     #[test]
