@@ -135,6 +135,14 @@ cases:
     impact: [outage, outage]
   - fields: [kops.securityGroups.nodes]
     given: *existing
+    values:
+      - {kops: {securityGroups: {nodes: sg-0a000000000000002}}}
+      - {kops: {securityGroups: &own-groups {api: sg-0a000000000000004, controlPlane: sg-0a000000000000001}}}
+    impact: [refused, refused, none]
+  - fields: [kops.securityGroups.nodes]
+    given:
+      network: {zones: null, vpc: vpc-0a000000000000001, subnets: [*private-a, *public-a]}
+      kops: {securityGroups: *own-groups}
     values: [{kops: {securityGroups: {nodes: sg-0a000000000000002}}}]
     impact: [outage, outage]
   - fields: [kops.jumpHost.allow]

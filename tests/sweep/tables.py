@@ -54,8 +54,13 @@ class Case:
         applied = zip(self.patches, self.impacts, strict=True)
         patches = [patch for patch, impact in applied if patch and impact != REFUSED]
         paths = [path for patch in patches for path in leaves(patch)]
-        # A pool of the other kind is a new pool, on which no other change would be tested.
-        return [path[:-1] if path[-1] == "managed" else path for path in paths]
+        return [path[:-1] if _takes_its_parent(path) else path for path in paths]
+
+
+def _takes_its_parent(path):
+    # A pool of the other kind is a new pool, on which no other change would be tested, and `up`
+    # changes one of kops's security groups at a time.
+    return path[-1] == "managed" or path[:-1] == ("kops", "securityGroups")
 
 
 def read_cases(platform):

@@ -183,12 +183,39 @@ pub fn of_infra(plan: &Plan) -> Diagnostics {
             format!("undo the change, {OR_NEW_CLUSTER}"),
         )
     };
-    plan.effective().filter(is_lost).map(refuse).collect()
+    plan.effective().filter(is_lost).map(refuse).chain(security_groups(plan)).collect()
+}
+
+/// kops replaces machines only while the cluster validates, so the old ones must stay within reach until then.
+fn security_groups(plan: &Plan) -> Option<Diagnostic> {
+    let is_swapped = |change: &&Change| {
+        change.kind == "aws_security_group"
+            && ["api", "control_plane", "nodes"].contains(&change.name.as_str())
+            && matches!(change.action, Action::Create | Action::Delete)
+    };
+    let cuts_off_workers = |change: &Change| {
+        change.name.starts_with("nodes_to_")
+            && matches!(change.action, Action::Update | Action::Replace)
+            && change.changed_attributes().iter().any(|name| name == "referenced_security_group_id")
+    };
+    let message = if plan.effective().filter(is_swapped).count() > 1 {
+        "the plan changes several security groups at once, and the old ones do not admit the new ones"
+    } else if plan.effective().any(cuts_off_workers) {
+        "the workers' new security group would take the rules that the running workers need to reach the API"
+    } else {
+        return None;
+    };
+    let help = "change one field of `kops.securityGroups` in each `up`; change `nodes` only while `api` and \
+                `controlPlane` are groups of your own that admit both the old and the new workers";
+    Some(impossible(message.to_owned(), help))
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
+    use crate::testing::{change, plan};
 
     const RUNNING: &str = "\
 kind: Cluster
@@ -239,6 +266,21 @@ spec: {role: Master, subnets: [private-a]}
         ] {
             assert!(refusal(old, new).contains(words), "{new}: {}", refusal(old, new));
         }
+    }
+
+    #[test]
+    fn security_groups_change_one_at_a_time_and_never_cut_off_the_workers() {
+        let group =
+            |name: &str| change(&format!("aws_security_group.{name}"), Action::Delete, json!({}), Json::Null);
+        let rule = |name: &str| {
+            let [before, after] = ["sg-1", "sg-2"].map(|id| json!({ "referenced_security_group_id": id }));
+            change(&format!("aws_vpc_security_group_ingress_rule.{name}"), Action::Update, before, after)
+        };
+        let is_refused = |changes: [Change; 2]| of_infra(&plan(changes)).has_errors();
+        assert!(!is_refused([group("api"), rule("api_to_control_plane_tcp_443")]));
+        assert!(!is_refused([group("api"), group("jump_host")]));
+        assert!(is_refused([group("api"), group("control_plane")]));
+        assert!(is_refused([group("nodes"), rule("nodes_to_api_all")]));
     }
 
     #[test]
