@@ -24,28 +24,26 @@ CONFINED = [
 ]
 
 #: In a container, systemd reads its arguments as the kernel's command line.
-_SYSTEMD = [
-    "/lib/systemd/systemd",
-    "systemd.unified_cgroup_hierarchy=0",
-    "SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1",
-]
+_CGROUP_V1 = ["systemd.unified_cgroup_hierarchy=0", "SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1"]
+_SYSTEMD = ["/lib/systemd/systemd", *([] if cgroups.IS_V2 else _CGROUP_V1)]
 
 
 def main() -> None:
     layout, name = Layout.load(Path(sys.argv[1])), sys.argv[2]
     machine = Machine.load(layout.hosts / name)
     os.umask(0o022)
-    cgroups.create(layout.cgroup_of(name))
-    cgroups.join(layout.cgroup_of(name))
+    group = layout.cgroup_of(name)
+    cgroups.create(group)
     if machine.cpus:
-        cpus = sorted(os.sched_getaffinity(0))[: machine.cpus]
-        (cgroups.own()["cpuset"] / "cpuset.cpus").write_text(",".join(map(str, cpus)))
+        cgroups.limit_cpus(group, machine.cpus)
     kernel.unshare(kernel.NETWORK)
     _connect(Network(layout.network), IPv4Address(machine.address), machine.default_route)
     kernel.unshare(kernel.PROCESSES)
     if pid := os.fork():
         print(pid)
     else:
+        # systemd can enable no controller of v2 in a group that has another process.
+        cgroups.join(group, machine.memory_cgroup)
         _become_init(layout.hosts / name, machine)
 
 

@@ -8,8 +8,13 @@ from pathlib import Path
 from rigs.timeouts import eventually
 
 ROOT = Path("/sys/fs/cgroup")
+#: cgroup v2 has one hierarchy for all controllers.
+IS_V2 = (ROOT / "cgroup.controllers").exists()
+#: What the kubelet needs of it.
+V2_CONTROLLERS = ("cpu", "cpuset", "io", "memory", "pids")
+
 #: Six times the usual, since an etcd that other work starves loses its leader.
-_CPU_SHARES = 6144
+_CPU_PRIORITIES = {"cpu.shares": 6144, "cpu.weight": 600}
 
 
 def own() -> dict[str, Path]:
@@ -21,24 +26,49 @@ def own() -> dict[str, Path]:
     return group
 
 
+def parent() -> list[Path]:
+    """Where a rig's group goes. In v2 only the root can have both processes and children."""
+    return [ROOT] if IS_V2 else list(own().values())
+
+
 def mount_name(controllers: str) -> str:
     return controllers.removeprefix("name=") or "unified"
 
 
 def create(group: list[Path]) -> None:
     for directory in group:
+        if IS_V2:
+            _enable_for_children(directory.parent, V2_CONTROLLERS)
         directory.mkdir()
-        # A new cpuset is empty, and takes no process.
-        for name in ("cpuset.cpus", "cpuset.mems"):
+        # A new cpuset of v1 is empty, and takes no process.
+        for name in () if IS_V2 else ("cpuset.cpus", "cpuset.mems"):
             if (directory / name).exists():
                 (directory / name).write_text((directory.parent / name).read_text())
-        if (directory / "cpu.shares").exists():
-            (directory / "cpu.shares").write_text(str(_CPU_SHARES))
+        for name, priority in _CPU_PRIORITIES.items():
+            if (directory / name).exists():
+                (directory / name).write_text(str(priority))
 
 
-def join(group: list[Path]) -> None:
+def limit_cpus(group: list[Path], count: int) -> None:
+    cpus = sorted(os.sched_getaffinity(0))[:count]
+    [limit] = filter(Path.exists, (directory / "cpuset.cpus" for directory in group))
+    limit.write_text(",".join(map(str, cpus)))
+
+
+def join(group: list[Path], has_memory: bool) -> None:
+    """In v2 the process goes one level down, where it has only the controllers that it may see."""
+    if IS_V2:
+        [directory] = group
+        visible = tuple(name for name in V2_CONTROLLERS if has_memory or name != "memory")
+        _enable_for_children(directory, visible)
+        group = [directory / "root"]
+        group[0].mkdir()
     for directory in group:
         (directory / "cgroup.procs").write_text(str(os.getpid()))
+
+
+def _enable_for_children(directory: Path, controllers: tuple[str, ...]) -> None:
+    (directory / "cgroup.subtree_control").write_text(" ".join(f"+{name}" for name in controllers))
 
 
 def remove(group: list[Path]) -> None:

@@ -17,14 +17,24 @@ _PLAIN_DIRECTORIES = ("containerd", "kubelet")
 
 
 def create(directory: Path, hostname: str, repositories: list[str], files: dict[str, str]) -> None:
+    modules = directory / "changes/usr/lib/modules"
+    modules.mkdir(parents=True)
+    (modules / os.uname().release).symlink_to(MODULES)
+    # Nothing listens there, so look-ups fail at once.
+    files = {"/etc/resolv.conf": f"nameserver {MIRROR_ADDRESS}\n", **files}
+    write_identity(directory, hostname, repositories, files)
+
+
+def write_identity(
+    directory: Path, hostname: str, repositories: list[str], files: dict[str, str]
+) -> None:
+    """Writes what sets the host apart from its image."""
     changes = directory / "changes"
     contents = {
         "/etc/apt/sources.list": "".join(f"deb [trusted=yes] {url} ./\n" for url in repositories),
         "/etc/hostname": f"{hostname}\n",
         "/etc/hosts": f"127.0.0.1 localhost\n127.0.1.1 {hostname}\n",
         "/etc/machine-id": f"{uuid.uuid4().hex}\n",
-        # Nothing listens there, so look-ups fail at once.
-        "/etc/resolv.conf": f"nameserver {MIRROR_ADDRESS}\n",
         "/etc/ssh/sshd_config.d/rig.conf": f"HostKey /{_HOST_KEY}\nPasswordAuthentication no\n",
         **files,
     }
@@ -32,11 +42,8 @@ def create(directory: Path, hostname: str, repositories: list[str], files: dict[
         path = changes / name.lstrip("/")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(content)
-    modules = changes / "usr/lib/modules"
-    modules.mkdir(parents=True, exist_ok=True)
     # Whatever the caller's umask is, users other than root must be able to read these.
     run("chmod", "--recursive", "u=rwX,go=rX", changes)
-    (modules / os.uname().release).symlink_to(MODULES)
     run("ssh-keygen", "-t", "ed25519", "-N", "", "-C", hostname, "-f", changes / _HOST_KEY)
 
 

@@ -22,6 +22,7 @@ from .build.kubernetes import release
 from .build.layers import shared_layers
 from .build.packages import containerd_2, debian_packages
 from .build.system import system
+from .build.virtual_system import DEBIAN, virtual_system
 from .cleanup import clean_up
 from .commands import RigError
 from .host import Host
@@ -30,6 +31,7 @@ from .layout import Layout
 from .machine import Machine
 from .network import DEFAULT_SUBNET, Network
 from .support import unsupported_reason
+from .virtual import VirtualHost
 
 KUBERNETES = "1.34.3"
 PREVIOUS_KUBERNETES = "1.33.4"
@@ -100,9 +102,7 @@ class Rig(Launcher):
         sources = [debian_packages(self._cache, debian)]
         if containerd == 2:
             sources.append(containerd_2(self._cache))
-        repositories = [
-            self._mirror.publish_directory(f"debian/{s.parent.name}", s) for s in sources
-        ]
+        repositories = [self._publish_debian(each) for each in sources]
         files = {"/etc/os-release": os_release} if os_release else {}
         directory = self._layout.hosts / name
         with self._lock:
@@ -129,6 +129,21 @@ class Rig(Launcher):
         if user:
             host.add_user(user, self.public_key, sudo)
         return host
+
+    def boot_virtual(self, name: str, share: Path | None = None) -> VirtualHost:
+        """A virtual machine, which can mount `share` read-only, by 9p and with the tag `share`."""
+        image = virtual_system(self._cache, USER)
+        repository = self._publish_debian(debian_packages(self._cache, DEBIAN))
+        host = VirtualHost(self._layout, name, f"{USER}@{self.free_address()}", image, share)
+        host.create([repository], self.public_key)
+        with self._lock:
+            clients.trust(self._layout, host.address, host.host_key)
+            self._stack.callback(host.power_off)
+        host.power_on()
+        return host
+
+    def _publish_debian(self, repository: Path) -> str:
+        return self._mirror.publish_directory(f"debian/{repository.parent.name}", repository)
 
     def boot_all(self, names: Sequence[str] | Mapping[str, str], **options: Any) -> list[Host]:
         """Boots hosts in parallel, with the options of `boot`. A mapping gives their addresses."""

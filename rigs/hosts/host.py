@@ -12,6 +12,7 @@ from rigs.timeouts import eventually
 from . import cgroups, disk
 from .boot import CONFINED
 from .commands import RigError, output_of
+from .console import Console
 from .layout import Layout
 from .machine import Machine
 from .network import Network, port_name
@@ -24,7 +25,7 @@ _ENVIRONMENT = [
 ]
 
 
-class Host:
+class Host(Console):
     def __init__(self, layout: Layout, name: str) -> None:
         self._layout = layout
         self._directory = layout.hosts / name
@@ -52,18 +53,6 @@ class Host:
             raise RigError(f"{self.name} is off")
         enter = ["nsenter", f"--target={init}", *_NAMESPACES]
         return [*enter, *CONFINED, "/usr/bin/env", "-i", *_ENVIRONMENT, *command]
-
-    def attempt(self, *command: str, stdin: str = "") -> subprocess.CompletedProcess[str]:
-        return subprocess.run(
-            self.command(*command), input=stdin, capture_output=True, text=True, check=False
-        )
-
-    def run(self, *command: str, stdin: str = "") -> str:
-        return output_of(self.attempt(*command, stdin=stdin))
-
-    def write(self, path: str, content: str, mode: int = 0o644) -> None:
-        script = 'umask 022 && mkdir -p "$(dirname "$1")" && cat > "$1" && chmod "$2" "$1"'
-        self.run("sh", "-c", script, "sh", path, f"{mode:o}", stdin=content)
 
     def add_user(self, name: str, public_key: str, sudo: bool = True) -> None:
         # useradd's own placeholder would lock the account.
@@ -93,7 +82,7 @@ class Host:
         if result.stderr:
             raise RigError(f"{self.name} did not boot:\n{result.stderr}")
         (self._directory / "pid").write_text(output_of(result).strip())
-        eventually(self._has_started, f"{self.name} to start")
+        eventually(self.has_started, f"{self.name} to start")
 
     def power_off(self) -> None:
         """A power cut. The link goes first, so that no peer is told of a closed connection."""
@@ -111,9 +100,6 @@ class Host:
         if self._machine.behind_jump_host:
             self._network.reveal(IPv4Address(self.address))
         shutil.rmtree(self._directory)
-
-    def _has_started(self) -> bool:
-        return self.attempt("systemctl", "is-system-running").stdout in ("running\n", "degraded\n")
 
     def _init(self) -> int | None:
         try:

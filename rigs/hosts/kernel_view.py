@@ -84,6 +84,9 @@ def _replace_proc_files(root: Path, files: dict[str, str]) -> None:
 def _mount_sys(sys: Path, hierarchies: list[str]) -> None:
     mount("sysfs", sys, "sysfs", READ_ONLY)
     top = sys / "fs/cgroup"
+    if cgroups.IS_V2:
+        mount("cgroup2", top, "cgroup2")
+        return
     mount("tmpfs", top, "tmpfs", options="mode=755")
     for controllers in hierarchies:
         directory = top / cgroups.mount_name(controllers)

@@ -16,13 +16,13 @@ class Layout:
     directory: Path
     #: Outside the directory, as the path of an SSH control socket may have only 108 bytes.
     home: Path
-    #: Below the group of the process that started the rig, whose limits therefore still hold.
+    #: In v1, below the group of the process that started the rig, whose limits then still hold.
     cgroup: list[Path]
 
     @classmethod
     def choose(cls, directory: Path) -> Self:
         name = f"terrakeel-rig-{secrets.token_hex(4)}"
-        group = [parent / name for parent in cgroups.own().values()]
+        group = [parent / name for parent in cgroups.parent()]
         return cls(directory, Path(tempfile.gettempdir(), name), group)
 
     @classmethod
@@ -45,6 +45,10 @@ class Layout:
     @property
     def hosts(self) -> Path:
         return self.running / "hosts"
+
+    @property
+    def virtual_hosts(self) -> Path:
+        return self.running / "virtual"
 
     @property
     def mirror(self) -> Path:

@@ -61,6 +61,14 @@ class Network:
             f"link set {port} master {bridge_name(interface.network)} up",
         )
 
+    def add_tap(self, address: IPv4Address) -> None:
+        """A link for a virtual machine."""
+        interface, mtu = self.interface(address)
+        self._ip(
+            f"tuntap add {port_name(address)} mode tap",
+            f"link set {port_name(address)} mtu {mtu} master {bridge_name(interface.network)} up",
+        )
+
     def unplug(self, address: IPv4Address) -> None:
         # The link is already gone if the host has shut itself down.
         with suppress(RigError):

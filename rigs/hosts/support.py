@@ -2,27 +2,37 @@
 
 import os
 import platform
+import shutil
 import subprocess
 from pathlib import Path
 
 from rigs.paths import REPOSITORY
 
 from . import cgroups
+from .virtual import QEMU
 
-_CONTROLLERS = {"cpu", "cpuacct", "cpuset", "devices", "freezer", "memory", "name=systemd", "pids"}
+_V1_CONTROLLERS = {
+    "cpu",
+    "cpuacct",
+    "cpuset",
+    "devices",
+    "freezer",
+    "memory",
+    "name=systemd",
+    "pids",
+}
 
 
 def unsupported_reason() -> str | None:
     if platform.system() != "Linux" or platform.machine() != "x86_64":
         return "the hosts rig needs Linux on x86-64"
-    if platform.freedesktop_os_release().get("ID") != "debian":
-        return "the hosts rig needs Debian, whose apt sources it builds from"
+    if platform.freedesktop_os_release().get("ID") not in ("debian", "ubuntu"):
+        return "the hosts rig needs Debian or Ubuntu, since it builds its hosts with apt"
     if os.geteuid() != 0:
         return "the hosts rig needs root"
-    group = cgroups.own()
-    if missing := _CONTROLLERS - {name for each in group for name in each.split(",")}:
-        return f"the hosts rig needs cgroup v1, which here lacks {', '.join(sorted(missing))}"
-    if closed := [directory for directory in group.values() if not os.access(directory, os.W_OK)]:
+    if missing := _missing_controllers():
+        return f"the hosts rig needs the cgroup controllers {', '.join(sorted(missing))}"
+    if closed := [directory for directory in cgroups.parent() if not os.access(directory, os.W_OK)]:
         return f"the hosts rig needs to create cgroups in {closed[0]}"
     if packages := missing_packages():
         return f"the hosts rig needs more packages; run: apt-get install {' '.join(packages)}"
@@ -31,6 +41,21 @@ def unsupported_reason() -> str | None:
     if not Path("/proc/sys/net/bridge").exists():
         return "the hosts rig needs a kernel module; run: modprobe br_netfilter"
     return None
+
+
+def virtual_unsupported_reason() -> str | None:
+    if not (shutil.which(QEMU) and shutil.which("mkfs.ext4")):
+        return "virtual machines need more packages; run: apt-get install qemu-system-x86 e2fsprogs"
+    if not Path("/dev/net/tun").exists():
+        return "virtual machines need a kernel module; run: modprobe tun"
+    return unsupported_reason()
+
+
+def _missing_controllers() -> set[str]:
+    if cgroups.IS_V2:
+        present = (cgroups.ROOT / "cgroup.controllers").read_text().split()
+        return set(cgroups.V2_CONTROLLERS) - set(present)
+    return _V1_CONTROLLERS - {name for each in cgroups.own() for name in each.split(",")}
 
 
 def missing_packages() -> list[str]:

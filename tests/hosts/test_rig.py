@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from rigs.hosts.cgroups import IS_V2
 from rigs.hosts.commands import RigError
 from rigs.hosts.handle import KUBERNETES, Rig
 from rigs.hosts.layout import Layout
@@ -86,7 +87,8 @@ def test_a_host_can_be_booted_to_fail_preflight_checks(rig):
 
     assert seen.split() == ["twin", "ID=alpine", "1", "MemTotal:", "921600", "kB"]
     assert "password is required" in ssh(rig, host, "sudo -n true").stderr
-    assert "memory" not in host.run("ls", "/sys/fs/cgroup").split()
+    listing = ("cat", "/sys/fs/cgroup/cgroup.controllers") if IS_V2 else ("ls", "/sys/fs/cgroup")
+    assert {"memory", "pids"} & set(host.run(*listing).split()) == {"pids"}
 
 
 def test_a_restart_keeps_the_disk_and_nothing_else(rig):

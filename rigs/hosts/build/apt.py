@@ -2,16 +2,22 @@
 
 import os
 import platform
+import re
 from pathlib import Path
 
 from ..commands import RigError, run
 
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+#: From the package python-apt-common.
+_SOURCE_TEMPLATES = Path("/usr/share/python-apt/templates/Debian.info")
 
 
 def archive_url() -> str:
-    """The Debian archive that this machine installs from."""
-    suites = (platform.freedesktop_os_release().get("VERSION_CODENAME"), "stable", "oldstable")
+    """The Debian archive that this machine installs from, or on Ubuntu the default one."""
+    system = platform.freedesktop_os_release()
+    if system.get("ID") != "debian":
+        return _default_archive_url()
+    suites = (system.get("VERSION_CODENAME"), "stable", "oldstable")
     columns = "$(RELEASE) $(COMPONENT) $(REPO_URI)"
     for line in run("apt-get", "indextargets", "--no-release-info", "--format", columns).split(
         "\n"
@@ -20,6 +26,12 @@ def archive_url() -> str:
             case [suite, "main", url] if suite in suites:
                 return url
     raise RigError("apt's sources name no Debian archive")
+
+
+def _default_archive_url() -> str:
+    if found := re.search(r"(?m)^BaseURI: (\S+)", _SOURCE_TEMPLATES.read_text()):
+        return found[1]
+    raise RigError(f"{_SOURCE_TEMPLATES} names no Debian archive")
 
 
 def source_line(suite: str) -> str:

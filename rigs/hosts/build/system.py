@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from ..commands import run
-from . import apt
+from . import bootstrap
 from .cache import Cache
 
 SUITES = {12: "bookworm", 13: "trixie"}
@@ -12,21 +12,11 @@ SUITES = {12: "bookworm", 13: "trixie"}
 #: Replaces the module directory of the running kernel, whose version the image cannot know.
 MODULES = "0.0.0"
 
-_PACKAGES = (
-    "ca-certificates,curl,dbus,iproute2,kmod,openssh-server,procps,python3,python3-apt,sudo,"
-    "systemd,systemd-sysv"
-)
-
-#: These would reach for the shared kernel or for hardware, or start work in the middle of a test.
+#: These would reach for the shared kernel or for hardware.
 _MASKED_UNITS = (
-    "apt-daily-upgrade.timer",
-    "apt-daily.timer",
     "console-getty.service",
     "dev-hugepages.mount",
-    "dpkg-db-backup.timer",
-    "e2scrub_all.timer",
     "e2scrub_reap.service",
-    "fstrim.timer",
     "getty.target",
     "proc-sys-fs-binfmt_misc.automount",
     "proc-sys-fs-binfmt_misc.mount",
@@ -46,39 +36,14 @@ _BUILT_IN_MODULES = ("overlay", "br_netfilter", "nf_conntrack")
 
 def system(cache: Cache, debian: int) -> Path:
     def build(root: Path, scratch: Path) -> None:
-        _bootstrap(root, scratch, SUITES[debian])
-        _forget_this_machine(root)
+        bootstrap.install(root, scratch, SUITES[debian])
         _suit_a_shared_kernel(root)
 
-    return cache.artifact(f"debian-{debian}", [Path(__file__)], build)
-
-
-def _bootstrap(root: Path, scratch: Path, suite: str) -> None:
-    (scratch / "apt.conf").write_text(apt.transport_settings() + 'Acquire::Retries "3";\n')
-    # In namespaces of its own, an interrupted run leaves no mount and no process.
-    isolated = ["unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
-    run(
-        *["setpriv", "--pdeathsig=KILL", *isolated, "mmdebstrap", "--mode=root", "--variant=apt"],
-        f"--include={_PACKAGES}",
-        f"--aptopt={scratch / 'apt.conf'}",
-        "--dpkgopt=force-unsafe-io",
-        *[f"--dpkgopt=path-exclude=/usr/share/{each}/*" for each in ("doc", "locale", "man")],
-        suite,
-        root,
-        apt.source_line(suite),
-    )
-
-
-def _forget_this_machine(root: Path) -> None:
-    patterns = ("apt/sources.list", "apt/apt.conf.d/99mmdebstrap", "ssh/ssh_host_*")
-    for pattern in (*patterns, "hostname", "resolv.conf"):
-        for path in (root / "etc").glob(pattern):
-            path.unlink()
+    return cache.artifact(f"debian-{debian}", [Path(__file__), bootstrap.SOURCE], build)
 
 
 def _suit_a_shared_kernel(root: Path) -> None:
-    for unit in _MASKED_UNITS:
-        (root / "etc/systemd/system" / unit).symlink_to("/dev/null")
+    bootstrap.mask(root, _MASKED_UNITS)
     # Debian's defaults are global keys, on which `sysctl --system` would fail.
     shutil.rmtree(root / "usr/lib/sysctl.d", ignore_errors=True)
     modules = root / "usr/lib/modules" / MODULES
