@@ -1,16 +1,19 @@
 """Which requests for a kubelet's serving certificate are approved, and the code that hosts get."""
 
 import base64
+import json
 import subprocess
 import sys
 from ipaddress import ip_address
+from unittest.mock import Mock
 
 import pytest
 from cryptography import x509
 from cryptography.x509.oid import NameOID
 
 from ansible.filter_plugins.terrakeel import with_imports
-from ansible.module_utils.node.approval import refusal_reason
+from ansible.module_utils.node.api import ApiError
+from ansible.module_utils.node.approval import approve_pending, refusal_reason
 from tests.ansible.probing import cluster, member, probe, unreachable
 from tests.ansible.signing_requests import NODES, OWN, W1, request
 
@@ -40,6 +43,18 @@ def test_a_kubelet_gets_its_own_name_and_address():
 )
 def test_anything_else_is_refused(changes, reason):
     assert reason in refusal_reason(request(**changes), HOSTS)
+
+
+@pytest.mark.parametrize(("status", "is_logged"), [(403, True), (409, False)])
+def test_a_failed_approval_is_logged_unless_another_node_was_quicker(status, is_logged):
+    client = Mock()
+    client.items.return_value = [{"metadata": {"name": "csr-1"}, "spec": request(), "status": {}}]
+    client.find.return_value = {"data": {"hosts": json.dumps(HOSTS)}}
+    client.send.side_effect = ApiError("refused", status)
+
+    lines = list(approve_pending(client))
+
+    assert ["failed, and will be retried" in line for line in lines] == [True] * is_logged
 
 
 def test_the_address_that_a_kubelet_reports_is_never_recorded():

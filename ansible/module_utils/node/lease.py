@@ -42,7 +42,7 @@ def _take(holder: str) -> None:
     """Another holder's Lease has expired if it stays unchanged, which needs no clocks to agree."""
     client, deadline = api.kubernetes(), time.monotonic() + _WAIT_SECONDS
     seen: dict[str, Any] = {}
-    seen_since = time.monotonic()
+    seen_since, cause = time.monotonic(), ""
     while time.monotonic() < deadline:
         lease = client.find(_PATH)
         if lease != seen:
@@ -50,12 +50,17 @@ def _take(holder: str) -> None:
         spec = lease.get("spec", {})
         has_expired = time.monotonic() - seen_since > spec.get("leaseDurationSeconds", 0)
         if not spec.get("holderIdentity") or has_expired:
-            # The write fails if someone else was quicker.
-            with suppress(api.ApiError):
+            try:
                 _write(client, lease, holder)
+            except api.ApiError as error:
+                # Usually someone else was quicker.
+                cause = str(error)
+            else:
                 return
+        else:
+            cause = f"{spec['holderIdentity']} holds it"
         time.sleep(_POLL_SECONDS)
-    raise StepError(f"Lease kube-system/{_NAME} could not be taken in {_WAIT_SECONDS} s")
+    raise StepError(f"Lease kube-system/{_NAME} could not be taken in {_WAIT_SECONDS} s: {cause}")
 
 
 def _hand_over(holder: str, successor: str | None) -> None:

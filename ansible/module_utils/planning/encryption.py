@@ -6,7 +6,7 @@ from ansible.module_utils.node import encryption
 from ansible.module_utils.node.encryption import CONFIG, FLAG, IDENTITY
 from ansible.module_utils.planning import quorum
 from ansible.module_utils.planning.cluster_state import ClusterState, Host, Json
-from ansible.module_utils.planning.host_checks import check_access
+from ansible.module_utils.planning.host_checks import check_running
 from ansible.module_utils.planning.plan import Plan
 
 _CODE = "impossible-change"
@@ -86,12 +86,8 @@ def add_reencryption(state: ClusterState, plan: Plan, leaving: set[str]) -> None
 
 def plan_rotation(state: ClusterState, plan: Plan, settings: Json) -> None:
     """A rotation that was interrupted is only finished."""
-    check_access(state, plan, settings["skip_unreachable"])
+    check_running(state, plan, settings["skip_unreachable"])
     if plan.has_problems:
-        return
-    if not state.cluster:
-        message = "no API server of this cluster responds"
-        plan.refuse(None, "cluster-not-found", message, "create or repair the cluster with `up`")
         return
     quorum.check_members_are_known(state, plan)
     check_encryption(state, plan, settings)

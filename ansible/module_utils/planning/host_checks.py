@@ -33,6 +33,14 @@ def check_access(state: ClusterState, plan: Plan, skip_unreachable: bool) -> Non
         plan.refuse(host, "foreign-host", message, help)
 
 
+def check_running(state: ClusterState, plan: Plan, skip_unreachable: bool) -> None:
+    """For a playbook that needs both the hosts and the API."""
+    check_access(state, plan, skip_unreachable)
+    if not plan.has_problems and not state.cluster:
+        message = "no API server of this cluster responds"
+        plan.refuse(None, "cluster-not-found", message, "create or repair the cluster with `up`")
+
+
 def refuse_unreachable(host: Host, plan: Plan) -> None:
     error = str(host.result.get("msg", ""))
     if "HOST IDENTIFICATION HAS CHANGED" in error or "has changed and you have requested" in error:

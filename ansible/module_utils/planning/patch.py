@@ -5,7 +5,7 @@ from ansible.module_utils.planning.cluster_state import ClusterState, Host, Json
 from ansible.module_utils.planning.containerd import check_passwords
 from ansible.module_utils.planning.containerd_versions import add_installation
 from ansible.module_utils.planning.evictions import check_evictions
-from ansible.module_utils.planning.host_checks import check_access
+from ansible.module_utils.planning.host_checks import check_running
 from ansible.module_utils.planning.plan import Plan
 from ansible.module_utils.planning.upgrade import add_drains, batches
 
@@ -14,12 +14,8 @@ _KUBERNETES = {"kubeadm", "kubectl", "kubelet"}
 
 
 def plan_patch(state: ClusterState, plan: Plan, settings: Json) -> None:
-    check_access(state, plan, settings["skip_unreachable"])
+    check_running(state, plan, settings["skip_unreachable"])
     if plan.has_problems:
-        return
-    if not state.cluster:
-        message = "no API server of this cluster responds, so no node can be drained"
-        plan.refuse(None, "cluster-not-found", message, "create or repair the cluster with `up`")
         return
     if versions.live_version(state)["is_interrupted"]:
         plan.refuse(None, "impossible-change", "an upgrade is unfinished", "finish it with `up`")
