@@ -646,13 +646,14 @@ cases:
   - fields: ["serviceAccounts[].identity"]
     given: *equipped
     values: [{serviceAccounts: [{name: web, namespace: shop, permissions: [xray], identity: irsa}]}]
-    impact: [outage, data-loss]
+    impact: [outage, outage]
+  # The namespace outlives the service account, since a release is in it.
   - fields: ["serviceAccounts[].create", "serviceAccounts[].labels", "serviceAccounts[].annotations"]
     given: *equipped
     values:
       - {serviceAccounts: [{name: web, namespace: shop, permissions: [xray], create: true}]}
       - {serviceAccounts: [{name: web, namespace: shop, permissions: [xray], create: true, labels: {team: shop}, annotations: {owner: shop}}]}
-    impact: [none, none, data-loss]
+    impact: [none, none, outage]
 
   # Helm releases
   - fields: [helm.repository]
@@ -758,12 +759,18 @@ cases:
     given: *services
     values: [{eks: {capabilities: {aws: {accessPolicies: [AmazonEKSAdminViewPolicy], tags: {team: shop}}}}}]
     impact: [none, none]
-  - fields: [eks.capabilities.*.argocd.admins, eks.capabilities.*.argocd.editors, eks.capabilities.*.argocd.viewers, eks.capabilities.*.argocd.endpoints]
+  - fields: [eks.capabilities.*.argocd.admins, eks.capabilities.*.argocd.editors, eks.capabilities.*.argocd.viewers]
     given: *services
     values:
       - {eks: {capabilities: {cd: {argocd: {admins: [group/1111], editors: [group/2222]}}}}}
-      - {eks: {capabilities: {cd: {argocd: {viewers: [user/3333], endpoints: [vpce-0a000000000000001]}}}}}
+      - {eks: {capabilities: {cd: {argocd: {viewers: [user/3333]}}}}}
     impact: [none, none, none]
+  - fields: [eks.capabilities.*.argocd.endpoints]
+    given: *services
+    values:
+      - {eks: {capabilities: {cd: {argocd: {endpoints: [vpce-0a000000000000001]}}}}}
+      - {eks: {capabilities: {cd: {argocd: {endpoints: [vpce-0a000000000000002]}}}}}
+    impact: [none, none, refused]
   # Each of these replaces the capability.
   - fields: [eks.capabilities.*.argocd.namespace, eks.capabilities.*.argocd.identityCenter, eks.capabilities.*.argocd.identityCenterRegion]
     given: *services

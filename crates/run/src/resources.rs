@@ -49,6 +49,12 @@ attributes! {
     PodIdentity ["aws_eks_pod_identity_association"] {
         cluster_name: String, association_id: String, target_role_arn: String,
     }
+    Capability ["aws_eks_capability"] {
+        cluster_name: String, capability_name: String, configuration: Block<CapabilityConfig>,
+    }
+    CapabilityConfig { argo_cd: Block<ArgoCd> }
+    ArgoCd { network_access: Block<NetworkAccess> }
+    NetworkAccess { vpce_ids: Vec<String> }
     FargateProfile ["aws_eks_fargate_profile"] { fargate_profile_name: String }
 
     ManagedGroup ["aws_eks_node_group"] {
@@ -114,7 +120,7 @@ attributes! {
     Manifest ["kubernetes_manifest", "kubectl_manifest"] { kind: Option<String>, manifest: Value }
     RoleBinding ["kubernetes_role_binding_v1", "kubernetes_cluster_role_binding_v1"] { subject: Vec<Subject> }
     Subject { kind: String, name: String }
-    HelmRelease ["helm_release"] { chart: String, values: Vec<String>, status: String, metadata: Value }
+    HelmRelease ["helm_release"] { namespace: String, chart: String, values: Vec<String>, status: String, metadata: Value }
 }
 
 impl Access {

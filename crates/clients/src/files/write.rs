@@ -21,6 +21,10 @@ impl Temporary {
     pub fn path(&self) -> &Path {
         &self.0
     }
+
+    pub fn append(&self, text: &str) -> io::Result<()> {
+        write!(fs_err::OpenOptions::new().append(true).open(&self.0)?, "\n{text}")
+    }
 }
 
 impl Drop for Temporary {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use terrakeel_clients::files::Temporary;
 use terrakeel_clients::terraform::{Action, Change, State};
 use terrakeel_core::diagnostic::{Code, Diagnostic, Result};
-use terrakeel_core::hcl::{self, Block};
+use terrakeel_core::hcl;
 use terrakeel_core::render::Root;
 
 use super::migrate;
@@ -94,8 +94,7 @@ fn forget_buckets<P>(cx: &Context<P>, state: &State) -> Result<Temporary> {
             && is_gone(&format!("aws_s3_bucket.{bucket}"))
             && is_gone(&resource.address)
         {
-            let keep = Block::new("lifecycle").set("destroy", false);
-            blocks.push(Block::new("removed").set("from", hcl::code(&resource.address)).nest(keep));
+            blocks.push(super::removed_block(&resource.address));
         }
     }
     Ok(cx.output.temporary(Root::State, Temporary::IMPORTS, &hcl::file(blocks))?)

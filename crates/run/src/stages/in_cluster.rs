@@ -1,14 +1,21 @@
 //! The `kubernetes/` root module.
 
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
 use terrakeel_clients::files::Temporary;
 use terrakeel_clients::kubeconfig::Kubeconfig;
 use terrakeel_clients::kubernetes::Kubernetes;
+use terrakeel_clients::terraform::{Action, Plan};
 use terrakeel_core::diagnostic::Result;
+use terrakeel_core::hcl;
 use terrakeel_core::render::Root;
 use terrakeel_core::render::in_cluster::PROVIDERS_KUBECONFIG;
 use terrakeel_core::render::rbac::namespace_address;
 
-use crate::runner::{Context, Locked, Outcome, Platform, StagePlan, Step};
+use super::removed_block;
+use crate::resources::{HelmRelease, planned};
+use crate::runner::{Context, Locked, Outcome, Platform, StagePlan, Step, TerraformPlan};
 
 pub const AWAITS_INFRA: &str = "it is planned from what infra/ will create";
 
@@ -31,9 +38,39 @@ pub fn plan<P: Platform>(
     admin.write(kubeconfig.path())?;
     let state = cx.state(Root::Kubernetes)?;
     let imports = cx.import(Root::Kubernetes, &state, existing)?;
-    let mut plan = StagePlan::applying(cx.plan(Root::Kubernetes, state)?);
+    let planned = keeping_namespaces(&imports, || cx.plan(Root::Kubernetes, Rc::clone(&state)))?;
+    let mut plan = StagePlan::applying(planned);
     plan.keep_alive.push(Box::new((kubeconfig, imports)));
     Ok(plan)
+}
+
+/// Terraform does not know that a namespace takes its Helm releases with it. So if `plan` would delete one that still
+/// has a release, it is planned again with a `removed` block in `imports`, and the namespace only leaves the state.
+pub fn keeping_namespaces(
+    imports: &Temporary,
+    mut plan: impl FnMut() -> Result<TerraformPlan>,
+) -> Result<TerraformPlan> {
+    let first = plan()?;
+    let kept = deleted_under_releases(&first.plan)?;
+    if kept.is_empty() {
+        return Ok(first);
+    }
+    // Both plans have the same file.
+    drop(first);
+    imports.append(&hcl::file(kept.iter().map(|address| removed_block(address))))?;
+    plan()
+}
+
+fn deleted_under_releases(plan: &Plan) -> Result<BTreeSet<String>> {
+    let mut addresses = BTreeSet::new();
+    for release in planned::<HelmRelease>(plan)? {
+        let address = namespace_address(&release.after.namespace);
+        let is_deleted = plan.changes.iter().any(|it| it.address == address && it.action == Action::Delete);
+        if is_deleted && release.action != Action::Delete {
+            addresses.insert(address);
+        }
+    }
+    Ok(addresses)
 }
 
 /// A team may have created its namespace long before the spec named it. Returns addresses and import ids.
@@ -86,4 +123,24 @@ pub fn clear_state<P: Platform>(cx: &mut Context<P>) -> Result<Outcome<P>> {
         Ok(())
     });
     Ok(Outcome::Ready(StagePlan::of_steps(vec![step])))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::testing::{change, plan};
+
+    #[test]
+    fn a_namespace_stays_while_a_release_is_in_it() {
+        let is_kept = |action, after: Value| {
+            let namespace = change("kubernetes_namespace_v1.shop", Action::Delete, json!({}), Value::Null);
+            let release = change("helm_release.app", action, json!({ "namespace": "shop" }), after);
+            !deleted_under_releases(&plan([namespace, release])).unwrap().is_empty()
+        };
+        assert!(is_kept(Action::Keep, json!({ "namespace": "shop" })));
+        assert!(!is_kept(Action::Replace, json!({ "namespace": "other" })));
+        assert!(!is_kept(Action::Delete, Value::Null));
+    }
 }

@@ -11,7 +11,7 @@ use super::context::{Context, Locked, Outcome};
 use super::{addons, api, aws_auth, guards, karpenter};
 use crate::guards::drain;
 use crate::runner::StagePlan;
-use crate::stages::in_cluster::existing_namespaces;
+use crate::stages::in_cluster::{existing_namespaces, keeping_namespaces};
 use crate::stages::workloads::restore_step;
 
 pub fn prepare(cx: &mut Locked) -> Result<()> {
@@ -38,11 +38,13 @@ pub fn plan(cx: &mut Context) -> Result<Outcome> {
     }
     existing.extend(addons::unrecorded(cx, Root::Kubernetes, &state)?);
     let imports = cx.import(Root::Kubernetes, &state, existing)?;
-    let planned = Rc::new(if cx.output.lock.pins.intermediate_versions.is_empty() {
-        cx.plan(Root::Kubernetes, state)?
-    } else {
-        cx.plan_repeatedly(Root::Kubernetes, state)?
-    });
+    let planned = Rc::new(keeping_namespaces(&imports, || {
+        if cx.output.lock.pins.intermediate_versions.is_empty() {
+            cx.plan(Root::Kubernetes, Rc::clone(&state))
+        } else {
+            cx.plan_repeatedly(Root::Kubernetes, Rc::clone(&state))
+        }
+    })?);
 
     let (drained, drains) = karpenter::drained_nodes(&*kubernetes, &planned.plan)?;
     let mut verdicts = vec![guards::aws_auth::check(cx, &planned.plan)?];

@@ -1,8 +1,6 @@
 //! Log groups that exist before `infra/` creates them. EKS and the CloudWatch agents create theirs again when they
 //! deliver logs after `down` has deleted them.
 
-use std::io::Write;
-
 use jiff::Timestamp;
 use serde_json::Value;
 use terrakeel_clients::files::Temporary;
@@ -28,8 +26,7 @@ pub fn import_existing(cx: &Context, state: &State, imports: &Temporary) -> Resu
             blocks.extend(import_blocks(group, &format!("terrakeel_{index}")));
         }
     }
-    let mut file = fs_err::OpenOptions::new().append(true).open(imports.path())?;
-    Ok(write!(file, "\n{}", hcl::file(blocks))?)
+    Ok(imports.append(&hcl::file(blocks))?)
 }
 
 fn import_blocks(group: &LogGroup, label: &str) -> [Block; 3] {

@@ -1,12 +1,12 @@
 //! Changes that plan cleanly, and that EKS would refuse half-way through the apply.
 
-use terrakeel_clients::terraform::{Action, Change, Plan};
+use terrakeel_clients::terraform::{Action, Change, Plan, has_mark};
 use terrakeel_core::catalog::versions::Minor;
 use terrakeel_core::diagnostic::{Code, Diagnostic, Diagnostics, Result};
 use terrakeel_core::platform::eks::render::CLUSTER;
 use terrakeel_core::platform::eks::render::versions::POOL_VERSION;
 
-use crate::resources::{EksAddon, EksCluster, ManagedGroup, Network, PodIdentity, planned};
+use crate::resources::{Capability, EksAddon, EksCluster, ManagedGroup, Network, PodIdentity, planned};
 
 /// EKS's names for the modes and the spec's, in the one order in which a cluster can take them.
 const MODES: [(&str, &str); 3] =
@@ -71,6 +71,7 @@ pub fn check(plan: &Plan) -> Result<Diagnostics> {
         }
     }
     found.append(removals_of_target_roles(plan)?);
+    found.append(removals_of_argo_cd_endpoints(plan)?);
     for group in planned::<ManagedGroup>(plan)? {
         if let Some((from, to)) = downgrade(&group.before.version, &group.after.version) {
             found.push(impossible(
@@ -97,6 +98,29 @@ fn removals_of_target_roles(plan: &Plan) -> Result<Diagnostics> {
                 format!(
                     "run `aws eks delete-pod-identity-association --cluster-name {cluster_name} --association-id \
                      {association_id}`, and then `terrakeel up`; the pods get no credentials in between"
+                ),
+            ));
+        }
+    }
+    Ok(found)
+}
+
+/// The provider sends no `networkAccess`, so EKS keeps the endpoints, and every plan would show the change again.
+fn removals_of_argo_cd_endpoints(plan: &Plan) -> Result<Diagnostics> {
+    let is_private = |it: &Capability| !it.configuration.argo_cd.network_access.vpce_ids.is_empty();
+    let mut found = Diagnostics::default();
+    for change in planned::<Capability>(plan)? {
+        if change.action == Action::Update
+            && is_private(&change.before)
+            && !is_private(&change.after)
+            && !has_mark(&change.after_unknown["configuration"][0]["argo_cd"][0]["network_access"])
+        {
+            let Capability { cluster_name, capability_name, .. } = &change.before;
+            found.push(impossible(
+                format!("Terraform cannot take the last VPC endpoint from {}", change.address),
+                format!(
+                    "to make Argo CD public, first run `aws eks update-capability --cluster-name {cluster_name} \
+                     --capability-name {capability_name} --configuration 'argoCd={{networkAccess={{vpceIds=[]}}}}'`"
                 ),
             ));
         }
