@@ -146,3 +146,20 @@ def test_eks_holds_its_subnets_and_leaves_a_group_that_is_in_use(rig, network, n
     cluster.eks.delete_cluster(name=cluster.name)
     ec2.delete_subnet(SubnetId=subnet)
     assert f"security-group {config['clusterSecurityGroupId']}" in rig.inventory()
+
+
+def test_a_modified_rule_holds_its_new_group_and_frees_the_old_one(rig, network):
+    ec2 = rig.client("ec2")
+    owner, old, new = (existing.create_security_group(rig, network, name) for name in "abc")
+    permission = {"IpProtocol": "-1", "UserIdGroupPairs": [{"GroupId": old}]}
+    created = ec2.authorize_security_group_ingress(GroupId=owner, IpPermissions=[permission])
+    change = {
+        "SecurityGroupRuleId": created["SecurityGroupRules"][0]["SecurityGroupRuleId"],
+        "SecurityGroupRule": {"IpProtocol": "-1", "ReferencedGroupId": new},
+    }
+
+    ec2.modify_security_group_rules(GroupId=owner, SecurityGroupRules=[change])
+
+    ec2.delete_security_group(GroupId=old)
+    with in_use():
+        ec2.delete_security_group(GroupId=new)

@@ -127,8 +127,13 @@ def _create_rule(
 
 
 def _modify_rules(original: Function, ec2: Any, group_id: str, rules: dict[str, Json]) -> None:
-    """moto demands ports of a rule for all protocols."""
+    """moto demands ports of a rule for all protocols, and ignores another referenced group."""
     for rule in rules.values():
         if rule.get("IpProtocol") == "-1":
             rule.update(FromPort=-1, ToPort=-1)
     original(ec2, group_id, rules)
+    for rule_id, rule in rules.items():
+        if peer := rule.get("ReferencedGroupId"):
+            stored = ec2.get_security_group_from_id(group_id).get_rule(rule_id)
+            name = ec2.get_security_group_from_id(peer).name
+            stored.source_group = stored.source_group | {"GroupId": peer, "GroupName": name}
