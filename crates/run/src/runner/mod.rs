@@ -17,5 +17,5 @@ pub use locked::{Locked, Step, Verified};
 pub use run::{begin, down, plan, up};
 pub use saved::{SavedPlan, fingerprint};
 pub use stage::{Outcome, Question, Stage, StagePlan};
-pub use terraform::TerraformPlan;
+pub use terraform::{TerraformPlan, import_blocks};
 pub use verdict::{Guard, Verdict};

@@ -117,13 +117,7 @@ impl<P: Platform> Context<'_, P> {
 
     /// Has plans import objects that exist already, given as address and import id, until the result is dropped.
     pub fn import(&self, root: Root, state: &State, existing: Vec<(String, String)>) -> Result<Temporary> {
-        let mut blocks = Vec::new();
-        for (address, id) in existing {
-            if !state.resources().any(|resource| resource.address == address) {
-                blocks.push(Block::new("import").set("to", hcl::code(address)).set("id", id));
-            }
-        }
-        Ok(self.output.temporary(root, Temporary::IMPORTS, &hcl::file(blocks))?)
+        Ok(self.output.temporary(root, Temporary::IMPORTS, &import_blocks(state, existing))?)
     }
 
     fn plan_into(&self, name: &str, root: Root, options: &PlanOptions) -> Result<TerraformPlan> {
@@ -178,6 +172,17 @@ impl<P: Platform> Locked<'_, P> {
     }
 }
 
+/// For those of `existing`, each an address and an import id, that `state` lacks.
+pub fn import_blocks(state: &State, existing: Vec<(String, String)>) -> String {
+    let mut blocks = Vec::new();
+    for (address, id) in existing {
+        if !state.resources().any(|resource| resource.address == address) {
+            blocks.push(Block::new("import").set("to", hcl::code(address)).set("id", id));
+        }
+    }
+    hcl::file(blocks)
+}
+
 /// Whether whoever accepted `reviewed` has accepted `next`.
 fn covers(reviewed: &Change, next: &Change) -> bool {
     let was_to_change = |name: &String| {
@@ -187,7 +192,8 @@ fn covers(reviewed: &Change, next: &Change) -> bool {
         && match (reviewed.action, next.action) {
             (Action::Update, Action::Update) => next.changed_attributes().iter().all(was_to_change),
             // An upgrade creates it at an intermediate version, and then brings it to the one that was shown.
-            (Action::Create | Action::Replace, Action::Update) => true,
+            // Or EKS has created it by now, and it is imported.
+            (Action::Create | Action::Replace, Action::Update) | (Action::Create, Action::Import) => true,
             (shown, now) => shown == now,
         }
 }

@@ -19,7 +19,8 @@ use super::{addons, adoption, guards, interrupted, karpenter, log_groups};
 use crate::adopt;
 use crate::impact::Effect;
 use crate::platform::aws::holders::{Clearance, Run};
-use crate::runner::{Guard, Question, StagePlan, TerraformPlan, Verdict};
+use crate::resources::{EksCluster, planned};
+use crate::runner::{Guard, Question, StagePlan, TerraformPlan, Verdict, import_blocks};
 use crate::stages::in_cluster::AWAITS_INFRA;
 
 /// What the guards judge.
@@ -52,7 +53,7 @@ pub fn plan(cx: &mut Context) -> Result<Outcome> {
     let state = cx.state(Root::Infra)?;
     interrupted::warn_of_tainted_cluster(cx)?;
     addons::warn_of_tainted(cx, Root::Infra)?;
-    let imports = import_existing(cx, &state)?;
+    let imports = Rc::new(import_existing(cx, &state)?);
     let explain = |errors: Diagnostics| {
         errors.into_iter().map(guards::impossible::explain_cycle).collect::<Diagnostics>()
     };
@@ -69,7 +70,11 @@ pub fn plan(cx: &mut Context) -> Result<Outcome> {
         Some(upgrade) => upgrade.steps(&terraform, &pools),
         // Adopting changes nothing that runs, so it repairs no add-on.
         None if adoption::is_pending(cx) => pools::steps(&terraform, &pools, false),
-        None => with_addon_repairs(&terraform, &pools, addons::failed(&cx.platform)?),
+        None => {
+            let first = enabling_entries(&terraform, &state, &imports)?;
+            let rest = with_addon_repairs(&terraform, &pools, addons::failed(&cx.platform)?, first.is_some());
+            first.into_iter().chain(rest).collect()
+        }
     };
     let clearance =
         Clearance::of(Rc::clone(&cx.platform.aws), cx.cluster.name(), Run::Up, &terraform.plan.changes)?;
@@ -104,6 +109,7 @@ fn with_addon_repairs(
     terraform: &Rc<TerraformPlan>,
     pools: &Rc<PoolChanges>,
     failed: Vec<Addon>,
+    is_outdated: bool,
 ) -> Vec<Step> {
     let (early, late): (Vec<Addon>, Vec<Addon>) =
         failed.into_iter().partition(|addon| addon.delivery == Delivery::BeforeNodes);
@@ -118,9 +124,31 @@ fn with_addon_repairs(
         }));
     }
     steps.extend(early.into_iter().map(addons::retry_step));
-    steps.extend(pools::steps(terraform, pools, applies_early));
+    steps.extend(pools::steps(terraform, pools, is_outdated || applies_early));
     steps.extend(late.into_iter().map(addons::retry_step));
     steps
+}
+
+/// EKS creates the creator's access entry when a cluster first gets entries. So that change goes first, and the rest
+/// of the plan imports the entry.
+fn enabling_entries(
+    terraform: &Rc<TerraformPlan>,
+    state: &Rc<State>,
+    imports: &Rc<Temporary>,
+) -> Result<Option<Step>> {
+    let has_entries = |cluster: &EksCluster| cluster.access_config.authentication_mode != "CONFIG_MAP";
+    let clusters = planned::<EksCluster>(&terraform.plan)?;
+    if !clusters
+        .iter()
+        .any(|it| it.action == Action::Update && !has_entries(&it.before) && has_entries(&it.after))
+    {
+        return Ok(None);
+    }
+    let (terraform, state, imports) = (Rc::clone(terraform), Rc::clone(state), Rc::clone(imports));
+    Ok(Some(Step::unlisted(move |cx| {
+        cx.apply_targeted(&terraform.plan.changes, Root::Infra, |change| change.kind == "aws_eks_cluster")?;
+        Ok(imports.append(&import_blocks(&state, existing_entries(&cx.platform)?))?)
+    })))
 }
 
 /// Has the plan import what exists already, and would otherwise fail to be created or be created twice.
