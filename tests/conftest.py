@@ -18,7 +18,7 @@ FAILED_STEP = pytest.StashKey[str]()
 
 TIMEOUT_SECONDS, SLOW_TIMEOUT_SECONDS = 900, 2400
 #: The directories whose tests run real kubeadm clusters.
-KUBEADM = ("hosts", "gce")
+KUBEADM = ("hosts", "gce", "vm")
 
 
 def pytest_addoption(parser):
@@ -34,7 +34,8 @@ def pytest_collection_modifyitems(config, items):
         if is_slow and not config.getoption("--slow"):
             item.add_marker(pytest.mark.skip(reason="slow; pass --slow to run them"))
         seconds = SLOW_TIMEOUT_SECONDS if is_slow else TIMEOUT_SECONDS
-        item.add_marker(pytest.mark.timeout(scaled(seconds)))
+        if not item.get_closest_marker("timeout"):
+            item.add_marker(pytest.mark.timeout(scaled(seconds)))
     assign_workers(items)
 
 

@@ -1,4 +1,4 @@
-"""What a test does on a machine that lacks something, such as root or cgroup v1."""
+"""What a test does on a machine that lacks something, such as root or QEMU."""
 
 import os
 

@@ -26,8 +26,8 @@ jobs:
           persist-credentials: false
       - uses: ./.github/actions/tools
       - uses: ./.github/actions/cache
-      # GitHub's runners have neither ../shared nor cgroup v1, which the hosts and gce suites need. CI is set,
-      # so any test that is selected here and cannot run fails. docs/contributing/releasing.md says where the others run.
+      # GitHub's runners have no ../shared, and the kubeadm rigs run every night, as root. CI is set, so any test
+      # that is selected here and cannot run fails.
       - name: Run all but the kubeadm rigs and the comparisons
         run: .ci/run --no-comparison rust aws kops ansible acceptance
       - uses: actions/upload-artifact@v4

@@ -2,14 +2,12 @@
 
 import os
 import platform
-import shutil
 import subprocess
 from pathlib import Path
 
 from rigs.paths import REPOSITORY
 
 from . import cgroups
-from .virtual import QEMU
 
 _V1_CONTROLLERS = {
     "cpu",
@@ -34,7 +32,7 @@ def unsupported_reason() -> str | None:
         return f"the hosts rig needs the cgroup controllers {', '.join(sorted(missing))}"
     if closed := [directory for directory in cgroups.parent() if not os.access(directory, os.W_OK)]:
         return f"the hosts rig needs to create cgroups in {closed[0]}"
-    if packages := missing_packages():
+    if packages := _missing_packages("debian.txt"):
         return f"the hosts rig needs more packages; run: apt-get install {' '.join(packages)}"
     if not _succeeds("unshare", "--mount", "--net", "--pid", "--cgroup", "--fork", "true"):
         return "the hosts rig needs to create namespaces, which is not allowed here"
@@ -44,11 +42,13 @@ def unsupported_reason() -> str | None:
 
 
 def virtual_unsupported_reason() -> str | None:
-    if not (shutil.which(QEMU) and shutil.which("mkfs.ext4")):
-        return "virtual machines need more packages; run: apt-get install qemu-system-x86 e2fsprogs"
+    if reason := unsupported_reason():
+        return reason
+    if packages := _missing_packages("debian-vm.txt"):
+        return f"virtual machines need more packages; run: apt-get install {' '.join(packages)}"
     if not Path("/dev/net/tun").exists():
         return "virtual machines need a kernel module; run: modprobe tun"
-    return unsupported_reason()
+    return None
 
 
 def _missing_controllers() -> set[str]:
@@ -58,8 +58,8 @@ def _missing_controllers() -> set[str]:
     return _V1_CONTROLLERS - {name for each in cgroups.own() for name in each.split(",")}
 
 
-def missing_packages() -> list[str]:
-    lines = (REPOSITORY / "requirements/debian.txt").read_text().splitlines()
+def _missing_packages(requirements: str) -> list[str]:
+    lines = (REPOSITORY / "requirements" / requirements).read_text().splitlines()
     wanted = [line for line in lines if line and not line.startswith("#")]
     query = ["dpkg-query", "--show", "--showformat=${Package} ${db:Status-Status}\n", *wanted]
     states = subprocess.run(query, capture_output=True, text=True, check=False).stdout.splitlines()

@@ -14,8 +14,6 @@ from .console import Console
 from .layout import Layout
 from .network import MIRROR_ADDRESS, Network, gateway, hardware_address, port_name
 
-QEMU = "qemu-system-x86_64"
-
 _DISK_SIZE, _MEMORY_MIB, _CPUS = "16G", 4096, 2
 _BOOT_SECONDS = 600
 #: Mitigations make an emulated system call several times slower.
@@ -78,7 +76,7 @@ class VirtualHost(Console):
         with self._log.open("a") as log:
             # In the rig's network, so that it ends with the rig.
             self._process = subprocess.Popen(
-                [self._layout.enter, QEMU, *self._hardware()],
+                [self._layout.enter, "qemu-system-x86_64", *self._hardware()],
                 cwd=self._directory,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
