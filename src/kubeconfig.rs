@@ -46,9 +46,9 @@ fn subject(name: &str) -> std::result::Result<String, &'static str> {
     if name.trim().is_empty() || name.contains(char::is_control) {
         return Err("write one line of text");
     }
-    if name.starts_with("system:") {
+    if name.starts_with("system:") || name.starts_with("kubeadm:") {
         return Err(
-            "names that start with `system:` belong to Kubernetes; bind one of your own under `access`",
+            "names that start with `system:` or `kubeadm:` belong to Kubernetes; bind one of your own under `access`",
         );
     }
     Ok(name.to_owned())

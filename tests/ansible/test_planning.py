@@ -136,6 +136,8 @@ def test_coredns_is_moved_only_if_the_cluster_is_new_or_the_plan_says_so():
     grown = probe(serving(member("cp1")), blank("w1"))
     assert (grown["spreads_dns"], grown["report"]["effects"][step]["impact"]) == (True, "restart")
 
+    assert step not in probe(serving(member("cp1")), blank("w1"), pod_network="none")["step_lines"]
+
     w1 = member("w1")
     grown_again = probe(serving(member("cp1"), w1=node_of(w1)), w1, blank("w2"))
     assert (grown_again["spreads_dns"], step in grown_again["step_lines"]) == (False, False)

@@ -132,7 +132,7 @@ cases:
   - fields: [kops.securityGroups.controlPlane]
     given: *existing
     values: [{kops: {securityGroups: {controlPlane: sg-0a000000000000001}}}]
-    impact: [outage, outage]
+    impact: [refused, none]
   - fields: [kops.securityGroups.nodes]
     given: *existing
     values:
@@ -144,6 +144,12 @@ cases:
       network: {zones: null, vpc: vpc-0a000000000000001, subnets: [*private-a, *public-a]}
       kops: {securityGroups: *own-groups}
     values: [{kops: {securityGroups: {nodes: sg-0a000000000000002}}}]
+    impact: [outage, outage]
+  - fields: [kops.securityGroups.controlPlane]
+    given:
+      network: {zones: null, vpc: vpc-0a000000000000001, subnets: [*private-a, *public-a]}
+      kops: {securityGroups: {api: sg-0a000000000000004, nodes: sg-0a000000000000002}}
+    values: [{kops: {securityGroups: {controlPlane: sg-0a000000000000001}}}]
     impact: [outage, outage]
   - fields: [kops.jumpHost.allow]
     given: &key {controlPlane: {sshKey: operations}}

@@ -339,6 +339,9 @@ class UpPlanner:
     def _spread_dns(self) -> None:
         """All replicas start on the first node. Moving one restarts it, so no other run does."""
         state, plan = self._state, self._plan
+        # The pods start only after the playbooks, once such a network is installed.
+        if self._settings["pod_network"] in ("cilium", "none"):
+            return
         is_new = not state.cluster
         if is_new or state.cluster["is_restored"] or "coredns" in plan.variables["outdated_addons"]:
             plan.variables["spreads_dns"] = True

@@ -46,7 +46,12 @@ fn only_an_admin_of_every_namespace_gets_cluster_admin() {
 #[test]
 fn a_certificate_is_for_a_limited_time_and_no_built_in_group() {
     let project = Project::with(HOSTS);
-    for flags in [["--group", "system:masters"], ["--group", "a,system:masters"], ["--ttl", "721h"]] {
+    for flags in [
+        ["--group", "system:masters"],
+        ["--group", "a,system:masters"],
+        ["--group", "kubeadm:cluster-admins"],
+        ["--ttl", "721h"],
+    ] {
         project.run(&[&["kubeconfig", "--user", "jo"], flags.as_slice()].concat()).exits(2);
     }
 }

@@ -74,6 +74,14 @@ impl<P: Platform> Context<'_, P> {
         self.plan(root, state)
     }
 
+    /// What the saved plan that this run applies does to a root module. Empty without one.
+    pub fn saved_changes(&self, root: Root) -> &[Change] {
+        match &self.mode {
+            Mode::Replay(saved) => saved.roots.get(&root).map_or(&[], |saved| &saved.changes),
+            _ => &[],
+        }
+    }
+
     /// A plan that is neither saved nor audited.
     pub fn plan_with(&self, root: Root, options: &PlanOptions) -> Result<TerraformPlan> {
         self.plan_into(if options.targets.is_empty() { PLAN_FILE } else { TARGETED_PLAN_FILE }, root, options)

@@ -38,7 +38,7 @@ pub fn plan<P: Platform>(
     admin.write(kubeconfig.path())?;
     let state = cx.state(Root::Kubernetes)?;
     let imports = cx.import(Root::Kubernetes, &state, existing)?;
-    let planned = keeping_namespaces(&imports, || cx.plan(Root::Kubernetes, Rc::clone(&state)))?;
+    let planned = keeping_namespaces(cx, &imports, |cx| cx.plan(Root::Kubernetes, Rc::clone(&state)))?;
     let mut plan = StagePlan::applying(planned);
     plan.keep_alive.push(Box::new((kubeconfig, imports)));
     Ok(plan)
@@ -46,11 +46,17 @@ pub fn plan<P: Platform>(
 
 /// Terraform does not know that a namespace takes its Helm releases with it. So if `plan` would delete one that still
 /// has a release, it is planned again with a `removed` block in `imports`, and the namespace only leaves the state.
-pub fn keeping_namespaces(
+pub fn keeping_namespaces<P: Platform>(
+    cx: &mut Context<P>,
     imports: &Temporary,
-    mut plan: impl FnMut() -> Result<TerraformPlan>,
+    plan: impl Fn(&mut Context<P>) -> Result<TerraformPlan>,
 ) -> Result<TerraformPlan> {
-    let first = plan()?;
+    // An upgrade plans again under a saved plan, and may then do only what that showed.
+    let saved = cx.saved_changes(Root::Kubernetes).iter();
+    let forgotten = saved.filter(|it| it.action == Action::Forget && it.kind == "kubernetes_namespace_v1");
+    imports.append(&hcl::file(forgotten.map(|change| removed_block(&change.address))))?;
+
+    let first = plan(cx)?;
     let kept = deleted_under_releases(&first.plan)?;
     if kept.is_empty() {
         return Ok(first);
@@ -58,7 +64,7 @@ pub fn keeping_namespaces(
     // Both plans have the same file.
     drop(first);
     imports.append(&hcl::file(kept.iter().map(|address| removed_block(address))))?;
-    plan()
+    plan(cx)
 }
 
 fn deleted_under_releases(plan: &Plan) -> Result<BTreeSet<String>> {

@@ -99,6 +99,9 @@ impl Objects for Fake {
             let pod = |node| json!({"metadata": metadata, "spec": {"nodeName": node, "containers": []}});
             return Ok(world.bare_pods.iter().map(pod).collect());
         }
+        if collection == "/api/v1/persistentvolumes" {
+            return Ok(world.persistent_volumes.clone());
+        }
         let mut names = Vec::new();
         for path in &world.objects {
             names.extend(path.strip_prefix(&format!("{collection}/")).map(str::to_owned));

@@ -64,6 +64,7 @@ pub struct World {
     pub hosts: Vec<String>,
     /// The nodes that run a pod with no controller.
     pub bare_pods: Vec<String>,
+    pub persistent_volumes: Vec<serde_json::Value>,
     /// The nodes that run a pod whose disruption budget allows no eviction.
     pub blocked_nodes: Vec<String>,
     pub load_balancers: Vec<Owner>,

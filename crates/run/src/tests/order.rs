@@ -1,5 +1,6 @@
 //! What a run changes, in which order, and when it changes nothing.
 
+use serde_json::json;
 use terrakeel_core::diagnostic::Code;
 
 use super::project::Project;
@@ -250,4 +251,22 @@ fn gce_joins_the_new_worker_before_it_drains_and_deletes_the_old() {
         UPGRADE_RELEASE,
     ];
     assert_eq!(writes_of_up(gce_renamed_pool()), expected);
+}
+
+#[test]
+fn a_machine_with_a_local_volume_is_deleted_only_if_the_volume_is_named() {
+    let mut project = gce_renamed_pool();
+    let node = json!({"key": "metadata.name", "operator": "In", "values": ["shop-old-b-1"]});
+    let spec = json!({
+        "local": {"path": "/data"},
+        "claimRef": {"namespace": "shop", "name": "db"},
+        "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchFields": [node]}]}},
+    });
+    project.world().objects.push("/api/v1/nodes/shop-old-b-1".to_owned());
+    project.world().persistent_volumes.push(json!({"metadata": {"name": "db"}, "spec": spec}));
+
+    project.assert_refused(Project::up, Code::ProtectedResource);
+
+    project.allow_destroy.push("volume/db".to_owned());
+    project.up().unwrap();
 }

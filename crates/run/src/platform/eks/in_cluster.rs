@@ -38,7 +38,7 @@ pub fn plan(cx: &mut Context) -> Result<Outcome> {
     }
     existing.extend(addons::unrecorded(cx, Root::Kubernetes, &state)?);
     let imports = cx.import(Root::Kubernetes, &state, existing)?;
-    let planned = Rc::new(keeping_namespaces(&imports, || {
+    let planned = Rc::new(keeping_namespaces(cx, &imports, |cx| {
         if cx.output.lock.pins.intermediate_versions.is_empty() {
             cx.plan(Root::Kubernetes, Rc::clone(&state))
         } else {

@@ -96,8 +96,9 @@ fn removals_of_target_roles(plan: &Plan) -> Result<Diagnostics> {
             found.push(impossible(
                 format!("Terraform cannot take the target role from {}", association.address),
                 format!(
-                    "run `aws eks delete-pod-identity-association --cluster-name {cluster_name} --association-id \
-                     {association_id}`, and then `terrakeel up`; the pods get no credentials in between"
+                    "keep `targetRole: {target_role_arn}`, or first run `aws eks delete-pod-identity-association \
+                     --cluster-name {cluster_name} --association-id {association_id}` and then `terrakeel up`; \
+                     the pods get no credentials in between"
                 ),
             ));
         }
@@ -119,8 +120,9 @@ fn removals_of_argo_cd_endpoints(plan: &Plan) -> Result<Diagnostics> {
             found.push(impossible(
                 format!("Terraform cannot take the last VPC endpoint from {}", change.address),
                 format!(
-                    "to make Argo CD public, first run `aws eks update-capability --cluster-name {cluster_name} \
-                     --capability-name {capability_name} --configuration 'argoCd={{networkAccess={{vpceIds=[]}}}}'`"
+                    "to keep Argo CD private, list its endpoints under `argocd.endpoints`; to make it public, first run \
+                     `aws eks update-capability --cluster-name {cluster_name} --capability-name {capability_name} \
+                     --configuration 'argoCd={{networkAccess={{vpceIds=[]}}}}'`"
                 ),
             ));
         }
@@ -198,7 +200,7 @@ fn impossible(message: String, help: String) -> Diagnostic {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use serde_json::{Value, json};
 
     use super::*;
     use crate::testing::{change, plan};
@@ -233,6 +235,22 @@ mod tests {
         };
         assert!(!is_refused(None, Some("arn:a")) && !is_refused(Some("arn:a"), Some("arn:b")));
         assert!(is_refused(Some("arn:a"), None));
+    }
+
+    #[test]
+    fn argo_cd_keeps_its_last_endpoint() {
+        let is_refused = |before: Value, after: Value| {
+            let [before, after] = [before, after]
+                .map(|access| json!({ "configuration": [{ "argo_cd": [{ "network_access": access }] }] }));
+            check(&plan([change("aws_eks_capability.cd", Action::Update, before, after)]))
+                .unwrap()
+                .has_errors()
+        };
+        let through = |id: &str| json!([{ "vpce_ids": [id] }]);
+        assert!(
+            !is_refused(json!([]), through("vpce-1")) && !is_refused(through("vpce-1"), through("vpce-2"))
+        );
+        assert!(is_refused(through("vpce-1"), json!([])));
     }
 
     #[test]

@@ -22,6 +22,8 @@ const FIXED: [(&str, &str); 6] = [
     ("/topology/dns/type", "kops.dns"),
     ("/configBase", "kops.stateStore"),
 ];
+/// The names of the generated security groups, apart from the jump host's.
+const GROUPS: [&str; 3] = ["api", "control_plane", "nodes"];
 const OR_NEW_CLUSTER: &str = "or create a new cluster beside this one";
 
 fn impossible(message: String, help: impl Into<String>) -> Diagnostic {
@@ -190,24 +192,39 @@ pub fn of_infra(plan: &Plan) -> Diagnostics {
 fn security_groups(plan: &Plan) -> Option<Diagnostic> {
     let is_swapped = |change: &&Change| {
         change.kind == "aws_security_group"
-            && ["api", "control_plane", "nodes"].contains(&change.name.as_str())
+            && GROUPS.contains(&change.name.as_str())
             && matches!(change.action, Action::Create | Action::Delete)
     };
-    let cuts_off_workers = |change: &Change| {
-        change.name.starts_with("nodes_to_")
-            && matches!(change.action, Action::Update | Action::Replace)
-            && change.changed_attributes().iter().any(|name| name == "referenced_security_group_id")
-    };
-    let message = if plan.effective().filter(is_swapped).count() > 1 {
-        "the plan changes several security groups at once, and the old ones do not admit the new ones"
-    } else if plan.effective().any(cuts_off_workers) {
-        "the workers' new security group would take the rules that the running workers need to reach the API"
-    } else {
-        return None;
-    };
-    let help = "change one field of `kops.securityGroups` in each `up`; change `nodes` only while `api` and \
-                `controlPlane` are groups of your own that admit both the old and the new workers";
-    Some(impossible(message.to_owned(), help))
+    if plan.effective().filter(is_swapped).count() > 1 {
+        let message =
+            "the plan changes several security groups at once, and the old ones do not admit the new ones";
+        return Some(impossible(
+            message.to_owned(),
+            "change one field of `kops.securityGroups` in each `up`",
+        ));
+    }
+    let rule = plan.effective().find(|change| takes_rule_from_machines(change))?;
+    Some(impossible(
+        format!(
+            "the plan moves {} to a new security group, which cuts off the running machines",
+            rule.address
+        ),
+        format!(
+            "`controlPlane` and `nodes` of `kops.securityGroups` can change only while the other two groups are your \
+             own; undo the change, {OR_NEW_CLUSTER}"
+        ),
+    ))
+}
+
+/// A rule between two groups is named `SOURCE_to_TARGET_PORTS`. The load balancer can change its group with no roll.
+fn takes_rule_from_machines(change: &Change) -> bool {
+    let Some((source, target)) = change.name.split_once("_to_") else { return false };
+    let is_between_groups = GROUPS.contains(&source) && GROUPS.iter().any(|group| target.starts_with(group));
+    let moves = |attribute: &str| change.changed_attributes().iter().any(|name| name == attribute);
+    is_between_groups
+        && matches!(change.action, Action::Update | Action::Replace)
+        && ((source != "api" && moves("referenced_security_group_id"))
+            || (!target.starts_with("api") && moves("security_group_id")))
 }
 
 #[cfg(test)]
@@ -269,18 +286,21 @@ spec: {role: Master, subnets: [private-a]}
     }
 
     #[test]
-    fn security_groups_change_one_at_a_time_and_never_cut_off_the_workers() {
+    fn security_groups_change_one_at_a_time_and_never_cut_off_the_machines() {
         let group =
             |name: &str| change(&format!("aws_security_group.{name}"), Action::Delete, json!({}), Json::Null);
-        let rule = |name: &str| {
-            let [before, after] = ["sg-1", "sg-2"].map(|id| json!({ "referenced_security_group_id": id }));
-            change(&format!("aws_vpc_security_group_ingress_rule.{name}"), Action::Update, before, after)
+        let (source, target) = ("referenced_security_group_id", "security_group_id");
+        let rule = |name: &str, moved: &str| {
+            let [before, after] = ["sg-1", "sg-2"].map(|id| json!({ moved: id }));
+            change(&format!("aws_vpc_security_group_ingress_rule.{name}"), Action::Replace, before, after)
         };
         let is_refused = |changes: [Change; 2]| of_infra(&plan(changes)).has_errors();
-        assert!(!is_refused([group("api"), rule("api_to_control_plane_tcp_443")]));
-        assert!(!is_refused([group("api"), group("jump_host")]));
+        assert!(!is_refused([group("api"), rule("api_to_control_plane_tcp_443", source)]));
+        assert!(!is_refused([group("api"), rule("nodes_to_api_all", target)]));
+        assert!(!is_refused([group("nodes"), rule("jump_host_to_nodes_tcp_22", target)]));
         assert!(is_refused([group("api"), group("control_plane")]));
-        assert!(is_refused([group("nodes"), rule("nodes_to_api_all")]));
+        assert!(is_refused([group("nodes"), rule("nodes_to_api_all", source)]));
+        assert!(is_refused([group("control_plane"), rule("api_to_control_plane_tcp_443", target)]));
     }
 
     #[test]
