@@ -1,6 +1,6 @@
 from ansible.module_utils.node import api, encryption, etcd, files, manifests, membership
 from ansible.module_utils.node.commands import StepError, run
-from ansible.module_utils.node.control_plane import CONTROLLERS, await_restart, is_healthy, logs
+from ansible.module_utils.node.control_plane import CONTROLLERS, Starts, await_restart, is_healthy
 from ansible.module_utils.node.files import KUBERNETES
 from ansible.module_utils.node.manifests import API_SERVER, ETCD
 from ansible.module_utils.node.module import NUMBER, OPTIONAL_TEXT, TEXT, Json, run_module
@@ -60,14 +60,14 @@ def _update_etcd(config: str, timeout: int) -> None:
 
 def _update(component: str, phase: tuple[str, str], config: str, timeout: int) -> None:
     manifest = manifests.path(component)
-    before, earlier_logs = files.read(manifest), logs(component)
+    before, earlier = files.read(manifest), Starts.of(component)
     run("kubeadm", "init", "phase", *phase, "--config", config)
     if files.read(manifest) == before:
         return
-    if failure := await_restart(component, earlier_logs, timeout):
-        failed_logs = logs(component)
+    if failure := await_restart(component, earlier, timeout):
+        failed = Starts.of(component)
         files.write(manifest, before, 0o600)
-        await_restart(component, failed_logs, timeout)
+        await_restart(component, failed, timeout)
         name = "the API server" if component == API_SERVER else component
         raise StepError(f"{name} did not start, so its settings were rolled back:\n{failure}")
 

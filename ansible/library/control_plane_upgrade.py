@@ -40,7 +40,7 @@ def upgrade(version: str, is_first: bool, config: str, options: list[str], timeo
     membership.update_record(upgrading_to=version)
     paths = map(manifests.path, (API_SERVER, *control_plane.CONTROLLERS))
     before = {path: files.read(path) for path in paths}
-    server, earlier_logs = manifests.path(API_SERVER), control_plane.logs(API_SERVER)
+    server, earlier = manifests.path(API_SERVER), control_plane.Starts.of(API_SERVER)
     with use_peer_api_server() as admin, secret_file("upload.yaml", config) as settings:
         # kubeadm writes the manifests from the uploaded settings, so flags can change with it.
         upload = ("init", "phase", "upload-config", "kubeadm", "--config", settings)
@@ -51,17 +51,15 @@ def upgrade(version: str, is_first: bool, config: str, options: list[str], timeo
             run_with_retries(_JOB_TIMEOUT_ERROR, *command, tries=4)
         except StepError as error:
             # kubeadm rolls back, and reports only that the server did not respond.
-            if log := control_plane.new_server_log(earlier_logs):
+            if log := control_plane.new_server_log(earlier.logs):
                 raise StepError(f"{error}\nThe new API server's log ends:\n{log}") from None
             raise
         has_changed = files.read(server) != before[server]
-        if has_changed and (
-            failure := control_plane.await_restart(API_SERVER, earlier_logs, timeout)
-        ):
-            failed_logs = control_plane.logs(API_SERVER)
+        if has_changed and (failure := control_plane.await_restart(API_SERVER, earlier, timeout)):
+            failed = control_plane.Starts.of(API_SERVER)
             for path, text in before.items():
                 files.write(path, text, 0o600)
-            control_plane.await_restart(API_SERVER, failed_logs, timeout)
+            control_plane.await_restart(API_SERVER, failed, timeout)
             raise StepError(f"the new API server did not start, so it was rolled back:\n{failure}")
         control_plane.await_health(timeout)
     # kubeadm never deletes its copies of etcd, which hold every Secret and may fill etcd's disk.

@@ -3,6 +3,7 @@
 import re
 import ssl
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.request import HTTPSHandler, ProxyHandler, build_opener
 
@@ -35,21 +36,39 @@ def is_healthy(component: str) -> bool:
     return True
 
 
-def await_restart(component: str, earlier_logs: set[Path], timeout: int) -> str:
+@dataclass(frozen=True)
+class Starts:
+    """A component's log files and running containers, before its manifest changes."""
+
+    logs: set[Path]
+    running: set[str]
+
+    @classmethod
+    def of(cls, component: str) -> "Starts":
+        return cls(logs(component), containers.running(component))
+
+
+def await_restart(component: str, earlier: Starts, timeout: int) -> str:
     """Returns why the component is not healthy with its new manifest, or "" if it is."""
     # The logs are read as they appear, because the kubelet deletes those of failed starts.
     starts: dict[Path, str] = {}
+    too_early: set[Path] = set()
 
     def is_up() -> bool:
-        for log in sorted(logs(component) - earlier_logs):
+        for log in sorted(logs(component) - earlier.logs):
             starts[log] = files.read(log) or starts.get(log, "")
-        # The kubelet starts the new container only after the old one has gone.
+        # A kubelet that has just restarted may start the new container before it stops the old
+        # one, which then holds the port and answers the health check.
+        if starts and containers.running(component) & earlier.running:
+            too_early.update(starts)
+            return False
         return bool(starts) and is_healthy(component)
 
-    wait_until(lambda: is_up() or len(starts) >= _MAX_STARTS, timeout)
+    wait_until(lambda: is_up() or len(starts.keys() - too_early) >= _MAX_STARTS, timeout)
     if is_up():
         return ""
-    return _log_tail(starts.values()) or f"no response after {timeout} s"
+    texts = [text for log, text in starts.items() if log not in too_early]
+    return _log_tail(texts) or f"no response after {timeout} s"
 
 
 def new_server_log(earlier_logs: set[Path]) -> str:
