@@ -5,7 +5,6 @@ import sys
 
 import pytest
 
-from rigs.hosts.handle import KUBERNETES
 from rigs.paths import REPOSITORY
 from rigs.timeouts import SCALE, scaled
 from tests.e2e.project import BINARY
@@ -47,19 +46,19 @@ def run(project):
     return lambda *command: machine.run(*enter, *environment, *command)
 
 
-def test_the_rigs_own_tests_of_cgroups_pass(run):
+@pytest.mark.parametrize(
+    "selected",
+    [
+        ("-k", "preflight or after_a_failure", "tests/hosts/test_rig.py"),
+        ("tests/hosts/test_one_node.py",),
+    ],
+    ids=["rig", "cluster"],
+)
+def test_the_hosts_rigs_tests_pass(run, selected):
     assert run("stat", "--file-system", "--format=%T", "/sys/fs/cgroup") == "cgroup2fs\n"
-    selected = ("-k", "preflight or restart or nothing_is_left", "tests/hosts/test_rig.py")
 
     # With CI set, a rig that cannot run is a failure.
     report = run("env", "CI=true", sys.executable, "-m", "pytest", "--slow", "-n0", *selected)
 
+    print(report)
     assert " passed" in report
-
-
-def test_the_demo_forms_a_cluster_and_passes_the_smoke_test(run):
-    output = run("scripts/demo", "kubeadm")
-
-    print(output)
-    nodes = [line.split()[:2] for line in output.splitlines() if line.endswith(f" v{KUBERNETES}")]
-    assert nodes[:3] == [["cp1", "Ready"], ["w1", "Ready"], ["w2", "Ready"]]

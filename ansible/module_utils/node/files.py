@@ -93,6 +93,12 @@ def replacing(path: Path, mode: int) -> Iterator[IO[bytes]]:
         Path(staged).replace(path)
     finally:
         Path(staged).unlink(missing_ok=True)
+    # Otherwise a power cut could undo the rename, after etcd has stored what needs the new file.
+    directory = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(directory)
+    finally:
+        os.close(directory)
 
 
 def remove(path: Path) -> None:
