@@ -40,7 +40,7 @@ def wait(nodes: list[str], with_rollouts: bool, spreads_dns: bool, timeout: int)
         wait_until_fixed(lambda: _rollout_problems(client))
     # All replicas are scheduled on the first node that becomes Ready.
     has_moved = spreads_dns and dns.spread(client, draining=[])
-    wait_until_fixed(lambda: _dns_problems(client))
+    wait_until_fixed(lambda: _dns_problems(client, has_moved))
     return {"changed": has_moved}
 
 
@@ -64,8 +64,10 @@ def _rollout_problems(client: api.Client) -> list[str]:
     return problems
 
 
-def _dns_problems(client: api.Client) -> list[str]:
+def _dns_problems(client: api.Client, has_moved: bool) -> list[str]:
     help = "see `kubectl -n kube-system describe pods -l k8s-app=kube-dns`"
+    if has_moved and not dns.has_all_replicas(client):
+        return [f"the CoreDNS pod that was moved is not ready: {help}"]
     return [] if dns.serving_nodes(client) else [f"no CoreDNS pod is ready: {help}"]
 
 

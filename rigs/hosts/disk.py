@@ -22,6 +22,10 @@ def create(directory: Path, hostname: str, repositories: list[str], files: dict[
     (modules / os.uname().release).symlink_to(MODULES)
     # Nothing listens there, so look-ups fail at once.
     files = {"/etc/resolv.conf": f"nameserver {MIRROR_ADDRESS}\n", **files}
+    # kubeadm checks the kernel's configuration, which a stock kernel does not have in /proc.
+    config = Path(f"/boot/config-{os.uname().release}")
+    if config.exists():
+        files[str(config)] = config.read_text()
     write_identity(directory, hostname, repositories, files)
 
 

@@ -18,12 +18,12 @@ chmod 1777 /machine/scratch
 cd /machine
 mount -t 9p -o trans=virtio,ro,cache=loose,msize=512000 share share
 mount -t overlay -o lowerdir=share,upperdir=changes,workdir=work overlay root
-mkdir root/scratch
+mkdir -p root/boot root/scratch
 """
 #: The hosts' disks are overlays too, and so need a plain file system in /scratch.
 ENTER = """
 cd /machine/root
-for each in dev proc sys; do mount --rbind /$each $each; done
+for each in boot dev proc sys; do mount --rbind /$each $each; done
 mount --bind ../scratch scratch
 pivot_root . .
 umount --lazy .

@@ -11,6 +11,12 @@ def serving_nodes(client: api.Client) -> set[str]:
     return {pod["spec"]["nodeName"] for pod in _pods(client) if cluster.is_ready(pod)}
 
 
+def has_all_replicas(client: api.Client) -> bool:
+    """By its pods, since the Deployment's status still counts one that was just deleted."""
+    deployment = client.send("GET", f"{api.SYSTEM_APPS}/{cluster.WORKLOADS['coredns']}")
+    return bool(sum(map(cluster.is_ready, _pods(client))) >= deployment["spec"]["replicas"])
+
+
 def spread(client: api.Client, draining: list[str]) -> bool:
     """Moves one replica if all are on one node, or on `draining` nodes. Returns whether it did."""
     pods = _pods(client)
