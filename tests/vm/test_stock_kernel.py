@@ -38,6 +38,14 @@ def boot_id(host):
     return host.run("cat", "/proc/sys/kernel/random/boot_id").strip()
 
 
+def ready_containers(control_plane):
+    """The ids of the worker's, in kube-system."""
+    selected = ("pods", "--namespace=kube-system", "--field-selector=spec.nodeName=w1")
+    pods = checks.get(control_plane, *selected)["items"]
+    statuses = [each for pod in pods for each in pod["status"].get("containerStatuses", [])]
+    return {each["containerID"] for each in statuses if each["ready"]}
+
+
 def assert_works(project, worker):
     assert not has_swap(worker)
     assert {"overlay", "br_netfilter"} <= modules(worker)
@@ -87,6 +95,7 @@ def test_it_comes_back_with_its_settings_after_a_power_cut(project, hosts):
     cp1, w1 = hosts
     project.change({"pools": {"workers": {"kubelet": {"maxPods": 50}}}})
     project.run("up", *YES)
+    earlier = ready_containers(cp1)
     w1.write("/root/unflushed", "lost")
 
     w1.power_off()
@@ -94,15 +103,10 @@ def test_it_comes_back_with_its_settings_after_a_power_cut(project, hosts):
 
     # Otherwise this was no real power cut.
     assert w1.attempt("cat", "/root/unflushed").stdout == ""
-    booted = boot_id(w1)
-    eventually(lambda: status(cp1)["nodeInfo"]["bootID"] == booted, "the kubelet", 300)
-    assert status(cp1)["capacity"]["pods"] == "50"
+    eventually(lambda: len(ready_containers(cp1) - earlier) == 2, "CoreDNS and kube-proxy", 300)
+    assert checks.get(cp1, "node", "w1")["status"]["capacity"]["pods"] == "50"
     assert_works(project, w1)
     checks.assert_up_changes_nothing(project, *hosts)
-
-
-def status(control_plane):
-    return checks.get(control_plane, "node", "w1")["status"]
 
 
 def test_destroy_gives_it_its_swap_back(project, hosts):
