@@ -2,6 +2,7 @@
 
 import pytest
 
+from rigs.timeouts import scaled
 from tests.hosts import checks
 
 pytestmark = pytest.mark.slow
@@ -14,6 +15,7 @@ NO_ELECTION = {"leader-elect": "false"}
 def host(project):
     host = project.rig.boot("cp1")
     project.use([host])
+    project.variables["ANSIBLE_TIMEOUT"] = str(round(scaled(20)))
     settings = {"controllerManager": NO_ELECTION, "scheduler": NO_ELECTION}
     project.change({"api": None, "kubeadm": settings})
     return host
