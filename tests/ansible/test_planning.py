@@ -129,15 +129,15 @@ def test_managed_labels_and_taints_are_replaced_and_others_are_kept():
 
 
 def test_coredns_is_moved_only_if_the_cluster_is_new_or_the_plan_says_so():
-    step = "Move a CoreDNS pod to a new node"
-    created = probe(blank("cp1"), blank("w1"), ca="")
+    step, calico = "Move a CoreDNS pod to a new node", {"pod_network": "calico"}
+    created = probe(blank("cp1"), blank("w1"), ca="", **calico)
     assert (created["spreads_dns"], step in created["step_lines"]) == (True, False)
 
-    grown = probe(serving(member("cp1")), blank("w1"))
+    grown = probe(serving(member("cp1")), blank("w1"), **calico)
     assert (grown["spreads_dns"], grown["report"]["effects"][step]["impact"]) == (True, "restart")
 
     assert step not in probe(serving(member("cp1")), blank("w1"), pod_network="none")["step_lines"]
 
     w1 = member("w1")
-    grown_again = probe(serving(member("cp1"), w1=node_of(w1)), w1, blank("w2"))
+    grown_again = probe(serving(member("cp1"), w1=node_of(w1)), w1, blank("w2"), **calico)
     assert (grown_again["spreads_dns"], step in grown_again["step_lines"]) == (False, False)

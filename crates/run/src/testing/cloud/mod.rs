@@ -91,9 +91,18 @@ impl Cloud {
     /// One line for each attribute and each kind of node, without what differs between two creations of the same thing.
     pub fn snapshot(&self) -> BTreeSet<String> {
         let mut lines = BTreeSet::new();
+        // Helm would have created a release's namespace, so it is there with or without Terraform's resource.
+        let is_of_release = |namespace: &Resource| {
+            let name = &namespace.attributes["metadata"][0]["name"];
+            namespace.kind == "kubernetes_namespace_v1"
+                && self
+                    .resources
+                    .values()
+                    .any(|it| it.kind == "helm_release" && it.attributes["namespace"] == *name)
+        };
         // A bucket that has held a state is never deleted.
         for Resource { kind, name, attributes } in
-            self.resources.values().filter(|it| !it.kind.contains("_bucket"))
+            self.resources.values().filter(|it| !it.kind.contains("_bucket") && !is_of_release(it))
         {
             flatten(&format!("{kind}.{name}"), attributes, &mut lines);
         }
