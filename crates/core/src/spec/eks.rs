@@ -1,8 +1,78 @@
-//! Sections that exist only on EKS: `fargate`, and some under `eks` and `pools`.
+//! Sections that exist only on EKS: `eks`, `fargate`, and some under `pools`.
 
 use super::read::choice;
 use super::section::section;
-use super::{List, Named, Reference, Settings, Statement};
+use super::{Form, Identity, List, Named, Reference, Settings, Statement};
+
+section! {
+    Eks {
+        /// How IAM identities are mapped. It can only move from `configMap` to `both` to `accessEntries`, the default.
+        authentication: Authentication,
+        /// Whether the cluster's creator becomes an admin. It applies only at creation. Default: true if `access` has no admin.
+        creator_admin: bool,
+        /// How pods get their IAM roles. `irsa` also creates an IAM OIDC provider for the cluster. Default: `podIdentity`.
+        identity: Identity,
+        /// The control plane's logs.
+        logs: Logs,
+        /// `true` creates a KMS key for Secrets, and `key` names your own. Neither can be undone. Default: an AWS owned key.
+        secrets_encryption: Form<bool, Encryption>,
+        /// Whether EKS refuses to delete the cluster. Default: false.
+        deletion_protection: bool,
+        /// When standard support ends, `extended` (the default) costs six times as much, and `standard` forces an upgrade.
+        support: Support,
+        /// The ARN of your own cluster IAM role.
+        role: Reference,
+        /// ARNs of additional IAM policies for the cluster role.
+        policies: List<Reference>,
+        /// Your own security group for the control plane. terrakeel adds only the rules for `api.allow` and hybrid nodes.
+        security_group: Reference,
+        /// Your own security group for all nodes. terrakeel adds only the cluster tag and the rules for hybrid nodes.
+        node_security_group: Reference,
+        /// Written by `adopt`. terrakeel then does not manage the aws-auth ConfigMap, and `vpc-cni` may be `false`. Default: false.
+        adopted: bool,
+        /// The `network.subnets` for the control plane, by ID or CIDR. Their zones cannot change later. Default: the private subnets of each zone.
+        subnets: List<Reference>,
+        /// `true` lets EKS manage nodes, volumes and load balancers. Default: false.
+        auto_mode: Form<bool, AutoMode>,
+        /// Whether AWS may move traffic away from an impaired zone. Default: false.
+        zonal_shift: bool,
+        /// The provisioned control plane tier, which is billed. Default: `standard`.
+        tier: Capacity,
+        /// An OIDC provider whose users can sign in. Grant them permissions with your own RBAC bindings.
+        identity_provider: IdentityProvider,
+        /// Lets hosts outside AWS join as nodes.
+        hybrid_nodes: HybridNodes,
+        /// Controllers that AWS runs for the cluster, by name.
+        capabilities: Named<Capability>,
+    }
+}
+
+choice!(Authentication { ConfigMap = "configMap", Both = "both", AccessEntries = "accessEntries" });
+choice!(Support { Standard = "standard", Extended = "extended" });
+
+section! {
+    Logs {
+        /// The log types to send to CloudWatch, or `[]` for none. Default: api, audit and authenticator.
+        types: List<LogType>,
+        /// How many days CloudWatch keeps the logs. Default: 90.
+        retention_days: u32,
+    }
+}
+
+choice!(LogType {
+    Api = "api",
+    Audit = "audit",
+    Authenticator = "authenticator",
+    ControllerManager = "controllerManager",
+    Scheduler = "scheduler",
+});
+
+section! {
+    Encryption {
+        /// The ARN of your KMS key.
+        key: Reference,
+    }
+}
 
 section! {
     AutoMode {

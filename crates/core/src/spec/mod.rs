@@ -1,6 +1,8 @@
 //! What the user wrote, with the position of every value. Defaults and checks belong to `cluster`.
 
+mod access;
 mod addon;
+mod cloud;
 mod control_plane;
 mod eks;
 pub mod extends;
@@ -19,7 +21,9 @@ mod settings;
 mod values;
 pub mod yaml;
 
+pub use access::*;
 pub use addon::*;
+pub use cloud::*;
 pub use control_plane::*;
 pub use eks::*;
 pub use field::{Field, List, Located, Named};
