@@ -217,7 +217,7 @@
         nodes: "{{ probe_state.inspected_hosts | map('extract', probe_state.node_names) }}"
         spreads_dns: "{{ probe_plan.spreads_dns }}"
         timeout: "{{ wait_seconds }}"
-      when: wait_for_ready | bool and pod_network not in ['cilium', 'none']
+      when: wait_for_ready | bool and probe_plan.installs_pod_network
 
 - name: Remove workers
   hosts: removes_nodes_last

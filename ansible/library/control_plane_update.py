@@ -1,6 +1,12 @@
 from ansible.module_utils.node import api, encryption, etcd, files, manifests, membership
 from ansible.module_utils.node.commands import StepError, run
-from ansible.module_utils.node.control_plane import CONTROLLERS, Starts, await_restart, is_healthy
+from ansible.module_utils.node.control_plane import (
+    CONTROLLERS,
+    Starts,
+    await_restart,
+    is_healthy,
+    roll_back,
+)
 from ansible.module_utils.node.files import KUBERNETES
 from ansible.module_utils.node.manifests import API_SERVER, ETCD
 from ansible.module_utils.node.module import NUMBER, OPTIONAL_TEXT, TEXT, Json, run_module
@@ -65,9 +71,7 @@ def _update(component: str, phase: tuple[str, str], config: str, timeout: int) -
     if files.read(manifest) == before:
         return
     if failure := await_restart(component, earlier, timeout):
-        failed = Starts.of(component)
-        files.write(manifest, before, 0o600)
-        await_restart(component, failed, timeout)
+        failure += roll_back(component, {manifest: before}, timeout)
         name = "the API server" if component == API_SERVER else component
         raise StepError(f"{name} did not start, so its settings were rolled back:\n{failure}")
 

@@ -56,10 +56,7 @@ def upgrade(version: str, is_first: bool, config: str, options: list[str], timeo
             raise
         has_changed = files.read(server) != before[server]
         if has_changed and (failure := control_plane.await_restart(API_SERVER, earlier, timeout)):
-            failed = control_plane.Starts.of(API_SERVER)
-            for path, text in before.items():
-                files.write(path, text, 0o600)
-            control_plane.await_restart(API_SERVER, failed, timeout)
+            failure += control_plane.roll_back(API_SERVER, before, timeout)
             raise StepError(f"the new API server did not start, so it was rolled back:\n{failure}")
         control_plane.await_health(timeout)
     # kubeadm never deletes its copies of etcd, which hold every Secret and may fill etcd's disk.

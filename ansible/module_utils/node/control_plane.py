@@ -67,8 +67,21 @@ def await_restart(component: str, earlier: Starts, timeout: int) -> str:
     wait_until(lambda: is_up() or len(starts.keys() - too_early) >= _MAX_STARTS, timeout)
     if is_up():
         return ""
-    texts = [text for log, text in starts.items() if log not in too_early]
-    return _log_tail(texts) or f"no response after {timeout} s"
+    # A start that overlapped the old container may have failed only because the port was taken.
+    in_order = sorted(starts, key=lambda log: log in too_early)
+    return _log_tail(starts[log] for log in in_order) or f"no response after {timeout} s"
+
+
+def roll_back(component: str, old_manifests: dict[Path, str], timeout: int) -> str:
+    """Returns lines for the caller's error if the component is still not healthy, or else ""."""
+    failed = Starts.of(component)
+    for path, text in old_manifests.items():
+        files.write(path, text, 0o600)
+    failure = await_restart(component, failed, timeout)
+    # A container that the kubelet never stopped has no need to start again.
+    if not failure or is_healthy(component):
+        return ""
+    return f"\nIt did not start after the rollback either, and is down on this node:\n{failure}"
 
 
 def new_server_log(earlier_logs: set[Path]) -> str:

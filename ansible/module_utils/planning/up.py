@@ -54,6 +54,8 @@ class UpPlanner:
             new_etcd_members=[],
             outdated_addons=[],
             cordoned=[],
+            # With any other network, no node is Ready until after the playbooks.
+            installs_pod_network=settings["pod_network"] in ("bridge", "calico"),
             spreads_dns=False,
             restart={host.name: [] for host in state.inspected_hosts},
             marks={
@@ -337,10 +339,10 @@ class UpPlanner:
                 self._plan.add_step(None, step, "restart" if restarts else "none")
 
     def _spread_dns(self) -> None:
-        """All replicas start on the first node. Moving one restarts it, so no other run does."""
+        """CoreDNS's pods may all start on one node. Moving one to another node restarts it, so
+        that is done only when they start anyway, or as a step when the second node joins."""
         state, plan = self._state, self._plan
-        # The pods start only after the playbooks, once such a network is installed.
-        if self._settings["pod_network"] in ("cilium", "none"):
+        if not plan.variables["installs_pod_network"]:
             return
         is_new = not state.cluster
         if is_new or state.cluster["is_restored"] or "coredns" in plan.variables["outdated_addons"]:
