@@ -15,6 +15,8 @@ PUBLIC_CIDR = IPv4Network("192.0.2.0/24")
 OPERATOR = "203.0.113.10"
 #: In the CIDRs that Google's health checks come from. It exists only in the rig's namespace.
 PROBER = "35.191.0.1"
+#: What `metadata.google.internal` stands for in the machines.
+METADATA_SERVER = "203.0.113.254"
 
 PROTOCOLS = {"icmp": 1, "ipip": 4, "tcp": 6, "udp": 17, "esp": 50, "ah": 51, "sctp": 132}
 
@@ -52,6 +54,7 @@ table ip vpc {{
     type filter hook input priority 0
     iif lo accept
     ct state established,related accept
+    ip daddr {metadata_server} tcp dport 80 accept
     {ways_out}
     drop
   }}
@@ -60,7 +63,7 @@ table ip vpc {{
 
 
 def prepare(world: World) -> None:
-    for address in (OPERATOR, PROBER):
+    for address in (OPERATOR, PROBER, METADATA_SERVER):
         world.hosts.run("ip", "address", "add", f"{address}/32", "dev", "lo")
     world.hosts.run("ip", "route", "add", str(PUBLIC_CIDR), "dev", "lo", "src", OPERATOR)
     # Machines of one subnet talk through the router too, which must not send them ICMP redirects.
@@ -97,7 +100,9 @@ def sync(world: World) -> None:
         ],
     }
     lines = {name: "\n    ".join(rules) for name, rules in parts.items()}
-    ruleset = _RULESET.format(mirror=MIRROR_ADDRESS, prober=PROBER, **lines)
+    ruleset = _RULESET.format(
+        mirror=MIRROR_ADDRESS, prober=PROBER, metadata_server=METADATA_SERVER, **lines
+    )
     if ruleset != world.ruleset:
         world.hosts.run("nft", "--file", "-", stdin=ruleset)
         world.ruleset = ruleset

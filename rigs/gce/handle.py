@@ -15,7 +15,7 @@ from rigs.hosts import handle as hosts
 from rigs.hosts.commands import RigError
 from rigs.hosts.launcher import Launcher
 
-from . import fabric, health, iam, machines, os_login, server
+from . import fabric, health, iam, machines, metadata, os_login, server
 from .calls import Json
 from .compute import facts, managed_groups
 from .world import DEPLOYER, World
@@ -42,7 +42,9 @@ class Rig(Launcher):
             fabric.prepare(self._world)
             with self.hosts.inside():
                 self._server = server.create_server(self._world)
-            threading.Thread(target=self._server.serve_forever, daemon=True).start()
+                self._metadata_server = metadata.create_server(self._world)
+            for each in (self._server, self._metadata_server):
+                threading.Thread(target=each.serve_forever, daemon=True).start()
             stack.callback(self._stop)
             with self._world.lock:
                 health.watch(self._world)
@@ -54,6 +56,7 @@ class Rig(Launcher):
 
     def _stop(self) -> None:
         self._server.shutdown()
+        self._metadata_server.shutdown()
         with self._world.lock:
             self._world.stopping.set()
         for thread in self._world.threads:
@@ -160,6 +163,11 @@ class Rig(Launcher):
         """Every image family gets a newer image."""
         with self._world.lock:
             self._world.image_release += 1
+
+    def fail_host_key_uploads(self, name: str, count: int) -> None:
+        """So many of the machine's next uploads fail. The agent makes one, at the first boot."""
+        with self._world.lock:
+            self._world.failing_uploads[name] = count
 
     def preempt(self, name: str, seconds: float = 1) -> None:
         """Cuts a spot machine's power. Its group starts it again after so many seconds."""

@@ -2,7 +2,7 @@
 
 from rigs.hosts.host import Host
 
-from . import fabric, os_login
+from . import fabric, metadata, os_login
 from .calls import Json
 from .compute import catalog, facts
 from .world import World
@@ -22,6 +22,14 @@ ssh-keygen -q -t ed25519 -N "" -f /etc/ssh/ssh_host_ed25519_key
 systemctl try-restart ssh
 """
 
+#: The name must lead to the rig's own server before the script can run.
+_RUN_STARTUP_SCRIPT = """
+line="$1 metadata.google.internal"
+grep -qxF "$line" /etc/hosts || echo "$line" >> /etc/hosts
+printf %s "$2" > /run/startup-script
+systemd-run --unit=google-startup-scripts /bin/bash /run/startup-script
+"""
+
 #: The number that Google's agent marks its routes with.
 _AGENT_ROUTES = ("table", "local", "proto", "66")
 
@@ -31,9 +39,10 @@ def start(world: World, instance: Json) -> None:
     instance["status"] = "STAGING"
     disk = world.get(instance["disks"][0]["source"])
     gateway = world.get(facts.interface_of(instance)["subnetwork"])["gatewayAddress"]
-    is_new_on_old_disk = disk.get("_instance", instance["id"]) != instance["id"]
+    is_first_boot = disk.get("_instance") != instance["id"]
+    is_new_on_old_disk = is_first_boot and "_instance" in disk
     if is_new_on_old_disk:
-        instance.pop("_host_key", None)
+        instance.pop("_host_keys", None)
     fabric.sync(world)
     try:
         with world.unlocked():
@@ -45,7 +54,11 @@ def start(world: World, instance: Json) -> None:
         instance["status"] = "TERMINATED"
         raise
     disk["_instance"] = instance["id"]
-    instance |= {"status": "RUNNING", "_host_key": host.host_key, "_balanced": []}
+    instance |= {"status": "RUNNING", "_balanced": []}
+    if is_first_boot:
+        metadata.store_host_key(world, instance, *host.host_key.split())
+    if script := facts.metadata_value(instance, "startup-script"):
+        host.run("sh", "-ec", _RUN_STARTUP_SCRIPT, "sh", fabric.METADATA_SERVER, script)
     sync(world)
 
 

@@ -3,6 +3,7 @@
 import itertools
 import threading
 import traceback
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -45,6 +46,8 @@ class World:
     buckets: dict[str, Json] = field(default_factory=dict)
     #: By bucket and name: the generation and the content.
     objects: dict[str, dict[str, tuple[int, bytes]]] = field(default_factory=dict)
+    #: By an instance's name: how many of its next uploads of a host key fail.
+    failing_uploads: Counter[str] = field(default_factory=Counter)
     #: The packet filter's rules as last loaded.
     ruleset: str = ""
 

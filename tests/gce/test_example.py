@@ -48,17 +48,22 @@ def test_pods_reach_each_other_a_service_and_dns(project):
 def test_a_preempted_worker_comes_back_by_itself(rig, kubectl):
     workload.deploy(kubectl, replicas=2)
     old_containers = checks.containers(kubectl, KEPT)
+    # The agent's upload fails, and the startup script's first. The next `up` needs the new key.
+    rig.fail_host_key_uploads(KEPT, 2)
     rig.preempt(KEPT)
     eventually(lambda: checks.has_restarted(kubectl, KEPT, old_containers), "its pods")
     eventually(lambda: KEPT in nodes(kubectl), "its node")
 
 
-def test_a_second_up_changes_nothing_despite_a_new_image_and_host_key(project, rig):
+def test_a_second_up_changes_nothing_despite_a_new_image_host_key_and_script(project, rig):
     rig.publish_images()
+    with (project.directory / "study/infra/publish-host-keys.sh").open("a") as script:
+        script.write("# A later release's.\n")
     known = len(rig.calls())
     report = project.run_json("up", "--yes")
     assert statuses(report) == {"infra": "unchanged", "ansible": "unchanged"}
     assert project.changes_since(known) == []
+    assert len(rig.events("upload-failed")) == 2
 
 
 @pytest.mark.parametrize("command", ["up", "down"])

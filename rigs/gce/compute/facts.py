@@ -20,9 +20,13 @@ def account_of(instance: Json) -> str | None:
     return next((each["email"] for each in instance.get("serviceAccounts", [])), None)
 
 
-def is_enabled(instance: Json, key: str) -> bool:
+def metadata_value(instance: Json, key: str) -> str:
     items = instance["metadata"].get("items", [])
-    return any(each["key"] == key and each["value"].upper() == "TRUE" for each in items)
+    return next((each["value"] for each in items if each["key"] == key), "")
+
+
+def is_enabled(instance: Json, key: str) -> bool:
+    return metadata_value(instance, key).upper() == "TRUE"
 
 
 def has_egress(world: World, instance: Json) -> bool:

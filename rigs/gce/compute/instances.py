@@ -125,8 +125,8 @@ def _in_zone(instance: Json, collection: str, name: str) -> str:
 def _guest_attributes(instance: Json, query: str) -> Json:
     if not facts.is_enabled(instance, "enable-guest-attributes"):
         raise invalid("Guest attributes endpoint access is disabled.")
-    if query != "hostkeys/" or "_host_key" not in instance:
+    if query != "hostkeys/" or "_host_keys" not in instance:
         raise not_found(query)
-    kind, value = instance["_host_key"].split()
-    item = {"namespace": "hostkeys", "key": kind, "value": value}
-    return {"queryPath": query, "queryValue": {"items": [item]}}
+    keys = instance["_host_keys"].items()
+    items = [{"namespace": "hostkeys", "key": kind, "value": value} for kind, value in keys]
+    return {"queryPath": query, "queryValue": {"items": items}}

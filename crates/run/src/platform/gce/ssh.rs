@@ -120,8 +120,8 @@ fn known_hosts(cx: &mut Context, google: &dyn Google, infra: &State, waits: bool
         if late.is_some() {
             let help = format!(
                 "`gcloud compute instances get-serial-port-output {name} --zone {zone}` shows its boot, and its group's \
-                 errors a lack of quota or spot capacity; an image of your own needs Google's guest agent, \
-                 which publishes the keys only at the first boot, so delete a machine that booted without that; \
+                 errors a lack of quota or spot capacity; an image of your own needs Google's guest environment; \
+                 a machine with the startup script publishes its keys again if you reset it, and one without must be deleted; \
                  `--skip-unreachable` continues without it"
             );
             return Err(Diagnostic::error(

@@ -7,6 +7,11 @@ use crate::platform::gce::{Fleet, Machine};
 use crate::render::ignore_changes;
 use crate::spec::SshRoute;
 
+pub const STARTUP_SCRIPT_FILE: &str = "publish-host-keys.sh";
+pub const STARTUP_SCRIPT: &str = include_str!("publish-host-keys.sh");
+/// As `ignore_changes` names it.
+pub const STARTUP_SCRIPT_ATTRIBUTE: &str = r#"metadata["startup-script"]"#;
+
 pub fn control_planes(project: Project) -> Vec<Block> {
     let fleet = &project.gce.control_plane;
     let blocks = |machine: &Machine| {
@@ -19,7 +24,7 @@ pub fn control_planes(project: Project) -> Vec<Block> {
         let instance = instance(project, &machine.resource_name, &machine.zone, fleet, interface);
         let addresses = own_public.map(|resource_name| network::public_address(project, resource_name));
         let internal = network::internal_address(project, &machine.resource_name);
-        [Some(internal), addresses, Some(instance.nest(ignore_new_images()))].into_iter().flatten()
+        [Some(internal), addresses, Some(instance.nest(lifecycle()))].into_iter().flatten()
     };
     fleet.machines.iter().flat_map(blocks).collect()
 }
@@ -42,7 +47,7 @@ pub fn jump_host(project: Project) -> Vec<Block> {
     let instance = instance(project, iam::BASTION, zone, &fleet, interface)
         .about("The only machine that accepts SSH from outside. Ansible connects through it.")
         .set("allow_stopping_for_update", true);
-    vec![network::public_address(project, iam::BASTION), instance.nest(ignore_new_images())]
+    vec![network::public_address(project, iam::BASTION), instance.nest(lifecycle())]
 }
 
 /// The Terraform name of the machine's public address, if it has one.
@@ -75,10 +80,10 @@ pub fn with_common_parts(block: Block, fleet: &Fleet, account: &str) -> Block {
     let mut metadata = Object::new()
         .set("enable-oslogin", "TRUE")
         .note("The machine publishes its SSH host keys as guest attributes.")
-        .set("enable-guest-attributes", "TRUE");
+        .set("enable-guest-attributes", "TRUE")
+        .set("startup-script", contents_of(STARTUP_SCRIPT_FILE));
     if fleet.cloud_init.is_some() {
-        metadata =
-            metadata.set("user-data", code(format!("file(\"${{path.module}}/{}\")", cloud_init_file(fleet))));
+        metadata = metadata.set("user-data", contents_of(&cloud_init_file(fleet)));
     }
     // Secure Boot would refuse a GPU's driver, and an image of the user's may not support any of this.
     let shield = Block::new("shielded_instance_config").set("enable_secure_boot", true);
@@ -91,6 +96,10 @@ pub fn with_common_parts(block: Block, fleet: &Fleet, account: &str) -> Block {
         .nest_all((fleet.image.is_none() && fleet.machine_type.can_migrate()).then_some(shield))
         .nest_all(scheduling(fleet))
         .set("metadata", metadata)
+}
+
+fn contents_of(file: &str) -> Expr {
+    code(format!("file(\"${{path.module}}/{file}\")"))
 }
 
 fn scheduling(fleet: &Fleet) -> Option<Block> {
@@ -122,6 +131,9 @@ fn access_config(resource_name: &str) -> Block {
     Block::new("access_config").set("nat_ip", network::address(resource_name))
 }
 
-fn ignore_new_images() -> Block {
-    ignore_changes(&["boot_disk[0].initialize_params[0].image"], "A newer image would replace the machine.")
+fn lifecycle() -> Block {
+    ignore_changes(
+        &["boot_disk[0].initialize_params[0].image", STARTUP_SCRIPT_ATTRIBUTE],
+        "A newer image would replace the machine. One that exists has published its host keys.",
+    )
 }

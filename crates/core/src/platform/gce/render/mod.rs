@@ -43,5 +43,6 @@ pub(crate) fn infra(module: &mut Module, project: Project) {
     for fleet in project.gce.fleets() {
         module.text(&machine::cloud_init_file(fleet), fleet.cloud_init.clone().unwrap_or_default());
     }
+    module.text(machine::STARTUP_SCRIPT_FILE, machine::STARTUP_SCRIPT.to_owned());
     module.terraform("outputs", outputs::blocks(project));
 }

@@ -3,6 +3,7 @@
 use super::{Project, iam, machine, network};
 use crate::hcl::{Block, code};
 use crate::platform::gce::{self, Fleet, Machine};
+use crate::render::ignore_changes;
 use crate::spec::SshRoute;
 
 /// The provider adds a suffix to the first, and the group to the second.
@@ -31,7 +32,8 @@ fn template(project: Project, fleet: &Fleet) -> Block {
         .set("machine_type", &fleet.machine_type.0)
         .nest(disk)
         .nest(interface);
-    let lifecycle = Block::new("lifecycle")
+    let reason = "A change of the startup script alone is no reason to replace the template.";
+    let lifecycle = ignore_changes(&[machine::STARTUP_SCRIPT_ATTRIBUTE], reason)
         .note("A template cannot be changed, nor deleted while a group uses it.")
         .set("create_before_destroy", true);
     machine::with_common_parts(template, fleet, iam::WORKER).nest(lifecycle)
