@@ -49,7 +49,9 @@ fn everything_is_decided_at_render_time() {
 pub fn assert_plain(rendered: &Rendered) {
     for block in &rendered.blocks {
         assert_lacks(&block.text, &["dynamic \"", "provisioner \""]);
-        assert!(!block.text.starts_with("module ") && block.find("count").is_none(), "{}", block.text);
+        // A count may go through a list, and may not switch a block on or off.
+        let is_switch = block.find("count").is_some_and(|count| !count.starts_with("length("));
+        assert!(!block.text.starts_with("module ") && !is_switch, "{}", block.text);
         let mut calls = block.text.split_inclusive(|c: char| !c.is_alphanumeric() && c != '_');
         assert!(!calls.any(|word| word == "try(" || word == "can("), "{}", block.text);
     }

@@ -119,3 +119,23 @@ fn named_namespaces_are_created_unless_kubernetes_has_them() {
     ));
     assert_eq!(rendered.addresses("kubernetes/kubernetes_"), ["kubernetes/kubernetes_namespace_v1.shop"]);
 }
+
+#[test]
+fn a_principal_has_one_entry_with_the_grants_of_all_its_lines_in_any_order() {
+    let mut lines = ["role: view", "role: edit, namespaces: [a]", "role: edit, namespaces: [b]"]
+        .map(|grant| format!("{{principal: '{IAM}:role/team', {grant}}}"));
+    let spec = |lines: &[String]| {
+        render(&format!("eks: {{authentication: both, creatorAdmin: true}}\naccess: [{}]", lines.join(", ")))
+    };
+    let rendered = spec(&lines);
+    assert_eq!(rendered.all("infra/aws_eks_access_entry.").count(), 1);
+    let strongest = "aws_eks_access_policy_association.role_team_123456789012";
+    rendered.block(&format!("infra/{strongest}")).sets(&[("access_scope.namespaces", "[\"a\", \"b\"]")]);
+    rendered
+        .block(&format!("infra/{strongest}_amazoneksviewpolicy"))
+        .sets(&[("access_scope.type", "\"cluster\""), ("depends_on", &format!("[{strongest}]"))]);
+    let groups = "[\"terrakeel:edit:a\", \"terrakeel:edit:b\", \"terrakeel:view\"]";
+    assert_has(&rendered.files["kubernetes/access.tf"], &[groups]);
+    lines.reverse();
+    assert_eq!(spec(&lines).terraform(), rendered.terraform());
+}

@@ -185,3 +185,43 @@ fn the_hostname_type_is_set_once_it_has_to_change_back() {
     assert_eq!(kind(&by_id).unwrap(), "\"resource-name\"");
     assert_eq!(kind(&by_id.then(&super::spec(""))).unwrap(), "\"ip-name\"");
 }
+
+#[test]
+fn an_allow_list_takes_expressions_and_an_empty_one_does_not_open_the_api() {
+    let public = render("api: {allow: {terraform: var.offices}}");
+    public.block("infra/aws_eks_cluster.main").sets(&[
+        ("vpc_config.public_access_cidrs", "tolist(var.offices)"),
+        ("lifecycle.precondition.condition", "length(var.offices) > 0"),
+    ]);
+    let rule = "infra/aws_vpc_security_group_ingress_rule.range_var_vpn_to_control_plane_tcp_443";
+    render("api: {public: false, allow: [{terraform: var.vpn}]}")
+        .block(rule)
+        .sets(&[("cidr_ipv4", "var.vpn")]);
+    render("api: {public: false, allow: {terraform: var.vpn}}")
+        .block(rule)
+        .sets(&[("for_each", "toset(var.vpn)"), ("cidr_ipv4", "each.value")]);
+}
+
+#[test]
+fn an_egress_rule_leaves_the_nodes_only_that_and_what_the_cluster_needs() {
+    let kind = "infra/aws_vpc_security_group_egress_rule.";
+    let rendered = render(
+        "firewall: [{description: Mail, from: nodes, to: 10.9.0.0/24, ports: [25]}]\naddons: {efs-csi: {}}",
+    );
+    let mut rules: Vec<&str> =
+        rendered.addresses(kind).iter().map(|address| &address[kind.len()..]).collect();
+    rules.sort_unstable();
+    let expected = [
+        "nodes_to_anywhere_tcp_443",
+        "nodes_to_control_plane_tcp_443",
+        "nodes_to_nodes_all",
+        "nodes_to_range_10_9_0_0_24_tcp_25",
+        "nodes_to_vpc_tcp_2049",
+    ];
+    assert_eq!(rules, expected);
+    let waits_for = rendered.block("infra/aws_eks_node_group.managed_default").get("depends_on");
+    assert_has(
+        waits_for,
+        &["egress_rule.nodes_to_anywhere_tcp_443", "egress_rule.nodes_to_control_plane_tcp_443"],
+    );
+}

@@ -77,3 +77,30 @@ pools: {near: {zones: [us-west-2-lax-1a]}, usual: {}}",
         assert_lacks(&rendered.block(&format!("infra/aws_{other}")).text, &["lax"]);
     }
 }
+
+#[test]
+fn one_expression_gives_all_the_subnets_of_a_type() {
+    let rendered = render("network: {privateSubnets: {terraform: var.ids}, publicSubnets: [subnet-01]}");
+    rendered.block("infra/data.aws_subnet.private").sets(&[("count", "length(var.ids)")]);
+    let ids = "data.aws_subnet.private[*].id";
+    rendered.block("infra/aws_eks_node_group.managed_default").sets(&[("subnet_ids", ids)]);
+    let zones = "length(distinct(data.aws_subnet.private[*].availability_zone)) > 1";
+    rendered
+        .block(CLUSTER)
+        .sets(&[("vpc_config.subnet_ids", ids), ("lifecycle.precondition.condition", zones)]);
+    let all = format!("concat({ids}, [data.aws_subnet.public_subnet_01.id])");
+    rendered.block("infra/output.subnet_ids").sets(&[("value", &all)]);
+}
+
+#[test]
+fn the_load_balancer_tags_are_checked_only_on_existing_subnets_that_a_controller_uses() {
+    let (existing, controller) =
+        ("network: {privateSubnets: {terraform: var.ids}}", "addons: {aws-load-balancer-controller: {}}");
+    let check = "check \"load_balancer_subnets\"";
+    let checked = render(&format!("{existing}\n{controller}")).terraform();
+    assert_has(&checked, &[check, "contains(keys(subnet.tags), \"kubernetes.io/role/internal-elb\")"]);
+    assert_lacks(&checked, &["kubernetes.io/role/elb"]);
+    for unchecked in [existing, controller] {
+        assert_lacks(&render(unchecked).terraform(), &[check]);
+    }
+}

@@ -102,3 +102,24 @@ fn old_versions_in_the_store_expire() {
 fn kops_is_told_to_leave_the_rules_of_security_groups_alone() {
     assert_has(&render("").files["README.md"], &["=SecurityGroup=Ignore,"]);
 }
+
+#[test]
+fn a_security_group_and_a_computed_list_may_reach_the_api() {
+    let rendered = render(
+        "api: {allow: {terraform: var.offices}}
+firewall: [{description: Runners, from: {terraform: var.group}, to: api, ports: [443]}]",
+    );
+    let rule = "infra/aws_vpc_security_group_ingress_rule";
+    rendered.block(&format!("{rule}.var_group_to_api_tcp_443")).sets(&[
+        ("security_group_id", "aws_security_group.api.id"),
+        ("referenced_security_group_id", "var.group"),
+    ]);
+    rendered
+        .block(&format!("{rule}.range_var_offices_to_api_tcp_443"))
+        .sets(&[("for_each", "toset(var.offices)")]);
+    // Without quotes, the JSON is a YAML list.
+    assert_has(
+        &rendered.as_one_text(),
+        &["kubernetesApiAccess: ${api_access_as_json}\n", "jsonencode(tolist(var.offices))"],
+    );
+}

@@ -184,3 +184,12 @@ fn workers_of_a_new_shape_get_new_names_and_the_first_shape_keeps_its_own() {
     assert_eq!(seen.first().unwrap(), "pool_web_a_1_2dd934");
     assert_eq!(names(&rendered.then(&with("labels: {a: b}")), WORKER), first);
 }
+
+#[test]
+fn an_allow_list_may_be_an_expression_that_is_not_empty() {
+    let rendered = render("api: {allow: {terraform: var.offices}}");
+    rendered.block(&format!("{RULE}range_var_offices_to_control_plane_tcp_6443")).sets(&[
+        ("source_ranges", "tolist(var.offices)"),
+        ("lifecycle.precondition.condition", "length(var.offices) > 0"),
+    ]);
+}

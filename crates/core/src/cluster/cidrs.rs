@@ -7,7 +7,7 @@ use ipnet::Ipv4Net;
 
 use super::check::Check;
 use crate::diagnostic::{Code, Span};
-use crate::spec::{Field, List, Located};
+use crate::spec::{Field, Located};
 
 pub const ANYWHERE: Ipv4Net = of([0, 0, 0, 0], 0);
 const PRIVATE: [Ipv4Net; 4] =
@@ -44,19 +44,6 @@ pub fn parse_sized(field: &Field<String>, lengths: RangeInclusive<u8>, check: &m
         check.error(Code::InvalidRange, at, format!("a /{} does not work here", cidr.prefix_len()), help);
     }
     Some(cidr)
-}
-
-/// Parses an `allow` list, and sorts it.
-pub fn parse_all(field: &Field<List<String>>, check: &mut Check) -> Vec<Ipv4Net> {
-    check.no_duplicates(field.items());
-    let mut all: Vec<_> = field.items().iter().filter_map(|text| parse(text, &text.span, check)).collect();
-    all.sort();
-    all
-}
-
-/// False for an empty list.
-pub fn are_all_private(cidrs: &[Ipv4Net]) -> bool {
-    !cidrs.is_empty() && cidrs.iter().all(|cidr| is_private(*cidr))
 }
 
 /// Whether the CIDR is one that the internet does not route.

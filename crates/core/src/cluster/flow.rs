@@ -28,6 +28,10 @@ pub enum Peer {
     Nodes,
     Vpc,
     Cidr(Ipv4Net),
+    /// A Terraform expression for one CIDR.
+    CidrExpression(String),
+    /// A Terraform expression for a list of CIDRs.
+    CidrList(String),
     Group(Reference),
     PrefixList(String),
     /// The load balancer in front of the API.
@@ -93,6 +97,25 @@ impl Flow {
 
 impl Peer {
     pub const ANYWHERE: Self = Self::Cidr(cidrs::ANYWHERE);
+
+    /// What an allow-list wrote for this peer. `None` for a peer that is not given by its addresses.
+    pub fn addresses(&self) -> Option<String> {
+        match self {
+            Self::Cidr(cidr) => Some(cidr.to_string()),
+            Self::CidrExpression(code) | Self::CidrList(code) => Some(code.clone()),
+            _ => None,
+        }
+    }
+
+    /// An expression is left out, because it could hold anything.
+    pub fn in_diagram(&self) -> String {
+        if let Self::Cidr(cidr) = self { cidr.to_string() } else { "CIDRs from Terraform".to_owned() }
+    }
+
+    /// Whether it is known to be a CIDR that the internet does not route.
+    pub fn is_private(&self) -> bool {
+        matches!(self, Self::Cidr(cidr) if cidrs::is_private(*cidr))
+    }
 }
 
 impl Traffic {
@@ -139,6 +162,7 @@ impl fmt::Display for Peer {
             Self::Vpc => f.write_str("VPC"),
             Self::Cidr(cidrs::ANYWHERE) => f.write_str("anywhere"),
             Self::Cidr(cidr) => write!(f, "range {cidr}"),
+            Self::CidrExpression(code) | Self::CidrList(code) => write!(f, "range {code}"),
             Self::Group(group) => group.fmt(f),
             Self::PrefixList(id) => id.fmt(f),
             Self::Api => f.write_str("API"),

@@ -32,23 +32,24 @@ pub(crate) fn bindings(members: &[Member], created: &BTreeSet<&str>) -> Vec<Bloc
 
 /// The groups that a member is mapped to.
 pub(crate) fn groups(member: &Member) -> BTreeSet<String> {
-    let admin =
-        (member.level == Some(Level::Admin) && member.namespaces.is_empty()).then(|| MASTERS.to_owned());
+    let admin = member.levels.get(&Level::Admin).filter(|scope| scope.is_empty()).map(|_| MASTERS.to_owned());
     let bound = grants(member).into_iter().map(|(level, scope)| group(level, scope));
     admin.into_iter().chain(bound).chain(member.groups.iter().cloned()).collect()
 }
 
 /// The bindings that a member needs, as a level and a namespace. A cluster's admin needs none.
 fn grants(member: &Member) -> Vec<(Level, Option<&str>)> {
-    match member.level {
-        Some(level) if !member.namespaces.is_empty() => {
-            // Only an access entry can grant a pattern.
-            let names = member.namespaces.iter().filter(|name| !name.ends_with('*'));
-            names.map(|name| (level, Some(name.as_str()))).collect()
+    let mut grants = Vec::new();
+    for (&level, scope) in &member.levels {
+        if scope.is_empty() && level != Level::Admin {
+            grants.push((level, None));
         }
-        None | Some(Level::Admin) => Vec::new(),
-        Some(level) => vec![(level, None)],
+        // Only an access entry can grant a pattern.
+        grants.extend(
+            scope.iter().filter(|name| !name.ends_with('*')).map(|name| (level, Some(name.as_str()))),
+        );
     }
+    grants
 }
 
 fn group(level: Level, scope: Option<&str>) -> String {

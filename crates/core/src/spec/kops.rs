@@ -5,7 +5,7 @@ use serde_json::{Value as Json, json};
 use super::read::{Read, Reader, entries_of};
 use super::section::section;
 use super::settings::reject_expressions;
-use super::{List, Node, Reference};
+use super::{Node, Reference, References};
 
 section! {
     Kops {
@@ -51,7 +51,7 @@ section! {
 section! {
     JumpHost {
         /// The CIDRs that may connect with SSH. Required.
-        allow: List<String>,
+        allow: References,
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::read::choice;
 use super::section::section;
-use super::{Flag, List, Named, Settings};
+use super::{Flag, List, Named, References, Settings};
 
 section! {
     Ssh {
@@ -23,7 +23,7 @@ section! {
         host_keys: HostKeys,
         /// The CIDRs that may connect with SSH. Required unless `gce.ssh` is `iap`.
         #[on(Gce)]
-        allow: List<String>,
+        allow: References,
     }
 }
 

@@ -1,8 +1,12 @@
 //! `network`, `api` and `firewall`.
 
-use super::read::choice;
+use serde_json::{Value as Json, json};
+
+pub use super::reference::{ListExpression, References};
+
+use super::read::{Read, Reader, choice};
 use super::section::section;
-use super::{List, OrList, Reference};
+use super::{List, Node, OrList, Reference};
 
 section! {
     Network {
@@ -21,6 +25,12 @@ section! {
         /// The existing VPC's subnets, or a new VPC's if you choose their CIDRs. EKS needs two zones.
         #[on(Eks, Kops)]
         subnets: List<Subnet>,
+        /// The IDs of an existing VPC's private subnets, instead of `subnets`: a list, or one `{terraform: EXPRESSION}` for all.
+        #[on(Eks)]
+        private_subnets: References,
+        /// The IDs of its public subnets, in the same way.
+        #[on(Eks)]
+        public_subnets: References,
         /// `vpc` gives a new VPC and its subnets IPv6 CIDRs. `pods` also gives pods and Services IPv6 addresses, and cannot change later.
         #[on(Eks)]
         ipv6: Ipv6,
@@ -95,9 +105,9 @@ section! {
         /// Whether the API has a private endpoint inside the VPC. Default: true.
         #[on(Eks)]
         private: bool,
-        /// The CIDRs that may connect. Default: any address for a public API, or the VPC for a private one.
+        /// The CIDRs that may connect. One of them, or the whole list, may be `{terraform: EXPRESSION}`. Default: any address for a public API, or the VPC for a private one.
         #[on(Eks, Kops, Gce)]
-        allow: List<String>,
+        allow: References,
         /// An unused address in the subnet of the control plane nodes. One healthy control plane node answers on it.
         #[on(Hosts)]
         virtual_ip: String,
@@ -119,8 +129,8 @@ section! {
         description: String,
         /// A CIDR, `vpc`, `nodes` or `controlPlane`; on AWS also a security group or prefix list ID. Required.
         from: Reference,
-        /// The destination of the traffic. Required.
-        to: Target,
+        /// `nodes` or `controlPlane`; on kops also `api`, the API's load balancer. On EKS, a rule from `nodes` may name what `from` may, which limits their egress. Required.
+        to: Destination,
         /// Default: `tcp`.
         protocol: Protocol,
         /// Ports, and port ranges such as `30000-32767`. Required for TCP and UDP.
@@ -128,5 +138,18 @@ section! {
     }
 }
 
-choice!(Target { ControlPlane = "controlPlane", Nodes = "nodes" });
+/// A reference, with the words that editors offer for it.
+#[derive(Debug, Clone)]
+pub struct Destination(pub Reference);
+
+impl Read for Destination {
+    fn read(node: &Node, reader: &mut Reader) -> Option<Self> {
+        Reference::read(node, reader).map(Self)
+    }
+
+    fn schema() -> Json {
+        json!({ "anyOf": [{ "enum": ["controlPlane", "nodes", "api"] }, Reference::schema()] })
+    }
+}
+
 choice!(Protocol { Tcp = "tcp", Udp = "udp", Icmp = "icmp", All = "all" });

@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 
 use super::read::{Read, Reader};
 use super::section::section;
-use super::{Form, Node};
+use super::{Form, List, Node};
 use crate::diagnostic::Code;
 
 /// The HCL parser recurses, so its input is bounded first.
@@ -74,6 +74,22 @@ impl Read for Reference {
 
     fn schema() -> Json {
         Form::<String, Expression>::schema()
+    }
+}
+
+/// A list of references, or one expression for the whole list.
+pub type References = Form<List<Reference>, ListExpression>;
+
+#[derive(Debug, Clone)]
+pub struct ListExpression(pub String);
+
+impl Read for ListExpression {
+    fn read(node: &Node, reader: &mut Reader) -> Option<Self> {
+        Reference::read(node, reader).map(|code| Self(code.to_string()))
+    }
+
+    fn schema() -> Json {
+        Expression::schema()
     }
 }
 

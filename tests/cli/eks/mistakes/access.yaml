@@ -1,15 +1,18 @@
 access:
   - {principal: "arn:aws:iam::123456789012:role/admin", role: admin}
   - principal: arn:aws:iam::123456789012:role/admin #! error duplicate: listed twice
-    role: view
-  - principal: arn:aws:iam::123456789012:role/teams/admin #! error duplicate: listed twice
+    role: admin
+    namespaces: [shop]
+  - principal: arn:aws:iam::123456789012:role/teams/admin #! error duplicate: another path
     role: view
   - principal: arn:aws:iam::123456789012:role/Admin #! error duplicate: change either
     role: view
   - {principal: "arn:aws:iam::999999999999:role/admin", role: view}
   - {principal: "arn:aws:iam::123456789012:user/admin", role: view}
   - {principal: {terraform: local.role}, role: view}
-  - {principal: {terraform: local.role}, role: edit} #! error duplicate: listed twice
+  - {principal: {terraform: local.role}, role: edit, username: first}
+  - {principal: {terraform: local.role}, role: admin, username: second} #! error duplicate: another `username`
+  - {principal: {terraform: local.role}, nodes: true} #! error duplicate: only one entry
 ---
 access:
   - role: admin

@@ -87,3 +87,18 @@ network:
 pools:
   near: {managed: false, zones: [us-west-2-lax-1a]}
   nowhere: {subnets: private} #! error invalid-zone: Local Zone
+---
+network: {privateSubnets: [subnet-01]} #! error invalid-zone: two zones
+---
+network: {privateSubnets: []} #! error invalid-value: 0 entries
+---
+network: {privateSubnets: [subnet-01, sg-02]} #! error invalid-value: `subnet-`
+---
+network: {privateSubnets: [subnet-01, subnet-02], publicSubnets: [subnet-01]} #! error duplicate: listed twice
+---
+network:
+  privateSubnets: {terraform: var.ids}
+  subnets: [{id: subnet-01, type: public}] #! error ineffective-field: beside `privateSubnets`
+---
+network: {privateSubnets: {terraform: var.ids}}
+pools: {a: {subnets: [subnet-01]}} #! error invalid-value: one by one

@@ -46,3 +46,13 @@ firewall:
   - {description: A, from: 0.0.0.0/0, to: nodes, protocol: all} #! warning open-to-world: SSH
   - {description: A, from: 0.0.0.0/0, to: nodes, ports: [443]}
   - {description: A, from: 10.0.0.0/8, to: nodes, ports: [22]}
+---
+firewall:
+  - {description: A, from: vpc, to: 10.9.0.0/16, ports: [1]} #! error invalid-value: only a rule from `nodes`
+  - {description: A, from: nodes, to: api, ports: [1]} #! error invalid-value: write `controlPlane`
+  - {description: A, from: nodes, to: 10.9.0.1, ports: [1]} #! error invalid-range: `10.9.0.1/32`
+  - {description: A, from: nodes, to: node, ports: [1]} #! error invalid-value: `nodes`
+---
+api: {allow: {terraform: "a +"}} #! error invalid-value: Terraform expression
+---
+api: {allow: [{terraform: var.a}, {terraform: var.a}]} #! error duplicate: listed twice

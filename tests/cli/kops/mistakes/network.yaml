@@ -70,3 +70,5 @@ pools: {workers: {size: {min: 2, max: 16}}}
 ---
 network: {podCidr: 172.20.0.0/20}
 pools: {workers: {size: {min: 2, max: 15}}}
+---
+firewall: [{description: A, from: nodes, to: 10.9.0.0/16, ports: [1]}] #! error invalid-value: not limited on kops

@@ -56,11 +56,14 @@ fn aws_flow<'d>(
         route = from.egress_subnets.all(has_egress).or_unknown_if(may_use_endpoints);
     }
     let egress = |traffic| match flow.from {
-        // The egress rules of someone else's security group are not this cluster's concern.
+        // The rules of someone else's security group are not this cluster's concern.
         Peer::Group(_) => Answer::Yes,
         _ => groups.allow(from, Egress, to, traffic).or_unknown_if(may_use_endpoints),
     };
-    let ingress = |traffic| groups.allow(to, Ingress, from, traffic);
+    let ingress = |traffic| match flow.to {
+        Peer::Group(_) => Answer::Yes,
+        _ => groups.allow(to, Ingress, from, traffic),
+    };
     let allows = |traffic| route.and(egress(traffic)).and(ingress(traffic));
     let fix = |traffic| {
         Some(

@@ -45,8 +45,11 @@ impl Network {
     }
 }
 
-/// A subnet whose zone the spec does not give counts as a zone of its own.
+/// A subnet whose zone the spec does not give counts as a zone of its own, and a list of them as the usual three.
 pub fn zones(network: &aws::Network, tier: Tier) -> usize {
+    if network.tier(tier).any(|subnet| subnet.is_list) {
+        return 3;
+    }
     let subnets = network.tier(tier);
     let zones = subnets
         .map(|subnet| if subnet.zone.is_known() { subnet.zone.as_str() } else { &subnet.resource_name });

@@ -113,8 +113,8 @@ fn into_gce(gce: &Gce) -> Vec<Flow> {
         let why = ("load balancer", "The load balancers check the API servers", "every backend is unhealthy");
         flows.push(flow(Peer::HealthChecks, ControlPlane, Traffic::tcp(API_PORT), why));
     }
-    flows.extend(gce.api_allow.iter().map(|cidr| client(Peer::Cidr(*cidr))));
-    let operators = gce.ssh_allow.iter().map(|cidr| Peer::Cidr(*cidr));
+    flows.extend(gce.api_allow.iter().cloned().map(client));
+    let operators = gce.ssh_allow.iter().cloned();
     match gce.ssh {
         SshRoute::Bastion => {
             let why = ("Ansible", "Ansible reaches its jump host", "`up` cannot reach the nodes");

@@ -10,7 +10,7 @@ use super::functions::{self, text};
 use super::unknown::{UNKNOWN, is_unknown};
 
 /// What Terraform reads itself, and does not pass to a provider.
-const META_ARGUMENTS: [&str; 3] = ["depends_on", "for_each", "lifecycle"];
+const META_ARGUMENTS: [&str; 4] = ["count", "depends_on", "for_each", "lifecycle"];
 
 /// Variables such as `each`, which come before the names of the module.
 pub type Bindings = Map<String, Value>;
@@ -126,11 +126,11 @@ pub trait Scope {
         };
         let (mut list, mut object, mut bindings) = (Vec::new(), Map::new(), bindings.clone());
         for item in items {
-            assert!(
-                it.cond.is_none() && it.intro.key_var.is_none(),
-                "the fake Terraform knows only `for x in`"
-            );
+            assert!(it.intro.key_var.is_none(), "the fake Terraform knows only `for x in`");
             bindings.insert(it.intro.value_var.as_str().to_owned(), item);
+            if it.cond.as_ref().is_some_and(|condition| self.evaluate(&condition.expr, &bindings) == false) {
+                continue;
+            }
             let value = self.evaluate(&it.value_expr, &bindings);
             match it.key_expr.as_ref().map(|key| text(&self.evaluate(key, &bindings))) {
                 Some(key) if it.grouping => {

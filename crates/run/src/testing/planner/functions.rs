@@ -23,7 +23,7 @@ pub fn call(name: &str, arguments: &[Value]) -> Value {
     let list = |index: usize| arguments[index].as_array().unwrap().iter();
     match name {
         // User data stays readable, since the fake cloud takes a node's labels from it.
-        "base64encode" | "pathexpand" | "sensitive" => arguments[0].clone(),
+        "base64encode" | "pathexpand" | "sensitive" | "tolist" => arguments[0].clone(),
         "basename" => string(0).rsplit('/').next().into(),
         "cidrhost" => {
             string(0).parse::<IpNet>().unwrap().hosts().nth(number(1) - 1).map(|it| it.to_string()).into()
@@ -53,6 +53,7 @@ pub fn call(name: &str, arguments: &[Value]) -> Value {
             (pattern, _) => panic!("the fake Terraform does not know the pattern {pattern}"),
         },
         "sha256" => names::digest(string(0).as_bytes()).into(),
+        "strcontains" => string(0).contains(string(1)).into(),
         "substr" => string(0).chars().skip(number(1)).take(number(2)).collect::<String>().into(),
         "trimprefix" => string(0).strip_prefix(string(1)).unwrap_or(string(0)).into(),
         "trimspace" => string(0).trim().into(),

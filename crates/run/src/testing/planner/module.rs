@@ -75,8 +75,8 @@ fn parse(text: &str) -> NamedBlocks {
                     named.push((format!("local.{}", local.key.as_str()), block));
                 }
             }
-            // The fake cloud holds nothing that Terraform did not create.
-            "import" => {}
+            // The fake cloud holds nothing that Terraform did not create, and a check only warns.
+            "import" | "check" => {}
             other => panic!("the fake Terraform does not know `{other}` blocks"),
         }
     }

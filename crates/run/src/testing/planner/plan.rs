@@ -64,7 +64,12 @@ impl Scope for Walk<'_> {
                 json!({"outputs": Backend::new(&settings, text(&settings["path"]).into()).load(self.cloud).outputs})
             }
             ["data", kind, _] => {
-                self.for_each(name, |_, bindings| providers::read(kind, self.body(&block.body, &bindings)))
+                let read = |bindings: Bindings| providers::read(kind, self.body(&block.body, &bindings));
+                let nth = |index| read([("count".to_owned(), json!({"index": index}))].into_iter().collect());
+                match self.attribute(name, "count") {
+                    Some(count) => (0..count.as_u64().unwrap()).map(nth).collect(),
+                    None => self.for_each(name, |_, bindings| read(bindings)),
+                }
             }
             _ => self.resource(name),
         }

@@ -1,7 +1,6 @@
 //! The parts of the README's diagram that EKS and kops share.
 
-use ipnet::Ipv4Net;
-
+use crate::cluster::Peer;
 use crate::platform::aws::{Instances, Network, Vpc};
 use crate::spec::Tier;
 
@@ -47,8 +46,8 @@ pub fn vpc_box(network: &Network, first: Option<String>, places: &[Place]) -> Ve
 }
 
 /// Clients in `cidrs`, or else those of `nearby`, call `api`; `lines` follow.
-pub fn flowchart(cidrs: &[Ipv4Net], nearby: &str, api: &str, lines: &[String]) -> String {
-    let cidrs: Vec<String> = cidrs.iter().map(ToString::to_string).collect();
+pub fn flowchart(cidrs: &[Peer], nearby: &str, api: &str, lines: &[String]) -> String {
+    let cidrs: Vec<String> = cidrs.iter().map(Peer::in_diagram).collect();
     let clients = if cidrs.is_empty() { nearby.to_owned() } else { cidrs.join("<br>") };
     format!(
         "```mermaid\nflowchart LR\n  clients([\"{clients}\"]) -- 443 --> {api}\n{}\n```\n",

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::network;
 use crate::cluster::{Flow, Peer, names};
-use crate::hcl::{Block, Expr, code};
+use crate::hcl::{Block, Expr, call, code};
 use crate::platform::aws::Base;
 use crate::spec::Reference;
 
 pub const INGRESS: &str = "aws_vpc_security_group_ingress_rule";
-const EGRESS: &str = "aws_vpc_security_group_egress_rule";
+pub const EGRESS: &str = "aws_vpc_security_group_egress_rule";
 
 /// A cluster's security groups.
 pub struct Firewall<'a> {
@@ -55,8 +55,11 @@ impl Firewall<'_> {
 
     /// What identifies a rule in EC2, which knows the VPC only by its CIDR.
     fn identity(&self, flow: &Flow) -> String {
-        let cidr = self.cluster.network.cidr().filter(|_| flow.from == Peer::Vpc);
-        Flow { from: cidr.map_or(flow.from.clone(), Peer::Cidr), ..flow.clone() }.resource_name()
+        let known = |peer: &Peer| match self.cluster.network.cidr() {
+            Some(cidr) if *peer == Peer::Vpc => Peer::Cidr(cidr),
+            _ => peer.clone(),
+        };
+        Flow { from: known(&flow.from), to: known(&flow.to), ..flow.clone() }.resource_name()
     }
 
     fn supplied(&self, members: &Peer) -> Option<&Reference> {
@@ -64,10 +67,26 @@ impl Firewall<'_> {
     }
 
     pub fn rule(&self, resource_name: &str, flow: &Flow) -> Block {
-        let (owner, other) = sides(flow);
+        self.rule_between(kind(flow), resource_name, sides(flow), flow)
+    }
+
+    /// The rule on the group that sends. A flow between two groups needs it once that group's egress is limited.
+    pub fn egress_rule(&self, flow: &Flow) -> Block {
+        self.rule_between(EGRESS, &flow.resource_name(), (&flow.from, &flow.to), flow)
+    }
+
+    fn rule_between(
+        &self,
+        kind: &str,
+        resource_name: &str,
+        (owner, other): (&Peer, &Peer),
+        flow: &Flow,
+    ) -> Block {
+        let each = if let Peer::CidrList(all) = other { Some(call("toset", code(all))) } else { None };
         let (attribute, other) = self.peer(other);
         let (protocol, ports) = flow.traffic.as_in_ec2();
-        Block::resource(kind(flow), resource_name)
+        Block::resource(kind, resource_name)
+            .set_some("for_each", each)
             .set("description", flow.reason.chars().take(255).collect::<String>())
             .set("security_group_id", self.group_id(owner))
             .set(attribute, other)
@@ -80,8 +99,9 @@ impl Firewall<'_> {
         const GROUP: &str = "referenced_security_group_id";
         match peer {
             Peer::Group(id) => (GROUP, id.into()),
-
             Peer::Cidr(cidr) => ("cidr_ipv4", cidr.to_string().into()),
+            Peer::CidrExpression(cidr) => ("cidr_ipv4", code(cidr)),
+            Peer::CidrList(_) => ("cidr_ipv4", code("each.value")),
             Peer::AnywhereOnIpv6 => ("cidr_ipv6", "::/0".into()),
             Peer::PrefixList(id) => ("prefix_list_id", id.into()),
             _ if is_group(peer) => (GROUP, self.group_id(peer)),
@@ -113,7 +133,7 @@ fn sides(flow: &Flow) -> (&Peer, &Peer) {
 }
 
 /// Whether the peer is one of the cluster's own security groups.
-fn is_group(peer: &Peer) -> bool {
+pub fn is_group(peer: &Peer) -> bool {
     use Peer::{Api, ControlPlane, EksGroup, Endpoints, JumpHost, Nodes};
     matches!(peer, EksGroup | ControlPlane | Nodes | Api | JumpHost | Endpoints)
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Deref;
 
 use crate::catalog::regions;
-use crate::hcl::{Block, Expr, code, list};
+use crate::hcl::{Block, Expr, call, code, list};
 use crate::platform::aws::{Base, Network, Subnet, Zone};
 use crate::render::postcondition;
 use crate::spec::{Platform, Tier};
@@ -31,7 +31,37 @@ pub fn vpc(network: &Network, attribute: &str) -> Expr {
 }
 
 pub fn subnet_ids<'a>(subnets: impl IntoIterator<Item = &'a Subnet>) -> Expr {
-    list(subnets.into_iter().map(|subnet| code(format!("{}.id", subnet_address(subnet)))))
+    of_subnets(subnets, ".id")
+}
+
+/// A list with what `path`, such as `.id`, selects from each subnet.
+pub fn of_subnets<'a>(subnets: impl IntoIterator<Item = &'a Subnet>, path: &str) -> Expr {
+    of_instances(subnets.into_iter().map(|subnet| (subnet_address(subnet), subnet.is_list)), path)
+}
+
+/// As `of_subnets`, for any blocks: the address of each, and whether it has `count`.
+pub fn of_instances(blocks: impl IntoIterator<Item = (String, bool)>, path: &str) -> Expr {
+    let (counted, single): (Vec<_>, Vec<_>) = blocks.into_iter().partition(|(_, has_count)| *has_count);
+    let mut lists: Vec<Expr> =
+        counted.iter().map(|(address, _)| code(format!("{address}[*]{path}"))).collect();
+    if !single.is_empty() || lists.is_empty() {
+        lists.push(list(single.iter().map(|(address, _)| code(format!("{address}{path}")))));
+    }
+    match &lists[..] {
+        [only] => only.clone(),
+        _ => code(format!("concat({})", lists.iter().map(Expr::to_string).collect::<Vec<_>>().join(", "))),
+    }
+}
+
+/// Sets `attribute` to the id of an existing subnet. For a list, the block gets an instance for each. That is `count`
+/// and not `for_each`, since a caller may know the list's length before its ids.
+pub fn with_subnet_id(block: Block, attribute: &str, subnet: &Subnet) -> Block {
+    match &subnet.existing {
+        Some(ids) if subnet.is_list => block
+            .set("count", call("length", ids))
+            .set(attribute, code(format!("tolist({ids})[count.index]"))),
+        id => block.set_some(attribute, id.as_ref()),
+    }
 }
 
 pub fn subnet_address(subnet: &Subnet) -> String {

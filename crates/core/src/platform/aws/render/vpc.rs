@@ -6,7 +6,7 @@ use ipnet::Ipv4Net;
 
 use super::network::{
     NetworkResource, NetworkUser, ipv6_route_tables, is_supported_zone, route_table_name, unsupported_zone,
-    vpc, zone_attribute,
+    vpc, with_subnet_id, zone_attribute,
 };
 use crate::cluster::Pins;
 use crate::hcl::{Block, Expr, Object, code};
@@ -174,7 +174,7 @@ fn existing_vpc(cluster: &dyn NetworkUser, id: Expr) -> Vec<Block> {
     std::iter::once(vpc).chain(subnets).collect()
 }
 
-fn existing_subnet(cluster: &dyn NetworkUser, subnet: &Subnet) -> Block {
+pub fn existing_subnet(cluster: &dyn NetworkUser, subnet: &Subnet) -> Block {
     let Subnet { zone, .. } = subnet;
     let in_vpc = "self.vpc_id == data.aws_vpc.main.id";
     let placement = if zone.is_known() {
@@ -191,7 +191,7 @@ fn existing_subnet(cluster: &dyn NetworkUser, subnet: &Subnet) -> Block {
     let lookup = Block::data("aws_subnet", &subnet.resource_name);
     let lookup = match subnet.cidr {
         Some(cidr) => lookup.set("vpc_id", code("data.aws_vpc.main.id")).set("cidr_block", cidr.to_string()),
-        None => lookup.set_some("id", subnet.existing.as_ref()),
+        None => with_subnet_id(lookup, "id", subnet),
     };
     let conditions = cluster.conditions(NetworkResource::Subnet(subnet));
     lookup.nest(Block::new("lifecycle").nest(placement).nest_all(usable).nest_all(conditions))

@@ -1,6 +1,6 @@
 //! Who may use the cluster.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::arn::Arn;
 use super::principal::{Mapper, identify, refuse_anonymous};
@@ -10,33 +10,79 @@ use crate::spec::{self, Field, Level, List, Located, Reference};
 
 pub const MASTERS: &str = "system:masters";
 
-#[derive(Debug, Clone)]
+/// The namespaces of a grant. With none, it holds for the whole cluster.
+pub type Scope = BTreeSet<String>;
+
+/// A principal, with what all of its entries in `access` grant.
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Member {
     pub resource_name: String,
     pub principal: Reference,
-    pub level: Option<Level>,
-    pub namespaces: Vec<String>,
+    pub levels: BTreeMap<Level, Scope>,
     pub username: Option<String>,
     pub groups: Vec<String>,
-    /// Names of EKS's access policies, beyond that of the level.
-    pub policies: Vec<String>,
+    /// EKS's access policies by name, beyond those of the levels.
+    pub policies: BTreeMap<String, Scope>,
     /// Whether it is the role of nodes that terrakeel does not manage.
     pub is_node: bool,
 }
 
 impl Member {
     pub fn is_cluster_admin(&self) -> bool {
-        let has_policy = self.policies.iter().any(|policy| policy == "AmazonEKSClusterAdminPolicy");
-        ((self.level == Some(Level::Admin) || has_policy) && self.namespaces.is_empty())
-            || self.groups.iter().any(|group| group == MASTERS)
+        let scopes = [self.levels.get(&Level::Admin), self.policies.get("AmazonEKSClusterAdminPolicy")];
+        scopes.into_iter().flatten().any(Scope::is_empty) || self.groups.iter().any(|group| group == MASTERS)
+    }
+
+    /// Adds a further entry of the same principal.
+    fn merge(&mut self, other: Self, entry: &Located<spec::Access>, check: &mut Check) {
+        let conflict = if self.is_node || other.is_node {
+            Some(("the role of nodes can have only one entry", "keep only the one with `nodes: true`"))
+        } else if self.principal != other.principal {
+            Some(("an earlier entry writes this principal with another path", "write the same ARN in both"))
+        } else if self.username.as_ref().zip(other.username.as_ref()).is_some_and(|(own, new)| own != new) {
+            Some(("an earlier entry gives this principal another `username`", "keep one of them"))
+        } else {
+            None
+        };
+        let at = entry.principal.span_or(&entry.span);
+        if let Some((message, help)) = conflict {
+            check.error(Code::Duplicate, at, message, help);
+            return;
+        }
+        let before = self.clone();
+        self.username = self.username.take().or(other.username);
+        for group in other.groups {
+            if !self.groups.contains(&group) {
+                self.groups.push(group);
+            }
+        }
+        for (level, scope) in other.levels {
+            widen(&mut self.levels, level, scope);
+        }
+        for (policy, scope) in other.policies {
+            widen(&mut self.policies, policy, scope);
+        }
+        if *self == before && entry.role.is_written() == entry.role.get().is_some() {
+            let message = "this principal is listed twice, and has all that this entry grants already";
+            check.error(Code::Duplicate, at, message, "remove this entry");
+        }
+    }
+}
+
+/// EKS associates a policy with a principal only once, so two grants of it become one that includes both.
+pub fn widen<K: Ord>(grants: &mut BTreeMap<K, Scope>, grant: K, scope: Scope) {
+    match grants.get_mut(&grant) {
+        None => drop(grants.insert(grant, scope)),
+        Some(earlier) if earlier.is_empty() || scope.is_empty() => earlier.clear(),
+        Some(earlier) => earlier.extend(scope),
     }
 }
 
 pub fn resolve(field: &Field<List<spec::Access>>, mode: Mapper, check: &mut Check) -> Vec<Member> {
     let mut resource_names = Unique::default();
-    let mut members = Vec::new();
+    let mut members: BTreeMap<String, Member> = BTreeMap::new();
     for entry in field.items() {
-        let namespaces = namespaces(entry, mode, check);
+        let scope: Scope = namespaces(entry, mode, check).into_iter().collect();
         let username = entry.username.get().map(|name| username(name, mode, check));
         check.no_duplicates(entry.groups.items());
         let groups = entry.groups.items().iter().map(|name| group(name, mode, check)).collect();
@@ -53,28 +99,35 @@ pub fn resolve(field: &Field<List<spec::Access>>, mode: Mapper, check: &mut Chec
         let example = "principal: arn:aws:iam::123456789012:role/NAME";
         let Some(principal) = check.required(&entry.principal, &entry.span, example) else { continue };
         let Some((resource_name, identity)) = identify(principal, mode, check) else { continue };
-        resource_names.insert(&resource_name, &identity, &principal.span, check);
-
-        members.push(Member {
+        let member = Member {
             resource_name,
             principal: principal.value.clone(),
-            level: entry.role.value().copied(),
-            namespaces,
+            levels: entry.role.value().map(|level| (*level, scope.clone())).into_iter().collect(),
             username,
             groups,
-            policies,
+            policies: policies.into_iter().map(|policy| (policy, scope.clone())).collect(),
             is_node,
-        });
+        };
+        if let Some(first) = members.get_mut(&identity) {
+            first.merge(member, entry, check);
+        } else {
+            resource_names.insert(&member.resource_name, &identity, &principal.span, check);
+            members.insert(identity, member);
+        }
     }
+    let mut members: Vec<Member> = members.into_values().collect();
     members.sort_by(|left, right| left.resource_name.cmp(&right.resource_name));
     members
 }
 
 /// Whether every entry was read. One that was not has its own error, and may have been the admin.
 pub fn is_complete(field: &Field<List<spec::Access>>, members: &[Member]) -> bool {
-    !field.is_written()
-        || (field.get().is_some_and(|entries| entries.len() == members.len())
-            && field.items().iter().all(|entry| entry.role.is_written() == entry.role.get().is_some()))
+    let principals: BTreeSet<&Reference> = members.iter().map(|member| &member.principal).collect();
+    let was_read = |entry: &Located<spec::Access>| {
+        entry.principal.value().is_some_and(|principal| principals.contains(principal))
+            && entry.role.is_written() == entry.role.get().is_some()
+    };
+    !field.is_written() || field.value().is_some_and(|entries| entries.iter().all(was_read))
 }
 
 /// The members' namespaces and `others`, except the built-in ones.
@@ -83,7 +136,11 @@ pub fn namespaces_to_create<'a>(
     others: impl IntoIterator<Item = &'a String>,
 ) -> BTreeSet<&'a str> {
     const BUILT_IN: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
-    let all = members.iter().flat_map(|member| &member.namespaces).chain(others);
+    let all = members
+        .iter()
+        .flat_map(|member| member.levels.values().chain(member.policies.values()))
+        .flatten()
+        .chain(others);
     all.map(String::as_str).filter(|name| !BUILT_IN.contains(name) && !name.ends_with('*')).collect()
 }
 

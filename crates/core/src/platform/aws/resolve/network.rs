@@ -7,7 +7,7 @@ use ipnet::Ipv4Net;
 use super::zone::{MAX_ZONES, Zone, verify_spread, zone};
 use super::{Subnet, arn, subnets};
 use crate::catalog::regions;
-use crate::cluster::{Check, Flow, Peer, Pins, cidrs, consists_of, firewall, refuse};
+use crate::cluster::{Check, Flow, Peer, Pins, Unique, cidrs, consists_of, firewall, refuse};
 use crate::diagnostic::{Code, Span};
 use crate::spec::{self, Field, Hostnames, Ipv6, List, Located, Nat, Platform, Reference, Spec, Tier};
 
@@ -106,7 +106,7 @@ pub fn resolve(whole: &Spec, check: &mut Check) -> Network {
     let is_isolated = spec.isolated.or(false);
     let has_ids = spec.subnets.items().iter().any(|subnet| !subnet.cidr.is_written());
     let is_eks = check.platform == Platform::Eks;
-    let (vpc, subnets) = if spec.vpc.is_written() || has_ids {
+    let (vpc, subnets) = if spec.vpc.is_written() || has_ids || spec.lists_ids() {
         existing_vpc(&spec, &at, check)
     } else {
         new_vpc(&spec, is_isolated, check)
@@ -119,17 +119,29 @@ pub fn resolve(whole: &Spec, check: &mut Check) -> Network {
     Network { vpc, subnets, ipv6: spec.ipv6.value().copied(), hostnames, is_isolated }
 }
 
+impl spec::Network {
+    fn lists_ids(&self) -> bool {
+        self.private_subnets.is_written() || self.public_subnets.is_written()
+    }
+}
+
 fn existing_vpc(spec: &spec::Network, at: &Span, check: &mut Check) -> (Vpc, Vec<Subnet>) {
     let why = ("on an existing VPC", "remove `vpc` and `subnets` to create a new one");
     refuse!(check, spec, why, cidr, zones, nat, hostnames);
     if spec.ipv6.value() == Some(&Ipv6::Vpc) {
         check.ineffective(&spec.ipv6, why.0, "write `pods`");
     }
-    let example = "subnets: [{id: subnet-0123456789abcdef0, zone: eu-west-1a, type: private}, ...]";
-    let written = check.required(&spec.subnets, at, example);
-    let subnets = written.map(|written| subnets::existing(written, check)).unwrap_or_default();
-    let with_id = subnets.iter().find(|subnet| subnet.cidr.is_none());
-    let around = with_id.and_then(|subnet| subnet.existing.clone()).map(Vpc::Around);
+    let subnets = if spec.lists_ids() {
+        check.ineffective(&spec.subnets, "beside `privateSubnets` or `publicSubnets`", "remove those");
+        let ids = &mut Unique::default();
+        let private = subnets::by_ids(&spec.private_subnets, "private", Tier::Private, ids, check);
+        [private, subnets::by_ids(&spec.public_subnets, "public", Tier::Public, ids, check)].concat()
+    } else {
+        let example = "subnets: [{id: subnet-0123456789abcdef0, zone: eu-west-1a, type: private}, ...]";
+        let written = check.required(&spec.subnets, at, example);
+        written.map(|written| subnets::existing(written, check)).unwrap_or_default()
+    };
+    let around = subnets.iter().find_map(Subnet::any_id).map(Vpc::Around);
     let vpc = check.optional(&spec.vpc, arn::VPC).map(Vpc::Existing).or(around);
     (vpc.unwrap_or(Vpc::Existing(Reference::Literal(String::new()))), subnets)
 }
@@ -189,7 +201,6 @@ fn peer(from: &Located<Reference>, network: &Network, check: &mut Check) -> Opti
         Some(text) if text.starts_with("pl-") => {
             Peer::PrefixList(check.reference(from, arn::PREFIX_LIST).to_string())
         }
-
         Some(text) if !text.starts_with("sg-") => {
             let help =
                 "write an IPv4 CIDR, a security group id, a prefix list id, `vpc`, `nodes` or `controlPlane`";

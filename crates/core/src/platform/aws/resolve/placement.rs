@@ -78,7 +78,12 @@ pub fn named(listed: &Located<List<Reference>>, network: &Network, check: &mut C
     for name in listed.iter() {
         if !network.subnets.is_empty() && !network.subnets.iter().any(|subnet| is(subnet, name)) {
             let message = format!("`{name}` is not the id or CIDR of one of `network.subnets`");
-            check.invalid(&name.span, message, "list it there too");
+            let help = if network.subnets.iter().any(|subnet| subnet.is_list) {
+                "to choose among the subnets, list them under `network` one by one"
+            } else {
+                "list it there too"
+            };
+            check.invalid(&name.span, message, help);
         }
     }
     network.subnets.iter().filter(|subnet| listed.iter().any(|name| is(subnet, name))).cloned().collect()

@@ -8,7 +8,7 @@ use super::zone::{MAX_ZONES, verify_spread, zone};
 use super::{Zone, arn};
 use crate::cluster::{Check, Unique, cidrs, names};
 use crate::diagnostic::Code;
-use crate::spec::{self, List, Located, Platform, Reference, Tier};
+use crate::spec::{self, Field, Form, List, Located, Platform, Reference, References, Tier};
 
 /// AWS's quota for a VPC. Each pool has its own copy of them.
 const MAX_SUBNETS: usize = 200;
@@ -26,11 +26,20 @@ pub struct Subnet {
     pub existing: Option<Reference>,
     /// The CIDR that the spec gives.
     pub cidr: Option<Ipv4Net>,
+    /// Whether `existing` is an expression for a list of ids, so that this stands for any number of subnets.
+    pub is_list: bool,
 }
 
 impl Subnet {
     pub(super) fn new(tier: Tier, zone: Zone, cidr: Option<Ipv4Net>) -> Self {
-        Self { resource_name: format!("{tier}_{}", zone.suffix()), zone, tier, existing: None, cidr }
+        let resource_name = format!("{tier}_{}", zone.suffix());
+        Self { resource_name, zone, tier, existing: None, cidr, is_list: false }
+    }
+
+    /// The expression for the id of one subnet that exists.
+    pub(super) fn any_id(&self) -> Option<Reference> {
+        let id = self.existing.as_ref().filter(|_| self.cidr.is_none())?;
+        Some(if self.is_list { Reference::Terraform(format!("tolist({id})[0]")) } else { id.clone() })
     }
 }
 
@@ -56,6 +65,43 @@ pub fn existing(written: &Written, check: &mut Check) -> Vec<Subnet> {
             subnet.resource_name = format!("{}_{}", subnet.resource_name, index + 1);
         }
     }
+    subnets
+}
+
+/// Existing subnets that the spec gives only by their ids. Their Terraform names start with `prefix`.
+pub fn by_ids(
+    field: &Field<References>,
+    prefix: &str,
+    tier: Tier,
+    ids: &mut Unique,
+    check: &mut Check,
+) -> Vec<Subnet> {
+    let (Some(key), Some(written)) = (field.key(), field.get()) else { return Vec::new() };
+    let subnet = |resource_name: String, id: Reference, is_list: bool| Subnet {
+        resource_name,
+        existing: Some(id),
+        is_list,
+        ..Subnet::new(tier, Zone::default(), None)
+    };
+    let listed = match &written.value {
+        Form::Short(listed) => listed,
+        Form::Long(all) => return vec![subnet(prefix.to_owned(), Reference::Terraform(all.0.clone()), true)],
+    };
+    if listed.is_empty() || listed.len() > MAX_SUBNETS {
+        let help = format!("list 1 to {MAX_SUBNETS} subnets, or remove it");
+        check.invalid(&key.span, format!("`{key}` has {} entries", listed.len()), help);
+        return Vec::new();
+    }
+    let mut subnets = Vec::new();
+    for id in listed {
+        ids.insert(&names::identifier(&id.to_string()), &id.to_string(), &id.span, check);
+        subnets.push(subnet(
+            names::identifier(&format!("{prefix} {id}")),
+            check.reference(id, arn::SUBNET),
+            false,
+        ));
+    }
+    subnets.sort_by(|left, right| left.resource_name.cmp(&right.resource_name));
     subnets
 }
 

@@ -4,6 +4,7 @@ use super::references::cluster_resource;
 use crate::addons::Delivery;
 use crate::cluster::{Pins, names};
 use crate::hcl::{Block, Expr, code, list};
+use crate::platform::aws::access::{Scope, widen};
 use crate::platform::aws::render::iam;
 use crate::platform::aws::{Arn, Member};
 use crate::platform::eks::requirements::HYBRID_NODES;
@@ -60,20 +61,32 @@ fn default_username(principal: &Reference) -> Expr {
 }
 
 fn policies(cluster: &Cluster, member: &Member) -> Vec<Block> {
-    let of_level = member.level.map(|level| match level {
-        Level::Admin if member.namespaces.is_empty() => "AmazonEKSClusterAdminPolicy",
-        Level::Admin => "AmazonEKSAdminPolicy",
-        Level::Edit => "AmazonEKSEditPolicy",
-        Level::View => "AmazonEKSViewPolicy",
-    });
-    let others = member.policies.iter().map(String::as_str).filter(|policy| Some(*policy) != of_level);
-    let associate = |policy| {
-        let suffix = if Some(policy) == of_level { "" } else { policy };
-        let resource_name = names::identifier(&format!("{} {suffix}", member.resource_name));
+    let mut grants = member.policies.clone();
+    let mut strongest = None;
+    for (level, scope) in &member.levels {
+        let policy = match level {
+            Level::Admin if scope.is_empty() => "AmazonEKSClusterAdminPolicy",
+            Level::Admin => "AmazonEKSAdminPolicy",
+            Level::Edit => "AmazonEKSEditPolicy",
+            Level::View => "AmazonEKSViewPolicy",
+        };
+        strongest.get_or_insert(policy);
+        widen(&mut grants, policy.to_owned(), scope.clone());
+    }
+    let associate = |resource_name: &str, policy: &str, scope: Scope| {
         let principal = code(format!("{}.principal_arn", entry_address(member)));
-        association(cluster, &resource_name, principal, policy, &member.namespaces)
+        association(cluster, resource_name, principal, policy, &Vec::from_iter(scope))
     };
-    of_level.into_iter().chain(others).map(associate).collect()
+    let first =
+        strongest.and_then(|policy| Some(associate(&member.resource_name, policy, grants.remove(policy)?)));
+    // When the strongest role changes, a policy moves between the first association and another. The dependency makes
+    // Terraform remove it from the one before it adds it to the other.
+    let after = strongest.map(|_| format!("aws_eks_access_policy_association.{}", member.resource_name));
+    let others = grants.into_iter().map(|(policy, scope)| {
+        let resource_name = names::identifier(&format!("{} {policy}", member.resource_name));
+        associate(&resource_name, &policy, scope).depends_on(after.clone())
+    });
+    first.into_iter().chain(others).collect()
 }
 
 /// With no `namespaces`, the policy applies to the whole cluster.

@@ -7,13 +7,14 @@ use super::network::egress;
 use super::references::{cluster_attribute, cluster_resource, permissions, tags};
 use crate::addons::cloudwatch;
 use crate::cluster::{Peer, Pins};
-use crate::hcl::{Block, Expr, call, code, list};
+use crate::hcl::{Block, call, code, list};
 use crate::platform::aws::Subnet;
 use crate::platform::aws::render::{iam, network};
 use crate::platform::eks::requirements::AUTO_MODE_NODES;
 use crate::platform::eks::{Cluster, HybridNodes, IdentityProvider, SecretsKey, Sticky};
 use crate::render::ignore_changes;
 use crate::requirements::Role;
+use crate::requirements::flow::cidr_list;
 use crate::spec::{Authentication, Capacity, Identity, Support, Tier};
 
 pub struct LogGroup {
@@ -122,7 +123,7 @@ fn eks_cluster(cluster: &Cluster, pins: &Pins, dependencies: Vec<String>) -> Blo
         .nest_all(scaling)
         .nest_all(encryption)
         .nest(Block::new("upgrade_policy").set("support_type", support))
-        .nest(lifecycle)
+        .nest(lifecycle.nest_all(preconditions(cluster, pins)))
         .depends_on(dependencies)
 }
 
@@ -145,7 +146,8 @@ fn subnets<'a>(cluster: &'a Cluster, pins: &Pins) -> Vec<&'a Subnet> {
     let private: Vec<&Subnet> = cluster.network.regional(Tier::Private).collect();
     if !all.iter().all(|subnet| subnet.zone.is_known()) {
         let regional = all.iter().filter(|subnet| !subnet.zone.is_local());
-        return if private.len() > 1 { private } else { regional.collect() };
+        let is_enough = private.len() > 1 || private.iter().any(|subnet| subnet.is_list);
+        return if is_enough { private } else { regional.collect() };
     }
     let is_preferred = |subnet: &Subnet| {
         subnet.tier == Tier::Private || !private.iter().any(|other| other.zone == subnet.zone)
@@ -157,21 +159,38 @@ fn subnets<'a>(cluster: &'a Cluster, pins: &Pins) -> Vec<&'a Subnet> {
 
 fn vpc_config(cluster: &Cluster, pins: &Pins) -> Block {
     let (api, net) = (&cluster.api, &cluster.network);
-    let mut allowed: Vec<Expr> = api.public_cidrs.iter().map(|cidr| cidr.to_string().into()).collect();
-    if api.allows_nat {
-        let address =
-            |subnet: &Subnet| code(format!("\"${{aws_eip.{}.public_ip}}/32\"", subnet.resource_name));
-        allowed.extend(net.nat_subnets(pins).into_iter().map(address));
-    }
+    let address = |subnet: &Subnet| code(format!("\"${{aws_eip.{}.public_ip}}/32\"", subnet.resource_name));
+    let gateways = if api.allows_nat { net.nat_subnets(pins) } else { Vec::new() };
+    let allowed = cidr_list(&api.public_cidrs, gateways.into_iter().map(address).collect());
     let config = Block::new("vpc_config")
         .set("subnet_ids", network::subnet_ids(subnets(cluster, pins)))
         .set("security_group_ids", list([firewall::firewall(cluster).group_id(&Peer::ControlPlane)]))
         .set("endpoint_private_access", api.private);
-    if allowed.is_empty() {
+    if api.public_cidrs.is_empty() {
         return config.set("endpoint_public_access", false);
     }
     let note = "Nodes connect through NAT, since there is no private endpoint.";
-    if api.allows_nat { config.note(note) } else { config }.set("public_access_cidrs", list(allowed))
+    if api.allows_nat { config.note(note) } else { config }.set("public_access_cidrs", allowed)
+}
+
+/// What only a plan can find out about the lists that the spec gives as expressions.
+fn preconditions(cluster: &Cluster, pins: &Pins) -> Vec<Block> {
+    let mut conditions = Vec::new();
+    if let [Peer::CidrList(all)] = &cluster.api.public_cidrs[..] {
+        let message =
+            "`api.allow` is empty, so EKS would open the API to every address. List at least one CIDR.";
+        conditions.push((format!("length({all}) > 0"), message));
+    }
+    let subnets = subnets(cluster, pins);
+    if subnets.iter().any(|subnet| subnet.is_list) {
+        let zones = network::of_subnets(subnets, ".availability_zone");
+        conditions
+            .push((format!("length(distinct({zones})) > 1"), "EKS needs subnets in at least two zones."));
+    }
+    let block = |(condition, message): (String, &str)| {
+        Block::new("precondition").set("condition", code(condition)).set("error_message", message)
+    };
+    conditions.into_iter().map(block).collect()
 }
 
 fn oidc_provider(cluster: &Cluster) -> Vec<Block> {

@@ -1,8 +1,10 @@
 //! The security groups of an EKS cluster.
 
+use std::collections::BTreeSet;
+
 use crate::cluster::{Flow, Peer};
 use crate::hcl::{Block, Expr, Object};
-use crate::platform::aws::render::firewall::{Firewall, address, group};
+use crate::platform::aws::render::firewall::{EGRESS, Firewall, address, group, is_group};
 use crate::platform::eks::{Cluster, requirements};
 
 pub fn blocks(cluster: &Cluster) -> Vec<Block> {
@@ -22,7 +24,9 @@ pub fn blocks(cluster: &Cluster) -> Vec<Block> {
             .set("key", cluster.ownership_tag())
             .set("value", "shared"),
     };
-    let rules = firewall(cluster).rules(&flows(cluster).0);
+    let firewall = firewall(cluster);
+    let mut rules = firewall.rules(&flows(cluster).0);
+    rules.extend(leaving_for_groups(cluster).iter().map(|flow| firewall.egress_rule(flow)));
     control_plane.into_iter().chain([nodes.about(tag_reason)]).chain(rules).collect()
 }
 
@@ -33,7 +37,21 @@ pub fn node_group(cluster: &Cluster) -> Expr {
 /// The rules without which a node cannot join.
 pub fn needed_to_join(cluster: &Cluster) -> Vec<String> {
     let is_outbound = |flow: &&Flow| flow.from == Peer::Nodes && flow.to != Peer::Nodes;
-    flows(cluster).0.iter().filter(is_outbound).map(address).collect()
+    let mut rules: Vec<String> = flows(cluster).0.iter().filter(is_outbound).map(address).collect();
+    let leaving = leaving_for_groups(cluster);
+    rules.extend(leaving.iter().filter(is_outbound).map(|flow| format!("{EGRESS}.{}", flow.resource_name())));
+    rules
+}
+
+/// The flows from the nodes to another of the cluster's groups that need an egress rule of their own.
+fn leaving_for_groups(cluster: &Cluster) -> Vec<Flow> {
+    if !firewall(cluster).creates(&Peer::Nodes) || !cluster.limits_egress() {
+        return Vec::new();
+    }
+    let mut flows = [requirements::flows(cluster), cluster.firewall.clone()].concat();
+    let mut seen = BTreeSet::new();
+    flows.retain(|flow| flow.from == Peer::Nodes && is_group(&flow.to) && seen.insert(flow.resource_name()));
+    flows
 }
 
 pub fn firewall(cluster: &Cluster) -> Firewall<'_> {
@@ -45,5 +63,5 @@ pub fn firewall(cluster: &Cluster) -> Firewall<'_> {
 /// The flows that get a rule, and those that are left to the user's own groups. Those from `api.allow` and from
 /// hybrid nodes get a rule on the user's groups too, because the spec asks for them explicitly.
 pub fn flows(cluster: &Cluster) -> (Vec<Flow>, Vec<Flow>) {
-    firewall(cluster).split(requirements::flows(cluster), |flow| matches!(flow.from, Peer::Cidr(_)))
+    firewall(cluster).split(requirements::flows(cluster), |flow| flow.from.addresses().is_some())
 }

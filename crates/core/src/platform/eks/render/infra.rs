@@ -17,7 +17,10 @@ pub fn render(module: &mut Module, cluster: &Cluster, pins: &Pins) {
     let terraform = providers::terraform(cluster, Root::Infra, &[AWS]);
     module.terraform("providers", [terraform, providers::aws(cluster, &cluster.region)]);
     module.terraform("variables", versions::variables(cluster));
-    module.terraform("network", network_blocks(cluster, pins));
+    module.terraform(
+        "network",
+        network_blocks(cluster, pins).into_iter().chain(network::load_balancer_tags(cluster)),
+    );
     module.terraform("endpoints", network::endpoints(cluster));
     module.terraform("firewall", firewall::blocks(cluster));
     let outside_pools = roles.iter().filter(|role| !matches!(role.trust, Trust::Nodes(_)));

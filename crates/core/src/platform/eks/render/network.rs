@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::firewall;
+use crate::addons::aws_load_balancer_controller;
 use crate::cluster::{Flow, Peer};
 use crate::hcl::{Block, Expr, Object, call, code, list};
 use crate::platform::aws::render::firewall::{INGRESS, group};
@@ -48,6 +49,34 @@ pub fn egress(cluster: &Cluster, subnets: &[Subnet]) -> Vec<String> {
     addresses
 }
 
+/// A warning in every plan while the controller that creates load balancers finds no tagged subnet.
+pub fn load_balancer_tags(cluster: &Cluster) -> Vec<Block> {
+    let has_controller =
+        cluster.auto_mode.is_some() || cluster.addon(&aws_load_balancer_controller::ADDON).is_some();
+    let network = &cluster.network;
+    let mut asserts = Vec::new();
+    for (tier, kind, role) in
+        [(Tier::Private, "internal", "internal-elb"), (Tier::Public, "internet-facing", "elb")]
+    {
+        if has_controller && !network.is_new() && network.has(tier) {
+            let subnets = network::of_subnets(network.tier(tier), "");
+            let tag = format!("kubernetes.io/role/{role}");
+            let condition =
+                format!("anytrue([for subnet in {subnets} : contains(keys(subnet.tags), \"{tag}\")])");
+            let message = format!(
+                "None of the cluster's {tier} subnets has the tag {tag}, so an {kind} load balancer fails or is put \
+                 in other subnets of the VPC. Tag one in each zone with {tag}=1."
+            );
+            asserts
+                .push(Block::new("assert").set("condition", code(condition)).set("error_message", message));
+        }
+    }
+    if asserts.is_empty() {
+        return Vec::new();
+    }
+    vec![Block::named("check", "load_balancer_subnets").nest_all(asserts)]
+}
+
 const ENDPOINT: &str = "aws_vpc_endpoint";
 
 pub fn endpoints(cluster: &Cluster) -> Vec<Block> {
@@ -55,8 +84,11 @@ pub fn endpoints(cluster: &Cluster) -> Vec<Block> {
     let mut blocks = Vec::new();
     if !gateways.is_empty() {
         blocks.extend(subnets(&cluster.network).filter(|subnet| subnet.existing.is_some()).map(|subnet| {
-            Block::data("aws_route_table", &subnet.resource_name)
-                .set("subnet_id", code(format!("{}.id", subnet_address(subnet))))
+            let lookup = Block::data("aws_route_table", &subnet.resource_name);
+            if subnet.is_list {
+                return network::with_subnet_id(lookup, "subnet_id", subnet);
+            }
+            lookup.set("subnet_id", code(format!("{}.id", subnet_address(subnet))))
         }));
     }
     blocks.extend(gateways.into_iter().map(|(service, reason)| gateway(cluster, service, reason)));
@@ -75,15 +107,18 @@ fn subnets(network: &Network) -> impl Iterator<Item = &Subnet> {
 fn gateway(cluster: &Cluster, service: &str, reason: &str) -> Block {
     let network = &cluster.network;
     let table = |subnet: &Subnet| match subnet.existing {
-        Some(_) => code(format!("data.aws_route_table.{}.id", subnet.resource_name)),
-        None => code(format!("aws_route_table.{}.id", route_table_name(subnet))),
+        Some(_) => (format!("data.aws_route_table.{}", subnet.resource_name), subnet.is_list),
+        None => (format!("aws_route_table.{}", route_table_name(subnet)), false),
     };
     Block::resource(ENDPOINT, service)
         .about(format!("{reason}."))
         .set("vpc_id", network::vpc(network, "id"))
         .set("service_name", format!("com.amazonaws.{}.{service}", cluster.region))
         .set("vpc_endpoint_type", "Gateway")
-        .set("route_table_ids", list(subnets(network).map(table).collect::<BTreeSet<_>>()))
+        .set(
+            "route_table_ids",
+            network::of_instances(subnets(network).map(table).collect::<BTreeSet<_>>(), ".id"),
+        )
 }
 
 fn security_group(cluster: &Cluster) -> Vec<Block> {
@@ -129,7 +164,7 @@ fn one_subnet_in_each_zone(network: &Network) -> Expr {
         let mut zones = BTreeSet::new();
         return network::subnet_ids(regional().filter(|subnet| zones.insert(&subnet.zone)));
     }
-    let all = list(regional().map(subnet_address).map(code));
+    let all = network::of_subnets(regional(), "");
     let by_zone = code(format!("{{ for subnet in {all} : subnet.availability_zone => subnet.id... }}"));
     code(format!("{}[*][0]", call("values", by_zone)))
 }

@@ -6,7 +6,7 @@ use super::firewall;
 use super::references::{cluster_attribute, pool_role_arn};
 use crate::addons::karpenter::{ADDON as KARPENTER, NODE_ROLE};
 use crate::addons::vpc_cni;
-use crate::hcl::{Block, Expr, Object, call, code, list};
+use crate::hcl::{Block, Expr, Object, call, list};
 use crate::platform::aws::NodeIdentity;
 use crate::platform::aws::render::iam::{self, without_path};
 use crate::platform::aws::render::network;
@@ -64,18 +64,11 @@ fn for_aws_auth(cluster: &Cluster) -> Vec<Block> {
         let description = "The roles of Fargate's nodes, without paths";
         outputs.push(output("fargate_role_arns", description, call("distinct", list(roles))));
     }
-    let (mut arns, mut are_roles) = (Object::new(), Vec::new());
-    for member in people.into_iter().filter(|member| member.principal.literal().is_none()) {
-        arns = arns.set(&member.resource_name, without_path(&member.principal));
-        are_roles.push(code(format!("strcontains({}, \":role/\")", member.principal)));
-    }
-    if !are_roles.is_empty() {
-        let message =
-            "With aws-auth, a principal given as an expression must be a role. Write a user's ARN out.";
-        let only_roles = Block::new("precondition").set("condition", call("alltrue", list(are_roles)));
-        let arns =
-            output("member_role_arns", "Roles that the spec gives as expressions, without paths", arns);
-        outputs.push(arns.nest(only_roles.set("error_message", message)));
+    let computed: Vec<_> = people.into_iter().filter(|member| member.principal.literal().is_none()).collect();
+    if !computed.is_empty() {
+        let arns = computed.iter().map(|member| (&member.resource_name, without_path(&member.principal)));
+        let description = "The roles and users that the spec gives as expressions. Roles have no paths";
+        outputs.push(output("member_role_arns", description, arns.collect::<Object>()));
     }
     outputs
 }

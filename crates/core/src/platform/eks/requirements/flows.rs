@@ -37,7 +37,36 @@ pub fn flows(cluster: &Cluster) -> Vec<Flow> {
         flows.push(flow(peer.clone(), ControlPlane, Traffic::tcp(443), why));
     }
     add_listeners(&mut flows, cluster.addons.iter().flat_map(listeners));
+    if cluster.limits_egress() {
+        limit_egress(&mut flows, cluster);
+    }
     flows
+}
+
+impl Cluster {
+    /// Whether `firewall` says where nodes may connect outside the cluster.
+    pub fn limits_egress(&self) -> bool {
+        self.firewall.iter().any(|flow| ![Nodes, ControlPlane].contains(&flow.to))
+    }
+}
+
+/// Leaves only the egress that the cluster itself needs.
+fn limit_egress(flows: &mut Vec<Flow>, cluster: &Cluster) {
+    for out in flows.iter_mut().filter(|out| [Peer::ANYWHERE, Peer::AnywhereOnIpv6].contains(&out.to)) {
+        out.traffic = Traffic::tcp(443);
+        out.vital = vec![out.traffic];
+        "Nodes pull images and call AWS".clone_into(&mut out.reason);
+    }
+    for cidr in
+        cluster.hybrid_nodes.iter().flat_map(|nodes| nodes.node_ranges.iter().chain(&nodes.pod_ranges))
+    {
+        let why = ("pod network", "Pods reach those on hybrid nodes", "their calls time out");
+        flows.push(flow(Nodes, Peer::Cidr(*cidr), Traffic::All, why).with_vital(&[]));
+    }
+    if cluster.addon(&addons::efs_csi::ADDON).is_some() {
+        let why = ("efs-csi", "Nodes mount EFS file systems", "pods with such a volume do not start");
+        flows.push(flow(Nodes, Peer::Vpc, Traffic::tcp(2049), why).with_vital(&[]));
+    }
 }
 
 /// For a cluster with no spec. Each package comes with whether it is an EKS add-on, and not a chart.

@@ -1,9 +1,7 @@
 //! Who can reach the Kubernetes API.
 
-use ipnet::Ipv4Net;
-
 use super::compute::Compute;
-use crate::cluster::{Check, Peer, cidrs};
+use crate::cluster::{Check, Peer, firewall};
 use crate::diagnostic::Code;
 use crate::platform::aws::Network;
 use crate::spec::{self, Field, Tier};
@@ -11,7 +9,7 @@ use crate::spec::{self, Field, Tier};
 #[derive(Debug, Clone)]
 pub struct Api {
     /// Who may use the public endpoint; empty if there is none.
-    pub public_cidrs: Vec<Ipv4Net>,
+    pub public_cidrs: Vec<Peer>,
     /// Whether the NAT gateways' addresses are allowed too, because nodes have no private endpoint.
     pub allows_nat: bool,
     pub private: bool,
@@ -28,35 +26,32 @@ pub fn resolve(field: &Field<spec::Api>, network: &Network, compute: &Compute, c
         let message = "the API would have no endpoint";
         check.error(Code::ConflictingFields, spec.public.span_or(&top), message, help);
     }
-    check.not_empty(&spec.allow, "list the CIDRs that may connect, or set `public: false`");
-    check.no_duplicates(spec.allow.items());
-    check.at_most(&spec.allow, 40);
+    let if_empty = "list the CIDRs that may connect, or set `public: false`";
+    let allowed = firewall::allow_list(&spec.allow, 40, if_empty, check);
 
     let (mut public_cidrs, mut private_cidrs) = (Vec::new(), Vec::new());
-    for text in spec.allow.items() {
-        match cidrs::parse(text, &text.span, check) {
-            Some(cidr) if public && !cidrs::is_private(cidr) => public_cidrs.push(cidr),
-            Some(cidr) if private => private_cidrs.push(cidr),
-            Some(cidr) => {
-                let message =
-                    format!("{cidr} is private, so it can reach only the private endpoint, which is off");
-                check.error(Code::IneffectiveField, &text.span, message, "remove it, or set `private: true`");
-            }
-            None => {}
+    for peer in &allowed {
+        if public && !peer.is_private() {
+            public_cidrs.push(peer.value.clone());
+        } else if private {
+            private_cidrs.push(peer.value.clone());
+        } else {
+            let cidr = peer.addresses().unwrap_or_default();
+            let message =
+                format!("{cidr} is private, so it can reach only the private endpoint, which is off");
+            check.error(Code::IneffectiveField, &peer.span, message, "remove it, or set `private: true`");
         }
     }
     if public && public_cidrs.is_empty() {
-        if private_cidrs.len() == spec.allow.items().len() && !private_cidrs.is_empty() {
+        if private && firewall::are_all_private(&allowed) {
             let message = "`allow` has only private CIDRs, so nobody could use the public endpoint";
             let help = "set `public: false`, or add the public CIDRs that may connect";
             check.error(Code::ConflictingFields, spec.allow.span_or(&top), message, help);
         }
-        public_cidrs.push(cidrs::ANYWHERE);
+        public_cidrs.push(Peer::ANYWHERE);
     }
-    public_cidrs.sort();
-    private_cidrs.sort();
 
-    let allows_nat = public && !private && !public_cidrs.contains(&cidrs::ANYWHERE);
+    let allows_nat = public && !private && !public_cidrs.contains(&Peer::ANYWHERE);
     let mut pools = compute.pools.iter().chain(&compute.karpenter_pools);
     let has_only_nat =
         network.is_new() && !network.has_ipv6_pods() && pools.all(|pool| pool.tier == Tier::Private);
@@ -67,10 +62,6 @@ pub fn resolve(field: &Field<spec::Api>, network: &Network, compute: &Compute, c
         let message = "nodes could not reach the API: its private endpoint is off, and `allow` cannot name their addresses";
         check.error(Code::NoWayOut, spec.private.span_or(&top), message, "set `private: true`");
     }
-    let private_peers = if public || spec.allow.is_written() {
-        private_cidrs.into_iter().map(Peer::Cidr).collect()
-    } else {
-        vec![Peer::Vpc]
-    };
+    let private_peers = if public || spec.allow.is_written() { private_cidrs } else { vec![Peer::Vpc] };
     Api { public_cidrs, allows_nat, private, private_peers }
 }

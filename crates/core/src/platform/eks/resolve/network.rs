@@ -21,7 +21,8 @@ pub fn verify_zones(spec: &spec::Network, network: &Network, check: &mut Check) 
     let regional: Vec<Subnet> =
         network.subnets.iter().filter(|subnet| !subnet.zone.is_local()).cloned().collect();
     if is_in_one_zone(&regional) || (regional.is_empty() && !network.subnets.is_empty()) {
-        let at = spec.subnets.span_or(spec.zones.span_or(&check.top)).clone();
+        let by_ids = spec.private_subnets.span_or(spec.public_subnets.span_or(&check.top));
+        let at = spec.subnets.span_or(spec.zones.span_or(by_ids)).clone();
         let help = "add a second zone; a pool can still be limited to one with its own `zones`";
         check.error(Code::InvalidZone, &at, "EKS needs subnets in at least two zones", help);
     }
@@ -38,6 +39,7 @@ pub fn refuse_local_zones(subnets: &[Subnet], at: &Span, what: &str, check: &mut
 pub fn is_in_one_zone(subnets: &[Subnet]) -> bool {
     match subnets {
         [] => false,
+        [only] => !only.is_list,
         [first, others @ ..] => others.iter().all(|other| other.zone.is_known() && other.zone == first.zone),
     }
 }

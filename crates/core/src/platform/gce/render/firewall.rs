@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use super::{Project, iam, network};
 use crate::cluster::{Flow, Peer};
-use crate::hcl::{Block, Expr, list};
+use crate::hcl::{Block, Expr, code, list};
 use crate::platform::gce::requirements::{HEALTH_CHECK_CIDRS, IAP_CIDRS};
 use crate::platform::kubeadm::requirements;
+use crate::requirements::flow::cidr_list;
 
 pub fn blocks(project: Project) -> Vec<Block> {
     let mut seen = BTreeSet::new();
@@ -18,7 +19,9 @@ pub fn blocks(project: Project) -> Vec<Block> {
 
 fn rule(project: Project, flow: &Flow) -> Block {
     let (attribute, source) = match &flow.from {
-        Peer::Cidr(cidr) => ("source_ranges", list([cidr.to_string()])),
+        peer if peer.addresses().is_some() => {
+            ("source_ranges", cidr_list(std::slice::from_ref(peer), Vec::new()))
+        }
         Peer::Vpc => ("source_ranges", list([project.gce.cidr.to_string()])),
         Peer::Iap => ("source_ranges", list(IAP_CIDRS)),
         Peer::HealthChecks => ("source_ranges", list(HEALTH_CHECK_CIDRS)),
@@ -36,6 +39,15 @@ fn rule(project: Project, flow: &Flow) -> Block {
                 .set("protocol", protocol)
                 .set_some("ports", ports.map(|ports| list([ports.to_string()]))),
         )
+        .nest_all(has_sources(&flow.from))
+}
+
+fn has_sources(peer: &Peer) -> Option<Block> {
+    let Peer::CidrList(all) = peer else { return None };
+    let message =
+        "This list is empty, and a rule with no source allows every address. List at least one CIDR.";
+    let condition = Block::new("precondition").set("condition", code(format!("length({all}) > 0")));
+    Some(Block::new("lifecycle").nest(condition.set("error_message", message)))
 }
 
 fn accounts(peer: &Peer) -> Expr {

@@ -3,7 +3,7 @@
 use ipnet::Ipv4Net;
 
 use super::Fleet;
-use crate::cluster::{Flow, Tags};
+use crate::cluster::{Flow, Peer, Tags};
 use crate::spec::SshRoute;
 
 #[derive(Debug, Clone)]
@@ -14,8 +14,8 @@ pub struct Gce {
     pub labels: Tags,
     pub cidr: Ipv4Net,
     pub ssh: SshRoute,
-    pub ssh_allow: Vec<Ipv4Net>,
-    pub api_allow: Vec<Ipv4Net>,
+    pub ssh_allow: Vec<Peer>,
+    pub api_allow: Vec<Peer>,
     /// The user's own rules. Those that the cluster needs are in `kubeadm::requirements`.
     pub firewall: Vec<Flow>,
     pub control_plane: Fleet,

@@ -1,18 +1,19 @@
 //! Who may connect to the machines.
 
-use ipnet::Ipv4Net;
-
-use crate::cluster::{Check, Flow, cidrs, firewall};
+use crate::cluster::{Check, Flow, Peer, firewall};
 use crate::diagnostic::Code;
-use crate::spec::{Field, List, Located, Reference, Spec, SshRoute};
+use crate::spec::{Field, Located, Reference, References, Spec, SshRoute};
 
-pub fn api_allow(spec: &Spec, check: &mut Check) -> Vec<Ipv4Net> {
+pub fn api_allow(spec: &Spec, check: &mut Check) -> Vec<Peer> {
     let allow = spec.api.or_default().allow;
-    check.not_empty(&allow, "list the CIDRs that may connect, or remove it to allow all");
-    if allow.is_written() { from_outside(&allow, "clients connect", check) } else { vec![cidrs::ANYWHERE] }
+    if !allow.is_written() {
+        return vec![Peer::ANYWHERE];
+    }
+    let if_empty = "list the CIDRs that may connect, or remove it to allow all";
+    firewall::without_places(from_outside(&allow, "clients connect", if_empty, check))
 }
 
-pub fn ssh_allow(spec: &Spec, route: SshRoute, check: &mut Check) -> Vec<Ipv4Net> {
+pub fn ssh_allow(spec: &Spec, route: SshRoute, check: &mut Check) -> Vec<Peer> {
     let allow = spec.ssh.or_default().allow;
     if route == SshRoute::Iap {
         check.ineffective(&allow, "with `gce.ssh: iap`, where IAM decides who may connect", "");
@@ -24,18 +25,23 @@ pub fn ssh_allow(spec: &Spec, route: SshRoute, check: &mut Check) -> Vec<Ipv4Net
         let message = "`ssh.allow` is missing, and SSH is never open by default";
         check.error(Code::MissingField, &at, message, help);
     }
-    check.not_empty(&allow, "list the CIDRs that you connect from");
-    for cidr in allow.items().iter().filter(|cidr| cidr.parse() == Ok(cidrs::ANYWHERE)) {
+    let allowed = from_outside(&allow, "SSH connects", "list the CIDRs that you connect from", check);
+    for cidr in allowed.iter().filter(|peer| peer.value == Peer::ANYWHERE) {
         let message = "this opens SSH to every address";
         check.warn(Code::OpenToWorld, &cidr.span, message, "name the CIDRs that need it");
     }
-    from_outside(&allow, "SSH connects", check)
+    firewall::without_places(allowed)
 }
 
-fn from_outside(allow: &Field<List<String>>, who_connects: &str, check: &mut Check) -> Vec<Ipv4Net> {
-    let allowed = cidrs::parse_all(allow, check);
+fn from_outside(
+    allow: &Field<References>,
+    who_connects: &str,
+    if_empty: &str,
+    check: &mut Check,
+) -> Vec<Located<Peer>> {
+    let allowed = firewall::allow_list(allow, usize::MAX, if_empty, check);
     if let Some(key) = allow.key()
-        && cidrs::are_all_private(&allowed)
+        && firewall::are_all_private(&allowed)
     {
         let message = format!("{who_connects} to public addresses, so these private CIDRs never match");
         check.warn(Code::InvalidRange, &key.span, message, "add the public address that you connect from");

@@ -13,6 +13,7 @@ use crate::platform::aws::{Arn, CLUSTER_TAG, MASTERS, Member, SshKey, Subnet};
 use crate::platform::kops::requirements::ADMIN;
 use crate::platform::kops::{Addon, Cluster, Dns};
 use crate::render::rbac;
+use crate::requirements::flow::cidr_list;
 use crate::spec::Cni;
 
 pub const API_VERSION: &str = "kops.k8s.io/v1alpha2";
@@ -45,7 +46,7 @@ pub fn manifest(cluster: &Cluster, pins: &Pins, values: &mut Values) -> Json {
             "type": if cluster.api.public { "Public" } else { "Internal" },
             "securityGroupOverride": values.placeholder("api_group", network::group_id(cluster, &Peer::Api)),
         } },
-        "kubernetesApiAccess": if cluster.api.allow.is_empty() { json!([vpc_cidr]) } else { json!(cluster.api.allow) },
+        "kubernetesApiAccess": api_access(&cluster.api.allow, &vpc_cidr, values),
         "additionalSans": cluster.api.names,
         "sshKeyName": ssh_key_name(cluster, values),
         "authentication": { "aws": without_empty(json!({
@@ -68,6 +69,15 @@ pub fn manifest(cluster: &Cluster, pins: &Pins, values: &mut Values) -> Json {
         "metadata": { "name": cluster.name, "annotations": { OWNER_ANNOTATION: owner } },
         "spec": spec,
     })
+}
+
+fn api_access(allow: &[Peer], vpc_cidr: &Json, values: &mut Values) -> Json {
+    let literal = |peer: &Peer| if let Peer::Cidr(cidr) = peer { Some(json!(cidr)) } else { None };
+    match allow.iter().map(literal).collect::<Option<Vec<Json>>>() {
+        Some(cidrs) if cidrs.is_empty() => json!([vpc_cidr]),
+        Some(cidrs) => cidrs.into(),
+        None => values.list_placeholder("api_access", cidr_list(allow, Vec::new())),
+    }
 }
 
 pub fn subnet_name(subnet: &Subnet) -> String {

@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value as Json, json};
 
-use crate::hcl::{Expr, Marker, Object, markers};
+use crate::hcl::{Expr, Marker, Object, call, markers};
 use crate::spec::{Reference, Settings};
 use crate::yaml::Yaml;
 
 const HEADER: &str =
     "# A template. infra/kops.tf fills in its values, and the output `kops_manifests` holds the result.\n";
+
+/// Ends the name of a variable that holds a list.
+const LIST: &str = "_as_json";
 
 /// The variables that `infra/` passes to the templates.
 #[derive(Default)]
@@ -27,6 +30,11 @@ impl Values {
         json!([null, format!("${{{name}}}")])
     }
 
+    /// As `placeholder`, for a list. `template` writes it without quotes, so that its JSON is read as YAML.
+    pub fn list_placeholder(&mut self, name: &str, list: Expr) -> Json {
+        self.placeholder(&format!("{name}{LIST}"), call("jsonencode", list))
+    }
+
     pub fn reference(&mut self, name: &str, reference: &Reference) -> Json {
         reference.literal().map_or_else(|| self.placeholder(name, reference.into()), Json::from)
     }
@@ -38,7 +46,11 @@ impl Values {
     pub fn template(&mut self, manifests: &[Json]) -> String {
         let documents: Vec<String> =
             manifests.iter().map(|manifest| Yaml::from(&self.escaped(manifest)).to_string()).collect();
-        format!("{HEADER}{}", documents.join("---\n"))
+        let mut text = format!("{HEADER}{}", documents.join("---\n"));
+        for name in self.0.keys().filter(|name| name.ends_with(LIST)) {
+            text = text.replace(&format!("\"${{{name}}}\""), &format!("${{{name}}}"));
+        }
+        text
     }
 
     fn escaped(&mut self, value: &Json) -> Json {

@@ -14,7 +14,7 @@ const KOPS_CONTROLLER: Traffic = Traffic::tcp(3988);
 const SSH: Traffic = Traffic::tcp(22);
 
 pub fn flows(cluster: &Cluster) -> Vec<Flow> {
-    let mut clients: Vec<Peer> = cluster.api.allow.iter().copied().map(Peer::Cidr).collect();
+    let mut clients = cluster.api.allow.clone();
     if clients.is_empty() {
         clients.push(Peer::Vpc);
     }
@@ -136,8 +136,7 @@ fn through_the_jump_host(cluster: &Cluster) -> Vec<Flow> {
         return Vec::new();
     }
     let why = |reason| ("SSH", reason, "nobody can log in");
-    let users =
-        cluster.jump_host.iter().map(|cidr| flow(Peer::Cidr(*cidr), JumpHost, SSH, why("People log in")));
+    let users = cluster.jump_host.iter().map(|peer| flow(peer.clone(), JumpHost, SSH, why("People log in")));
     let onward = [ControlPlane, Nodes].map(|to| flow(JumpHost, to, SSH, why("SSH, through the jump host")));
     let out = flow(
         JumpHost,

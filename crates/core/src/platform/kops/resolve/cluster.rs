@@ -2,11 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use ipnet::Ipv4Net;
-
 use super::{Addon, Api, Dns, ExistingGroups, Group, Pods, Store, access};
 use crate::catalog::kubeadm::Release;
-use crate::cluster::{CONTROL_PLANE, Pins};
+use crate::cluster::{CONTROL_PLANE, Peer, Pins};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::platform::aws::{self, Base, Member, SshKey, Subnet};
 use crate::spec::Settings;
@@ -22,7 +20,7 @@ pub struct Cluster {
     pub dns: Option<Dns>,
     pub existing_groups: ExistingGroups,
     /// The CIDRs that may reach the jump host; empty if there is none.
-    pub jump_host: Vec<Ipv4Net>,
+    pub jump_host: Vec<Peer>,
     /// The settings of the control plane nodes. Each node is an instance group of its own.
     pub control_plane: Group,
     pub control_plane_count: u32,

@@ -2,20 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use ipnet::Ipv4Net;
-
 use super::Group;
-use crate::cluster::{Check, Peer, api_names, cidrs};
+use crate::cluster::{Check, Peer, api_names, firewall};
 use crate::diagnostic::Code;
 use crate::platform::aws::arn::{self, Shape};
 use crate::platform::aws::{Network, Subnet};
-use crate::spec::{Field, Kops, List, Reference, Spec, Tier};
+use crate::spec::{Field, Kops, Located, Reference, References, Spec, Tier};
 
 #[derive(Debug, Clone)]
 pub struct Api {
     pub public: bool,
     /// Empty means the VPC's CIDR.
-    pub allow: Vec<Ipv4Net>,
+    pub allow: Vec<Peer>,
     pub names: Vec<String>,
 }
 
@@ -81,24 +79,21 @@ pub fn api(spec: &Spec, network: &Network, control_plane: &mut Group, check: &mu
         check.warn(Code::InvalidZone, &count.span, message, help);
     }
 
-    check.not_empty(&written.allow, "list the CIDRs that may connect");
-    let mut allow = allowed(&written.allow, check);
-    if public && cidrs::are_all_private(&allow) {
+    let allow = allowed(&written.allow, check);
+    if public && firewall::are_all_private(&allow) {
         let at = written.allow.span_or(&check.top).clone();
         let message = "`allow` has only private CIDRs, so nobody could use the public load balancer";
         let help = "set `public: false`, or add the public CIDRs that may connect";
         check.error(Code::ConflictingFields, &at, message, help);
     }
-    if public && allow.is_empty() {
-        allow.push(cidrs::ANYWHERE);
-    }
+    let allow =
+        if public && allow.is_empty() { vec![Peer::ANYWHERE] } else { firewall::without_places(allow) };
     Api { public, allow, names: api_names(&written, check) }
 }
 
-fn allowed(field: &Field<List<String>>, check: &mut Check) -> Vec<Ipv4Net> {
+fn allowed(field: &Field<References>, check: &mut Check) -> Vec<Located<Peer>> {
     // A security group can have 60 rules, and each CIDR needs up to two.
-    check.at_most(field, 25);
-    cidrs::parse_all(field, check)
+    firewall::allow_list(field, 25, "list the CIDRs that may connect", check)
 }
 
 pub fn dns(spec: &Spec, check: &mut Check) -> Option<Dns> {
@@ -131,10 +126,9 @@ pub fn existing_groups(kops: &Kops, network: &Network, check: &mut Check) -> Exi
     )
 }
 
-pub fn jump_host(spec: &Spec, network: &Network, check: &mut Check) -> Vec<Ipv4Net> {
+pub fn jump_host(spec: &Spec, network: &Network, check: &mut Check) -> Vec<Peer> {
     let Some(written) = spec.kops.value().and_then(|kops| kops.jump_host.get()) else { return Vec::new() };
     check.required(&written.allow, &written.span, "allow: [203.0.113.0/24]");
-    check.not_empty(&written.allow, "list the CIDRs that may connect");
     if !spec.control_plane.or_default().ssh_key.is_written() {
         let message = "nobody could log in without a key";
         check.error(Code::MissingField, &written.span, message, "add `controlPlane.sshKey`");
@@ -143,8 +137,8 @@ pub fn jump_host(spec: &Spec, network: &Network, check: &mut Check) -> Vec<Ipv4N
         let message = "a jump host needs a public subnet";
         check.error(Code::ConflictingFields, &written.span, message, "add one to `network.subnets`");
     }
-    let allow = allowed(&written.allow, check);
-    if allow.contains(&cidrs::ANYWHERE) {
+    let allow = firewall::without_places(allowed(&written.allow, check));
+    if allow.contains(&Peer::ANYWHERE) {
         let at = written.allow.span_or(&written.span);
         check.warn(Code::OpenToWorld, at, "this opens SSH to every address", "name the CIDRs that need it");
     }

@@ -106,9 +106,10 @@ fn diagram(cluster: &Cluster) -> String {
             Endpoint::VirtualIp(address) => format!("API at virtual IP {address}"),
             Endpoint::LoadBalancer { host, .. } => format!("API at {host}"),
         },
-        Machines::Gce(gce) => {
-            gce.api_allow.iter().fold("API, for".to_owned(), |text, cidr| format!("{text}<br>{cidr}"))
-        }
+        Machines::Gce(gce) => gce
+            .api_allow
+            .iter()
+            .fold("API, for".to_owned(), |text, cidr| format!("{text}<br>{}", cidr.in_diagram())),
     };
     let node = |group: &Group| {
         let count = group.nodes.len();

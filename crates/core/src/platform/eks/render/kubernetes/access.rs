@@ -37,9 +37,6 @@ pub(super) fn blocks(cluster: &Cluster) -> Vec<Block> {
 }
 
 fn aws_auth(cluster: &Cluster) -> [Block; 2] {
-    let is_user = |member: &&Member| Arn::of(&member.principal).is_some_and(|arn| arn.kind() == "user");
-    let (users, roles): (Vec<&Member>, Vec<&Member>) =
-        cluster.members.iter().filter(|member| !member.is_node).partition(is_user);
     let for_each = |output: &str, username: &str, groups: &[&str]| {
         let row = Object::new()
             .set("rolearn", code("arn"))
@@ -52,13 +49,12 @@ fn aws_auth(cluster: &Cluster) -> [Block; 2] {
         for_each("fargate_role_arns", "system:node:{{SessionName}}", &groups)
     });
     let more = if fargate.is_some() { "local.fargate_rows, " } else { "" };
-    let user_row = |user: &Member| row("userarn", (&user.principal).into(), (&user.principal).into(), user);
     let rows = Block::new("locals")
         .note("A node joins only if its role is listed. This replaces EKS's own map, so it lists managed pools too.")
         .set("node_rows", for_each("node_role_arns", NODE_USERNAME, &NODE_GROUPS))
         .set_some("fargate_rows", fargate)
-        .set("role_rows", list(roles.into_iter().map(role_row)))
-        .set("user_rows", list(users.into_iter().map(user_row)));
+        .set("role_rows", rows_of(cluster, "role"))
+        .set("user_rows", rows_of(cluster, "user"));
     let data = Object::new()
         .set("mapRoles", code(format!("yamlencode(concat(local.node_rows, {more}local.role_rows))")))
         .set("mapUsers", call("yamlencode", code("local.user_rows")));
@@ -68,15 +64,33 @@ fn aws_auth(cluster: &Cluster) -> [Block; 2] {
     [rows, map]
 }
 
-fn role_row(member: &Member) -> Object {
-    let (arn, session) = if let Some(arn) = Arn::of(&member.principal) {
-        (without_path(&member.principal), format!("{}:{{{{SessionName}}}}", arn.canonical()).into())
-    } else {
-        let arn = infra_output(&format!("member_role_arns.{}", member.resource_name));
-        let session = code(format!("\"${{{arn}}}:{{{{SessionName}}}}\""));
-        (arn, session)
-    };
-    row("rolearn", arn, session, member)
+/// The rows of the members whose principal is of this kind: `role` or `user`.
+fn rows_of(cluster: &Cluster, kind: &str) -> Expr {
+    let key = format!("{kind}arn");
+    let (mut known, mut computed) = (Vec::new(), Vec::new());
+    for member in cluster.members.iter().filter(|member| !member.is_node) {
+        match Arn::of(&member.principal) {
+            Some(arn) if arn.kind() != kind => {}
+            Some(_) if kind == "user" => {
+                known.push(row(&key, (&member.principal).into(), (&member.principal).into(), member));
+            }
+            Some(arn) => {
+                let session = format!("{}:{{{{SessionName}}}}", arn.canonical());
+                known.push(row(&key, without_path(&member.principal), session.into(), member));
+            }
+            // Only Terraform can tell which kind it is.
+            None => {
+                let arn = infra_output(&format!("member_role_arns.{}", member.resource_name));
+                let username = if kind == "user" { "arn" } else { "\"${arn}:{{SessionName}}\"" };
+                let row = Expr::from(row(&key, code("arn"), code(username), member));
+                computed.push(format!("[for arn in [{arn}] : {row} if strcontains(arn, \":{kind}/\")]"));
+            }
+        }
+    }
+    if computed.is_empty() {
+        return list(known);
+    }
+    code(format!("concat(\n{},\n{},\n)", list(known), computed.join(",\n")))
 }
 
 fn row(key: &str, arn: Expr, default_username: Expr, member: &Member) -> Object {
