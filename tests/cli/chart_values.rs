@@ -1,12 +1,7 @@
 //! Expressions and secrets in Helm values.
 
-use crate::support::{ANY_SPEC, Project, Rendered, Run, assert_has, assert_lacks};
+use crate::support::{ANY_SPEC, GCE, HOSTS, KOPS, Project, Rendered, Run, assert_has, assert_lacks};
 
-const KOPS: &str = "apiVersion: terrakeel/v1\nname: demo.example.com\nplatform: kops\nregion: eu-west-1\nkubernetes: 1.36.4\n";
-const GCE: &str = "apiVersion: terrakeel/v1\nname: demo\nplatform: gce\nregion: us-central1\nkubernetes: 1.36.4\n\
-                   gce: {project: my-project, ssh: iap}\nstate: {bucket: demo-state}\n";
-const HOSTS: &str = "apiVersion: terrakeel/v1\nname: demo\nplatform: hosts\nkubernetes: 1.36.4\n\
-                     controlPlane: {hosts: {cp1: 192.0.2.11}}\n";
 const RELEASE: &str = "kubernetes/helm_release.release_shop";
 
 fn with_release(platform: &str, fields: &str) -> String {

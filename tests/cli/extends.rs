@@ -1,12 +1,12 @@
 //! `extends`.
 
-use crate::support::{ANY_SPEC, Project, Rendered, assert_has};
+use crate::support::{ANY_SPEC, Project, Rendered, assert_has, completed};
 
 /// Asserts that `overlay` on `base` renders what `joined` does.
 #[track_caller]
 fn assert_gives(base: &str, overlay: &str, joined: &str) {
-    let project = Rendered::of(&format!("{ANY_SPEC}{joined}")).project;
-    project.write("base.yaml", format!("{ANY_SPEC}{base}"));
+    let project = Rendered::of(&completed(joined, ANY_SPEC)).project;
+    project.write("base.yaml", completed(base, ANY_SPEC));
     project.write("cluster.yaml", format!("extends: base.yaml\nname: demo\n{overlay}"));
     project.run(&["render", "--check", "--out", "out"]).exits(0);
 }
@@ -24,6 +24,47 @@ fn maps_merge_at_every_depth() {
 fn lists_are_replaced() {
     let pool = |types: &str| format!("pools: {{web: {{machineTypes: [{types}]}}}}");
     assert_gives(&pool("m5.large, m5a.large"), &pool("c5.large"), &pool("c5.large"));
+}
+
+#[test]
+fn an_environment_adds_removes_and_overrides_entries() {
+    let grant =
+        |name: &str, rest: &str| format!("{{principal: 'arn:aws:iam::123456789012:role/{name}'{rest}}}");
+    let [admin, dev, old] = [("ops", ", role: admin"), ("dev", ", role: view"), ("old", ", role: view")]
+        .map(|(name, rest)| grant(name, rest));
+    let [editor, qa] = ["dev", "qa"].map(|name| grant(name, ", role: edit"));
+    assert_gives(
+        &format!("access: [{admin}, {dev}, {old}]"),
+        &format!("access: {{add: [{editor}, {qa}], remove: [{}, {old}]}}", grant("dev", "")),
+        &format!("access: [{admin}, {editor}, {qa}]"),
+    );
+    let [web, job] =
+        ["web", "job"].map(|name| format!("{{name: {name}, namespace: shop, permissions: [xray]}}"));
+    assert_gives("", &format!("serviceAccounts: {{add: [{web}]}}"), &format!("serviceAccounts: [{web}]"));
+    assert_gives(
+        &format!("serviceAccounts: [{web}, {job}]"),
+        "serviceAccounts: {remove: [{name: web, role: null}]}",
+        &format!("serviceAccounts: [{job}]"),
+    );
+}
+
+#[test]
+fn an_edit_that_does_nothing_is_an_error() {
+    let validator = jsonschema::validator_for(&crate::schema::schema()).unwrap();
+    for (edit, code, fits_schema) in [
+        ("{remove: [{name: wbe}]}", "invalid-extends", true),
+        ("{remove: [{}]}", "invalid-extends", true),
+        ("{add: {name: job}}", "invalid-value", false),
+        ("{append: []}", "unknown-field", false),
+        ("{add: [{name: job, namespace: shop, permissions: [xray], colour: red}]}", "unknown-field", false),
+    ] {
+        let spec = format!("extends: base.yaml\nname: qa\nserviceAccounts: {edit}\n");
+        let project = Project::with(&spec);
+        let account = "{name: web, namespace: shop, permissions: [xray]}";
+        project.write("base.yaml", format!("{ANY_SPEC}serviceAccounts: [{account}]"));
+        assert_eq!(project.run_json(&["check"]).exits(1).findings(), [format!("{code} cluster.yaml:3")]);
+        assert_eq!(validator.is_valid(&serde_saphyr::from_str(&spec).unwrap()), fits_schema, "{edit}");
+    }
 }
 
 #[test]

@@ -36,3 +36,4 @@ mod spec_line;
 mod support;
 mod sweep;
 mod terminal;
+mod terraform_files;

@@ -79,6 +79,11 @@ enum Yaml<'a> {
 }
 
 impl Block {
+    /// The path in the first line of a file that a spec may name.
+    fn file(&self) -> Option<&str> {
+        self.text.lines().next()?.strip_prefix("# ").filter(|path| path.contains('/') && !path.contains(' '))
+    }
+
     fn yaml(&self) -> Option<Yaml<'_>> {
         if self.language != "yaml" && self.language != "yml" {
             return None;
@@ -87,7 +92,7 @@ impl Block {
         let comment = first_line.strip_prefix("# ").unwrap_or("");
         if comment == "Add to cluster.yaml" {
             Some(Yaml::Fragment)
-        } else if comment.starts_with("Not a spec: ") {
+        } else if comment.starts_with("Not a spec: ") || self.file().is_some() {
             Some(Yaml::NotASpec)
         } else if !comment.contains(' ') && Path::new(comment).extension().is_some_and(|it| it == "yaml") {
             Some(Yaml::Spec(comment))
@@ -149,6 +154,9 @@ fn check_spec(project: &Project, file: &str, page: &Page) -> Result<(), String> 
 /// Each wrong YAML block of a page, as `LINE: PROBLEM`.
 fn wrong_yaml_blocks(page: &Page) -> Vec<String> {
     let project = Project::empty();
+    for block in &page.blocks {
+        block.file().inspect(|path| project.write(path.trim_start_matches('/'), &block.text));
+    }
     let mut last_spec: Option<&str> = None;
     let mut problems = Vec::new();
     for block in &page.blocks {

@@ -24,7 +24,9 @@ pub fn fields(schema: &Value, path: &str) -> Vec<(String, Value)> {
         );
     }
     let forms = schema["anyOf"].as_array().into_iter().flatten();
-    found.extend(forms.filter(|form| !is_expression(form)).flat_map(|form| fields(form, path)));
+    found.extend(
+        forms.filter(|form| !is_expression(form) && !is_edit(form)).flat_map(|form| fields(form, path)),
+    );
     found
 }
 
@@ -58,6 +60,11 @@ fn is_written(value: &Value, steps: &[&str]) -> bool {
 /// Whether this is the `{terraform: EXPRESSION}` form of an id.
 pub fn is_expression(schema: &Value) -> bool {
     schema["properties"].get("terraform").is_some()
+}
+
+/// Whether this is the form of a list that edits the inherited one.
+pub fn is_edit(schema: &Value) -> bool {
+    schema["properties"].get("remove").is_some()
 }
 
 #[test]

@@ -98,11 +98,12 @@ fn each_transition_has_an_impact() {
 
 #[test]
 fn every_spec_passes_check() {
+    let files = repository("tests/sweep/files");
     for platform in PLATFORMS {
         let specs: BTreeSet<String> =
             cases(platform).iter().flat_map(|case| &case.specs).map(Value::to_string).collect();
         for spec in specs {
-            let run = Project::with(&spec).run(&["check"]);
+            let run = Project::with(&spec.replace("SWEEP_FILES", files.to_str().unwrap())).run(&["check"]);
             assert_eq!(run.status, Some(0), "{spec}\n{}", run.stderr);
         }
     }

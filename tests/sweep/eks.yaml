@@ -537,6 +537,9 @@ cases:
       - {serviceAccounts: [{name: web, namespace: shop, permissions: [xray]}]}
       - {serviceAccounts: [{name: reports, namespace: analytics, permissions: [xray]}]}
     impact: [none, outage, outage]
+  - fields: [terraform.files]
+    values: [{terraform: {files: [SWEEP_FILES/own.tf]}}]
+    impact: [none, none]
   - fields: [helm.releases]
     values: [{helm: {releases: {shop: {repository: "https://charts.example.com", version: 1.0.0}}}}]
     impact: [none, data-loss]

@@ -257,6 +257,9 @@ cases:
     impact: [none, outage]
 
   # Helm releases
+  - fields: [terraform.files]
+    values: [{terraform: {files: [SWEEP_FILES/own.tf]}}]
+    impact: [none, none]
   - fields: [helm.releases]
     values: [{helm: {releases: {shop: {repository: "https://charts.example.com", version: 1.0.0}}}}]
     impact: [none, data-loss]

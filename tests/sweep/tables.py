@@ -65,7 +65,8 @@ def _takes_its_parent(path):
 
 def read_cases(platform):
     """Those that start from the same spec are together, and among them the mildest are first."""
-    table = yaml.safe_load(Path(__file__).with_name(f"{platform}.yaml").read_text())
+    path = Path(__file__).with_name(f"{platform}.yaml")
+    table = yaml.safe_load(path.read_text().replace("SWEEP_FILES", str(path.with_name("files"))))
     groups, names = {}, Counter()
     for row in table["cases"]:
         name = _name(row)

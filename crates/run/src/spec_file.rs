@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use terrakeel_clients::files::text::FileKind;
 use terrakeel_core::cluster::{self, Cluster};
-use terrakeel_core::diagnostic::{Code, Diagnostics, Result, Source, Span, shell_word};
+use terrakeel_core::diagnostic::{Code, Diagnostic, Diagnostics, Result, Source, Span, shell_word};
 use terrakeel_core::spec::yaml::{self, Budget, Value};
 use terrakeel_core::spec::{Node, extends};
 
 const SPEC: FileKind =
     FileKind { name: "a spec", max_mib: 4, help: "name a spec, or write one with `terrakeel init`" };
+const RELATIVE_PATH: &str = "write the path relative to this file's directory";
 const MAX_EXTENDS: usize = 16;
 
 /// The cluster, unless the spec has errors, and all diagnostics.
@@ -25,7 +26,7 @@ pub fn load(path: &Path) -> (Option<Cluster>, Diagnostics) {
 pub fn load_as_it_runs(path: &Path) -> Result<Cluster> {
     let mut found = Diagnostics::default();
     let document = document(&SPEC.source(path)?, &mut Vec::new(), &mut Budget::default(), &mut found);
-    cluster::of_document_as_it_runs(document.as_ref(), &mut found).ok_or(found)
+    cluster::of_document_as_it_runs(document.as_ref(), named_file, &mut found).ok_or(found)
 }
 
 /// The spec, merged over the files that it extends. `None` if it cannot be read, or only once, as a pipe.
@@ -37,8 +38,14 @@ pub(crate) fn read_again(path: &Path) -> Option<Node> {
 pub fn check(source: &Arc<Source>) -> (Option<Cluster>, Diagnostics) {
     let mut found = Diagnostics::default();
     let document = document(source, &mut Vec::new(), &mut Budget::default(), &mut found);
-    let cluster = cluster::of_document(document.as_ref(), &mut found);
+    let cluster = cluster::of_document(document.as_ref(), named_file, &mut found);
     (cluster, found)
+}
+
+/// For the Terraform files, manifests and values that a spec names.
+fn named_file(path: &Path) -> std::result::Result<Arc<Source>, Diagnostic> {
+    let file = FileKind { name: "a file that a spec can name", help: RELATIVE_PATH, ..SPEC };
+    file.require_file(path).and_then(|()| file.source(path))
 }
 
 /// `chain` holds the files that extend this one.
@@ -73,7 +80,7 @@ fn document(
     } else if chain.len() > MAX_EXTENDS {
         (format!("`extends` goes more than {MAX_EXTENDS} files deep"), "combine some of the files".to_owned())
     } else {
-        let file = FileKind { help: "write the path relative to this file's directory", ..SPEC };
+        let file = FileKind { help: RELATIVE_PATH, ..SPEC };
         match file.require_file(&path).and_then(|()| file.source(&path)) {
             Ok(source) => return Some(extends::merge(document(&source, chain, budget, found)?, own, found)),
             Err(error) => (error.message, error.help),

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use serde_json::Value;
 
 use super::{REGENERATE, assert_current};
-use crate::schema::{fields, is_expression, schema};
+use crate::schema::{fields, is_edit, is_expression, schema};
 
 const TEMPLATE: &str = include_str!("spec.md");
 /// The fields that have the same structure wherever they occur.
@@ -75,7 +75,8 @@ fn the_spec_reference_is_current() {
 
 fn kind(schema: &Value) -> String {
     if let Some(forms) = schema["anyOf"].as_array() {
-        let kinds: Vec<String> = forms.iter().filter(|form| form["type"] != "null").map(kind).collect();
+        let kinds: Vec<String> =
+            forms.iter().filter(|form| form["type"] != "null" && !is_edit(form)).map(kind).collect();
         return if forms.iter().any(is_expression) { "id".to_owned() } else { kinds.join(" or ") };
     }
     if let Some(words) = schema["enum"].as_array() {

@@ -35,6 +35,12 @@ pub const HOSTILE: [&str; 9] = [
     "1.30",
 ];
 
+pub const KOPS: &str = "apiVersion: terrakeel/v1\nname: demo.example.com\nplatform: kops\nregion: eu-west-1\nkubernetes: 1.36.4\n";
+pub const GCE: &str = "apiVersion: terrakeel/v1\nname: demo\nplatform: gce\nregion: us-central1\nkubernetes: 1.36.4\n\
+                   gce: {project: my-project, ssh: iap}\nstate: {bucket: demo-state}\n";
+pub const HOSTS: &str = "apiVersion: terrakeel/v1\nname: demo\nplatform: hosts\nkubernetes: 1.36.4\n\
+                     controlPlane: {hosts: {cp1: 192.0.2.11}}\n";
+
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }

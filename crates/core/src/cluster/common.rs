@@ -1,7 +1,7 @@
 //! What a cluster has on every platform.
 
 use super::check::Check;
-use super::{HelmRelease, State, Waiver, helm, waiver};
+use super::{HelmRelease, State, TerraformFile, Waiver, helm, terraform_files, waiver};
 use crate::spec::{Platform, Spec};
 
 #[derive(Debug, Clone)]
@@ -11,13 +11,20 @@ pub struct Common {
     pub state: State,
     /// The user's own Helm releases, sorted by name.
     pub releases: Vec<HelmRelease>,
+    pub terraform_files: Vec<TerraformFile>,
     pub waivers: Vec<Waiver>,
 }
 
 impl Common {
     /// Each platform verifies the name, and has its own rules for the state.
     pub(crate) fn resolve(state: State, spec: &Spec, check: &mut Check) -> Self {
-        let (releases, waivers) = (helm::releases(spec, check), waiver::resolve(spec, check));
-        Self { name: spec.name.or_default(), platform: check.platform, state, releases, waivers }
+        Self {
+            name: spec.name.or_default(),
+            platform: check.platform,
+            state,
+            releases: helm::releases(spec, check),
+            terraform_files: terraform_files::resolve(spec, check),
+            waivers: waiver::resolve(spec, check),
+        }
     }
 }

@@ -16,10 +16,11 @@ pub mod names;
 mod pins;
 mod secret_values;
 pub(crate) mod state;
+mod terraform_files;
 mod waiver;
 
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Severity};
-use crate::spec::{self, Located, Node, Spec};
+use crate::spec::{self, Located, Node, ReadFile, Spec};
 pub(crate) use check::{Check, Unique, consists_of, is_dns_label, is_dns_name, is_word, refuse};
 pub use cidrs::is_private;
 pub use common::Common;
@@ -35,12 +36,13 @@ pub(crate) use pins::Previous;
 pub use pins::{IntermediateVersion, Kept, KopsPin, Pins};
 pub use secret_values::{SecretSource, SecretValue};
 pub use state::{Bucket, State, Storage};
+pub use terraform_files::TerraformFile;
 pub use waiver::Waiver;
 
 /// Returns a cluster only if `found` holds no error, and leaves `found` sorted for display. `document` is `None` if
 /// parsing failed.
-pub fn of_document(document: Option<&Node>, found: &mut Diagnostics) -> Option<Cluster> {
-    let cluster = of_document_as_it_runs(document, found);
+pub fn of_document(document: Option<&Node>, read_file: ReadFile, found: &mut Diagnostics) -> Option<Cluster> {
+    let cluster = of_document_as_it_runs(document, read_file, found);
     let strict = |diagnostic: Diagnostic| match diagnostic.code {
         Code::AmbiguousValue => Diagnostic { severity: Severity::Error, ..diagnostic },
         _ => diagnostic,
@@ -50,8 +52,12 @@ pub fn of_document(document: Option<&Node>, found: &mut Diagnostics) -> Option<C
 }
 
 /// For commands that apply nothing: an ambiguous value in a chart must not stop a scheduled backup.
-pub fn of_document_as_it_runs(document: Option<&Node>, found: &mut Diagnostics) -> Option<Cluster> {
-    let spec = document.and_then(|document| spec::read(document, found));
+pub fn of_document_as_it_runs(
+    document: Option<&Node>,
+    read_file: ReadFile,
+    found: &mut Diagnostics,
+) -> Option<Cluster> {
+    let spec = document.and_then(|document| spec::read(document, read_file, found));
     let cluster = spec.and_then(|spec| resolve(&spec, found));
     found.sort();
     found.abridge();

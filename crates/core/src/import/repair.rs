@@ -16,13 +16,18 @@ const MAX_ROUNDS: usize = 64;
 /// The child indexes that lead from the top of the draft to a value.
 pub type IndexPath = Vec<usize>;
 
+fn no_files(path: &Path) -> std::result::Result<std::sync::Arc<Source>, Diagnostic> {
+    let message = format!("an imported spec cannot name the file {}", path.display());
+    Err(Diagnostic::error(crate::diagnostic::Code::Io, message, "add it to the spec afterwards"))
+}
+
 pub fn until_valid(draft: &mut Draft, out: &Path, input: &Input) -> Result<()> {
     draft.sort();
     for _ in 0..MAX_ROUNDS {
         let source = Source::new(out, draft.to_uncommented_yaml());
         let mut found = Diagnostics::default();
         let tree = yaml::parse(&source, &mut found);
-        if cluster::of_document(tree.as_ref(), &mut found).is_some() {
+        if cluster::of_document(tree.as_ref(), no_files, &mut found).is_some() {
             mark_carried(draft, "", input);
             return Ok(());
         }

@@ -10,6 +10,7 @@ pub mod rbac;
 pub(crate) mod readme;
 pub mod secret_values;
 pub mod terraform;
+mod terraform_files;
 
 use crate::cluster::{Cluster, Pins};
 pub(crate) use files::Module;
@@ -40,5 +41,6 @@ pub fn render(cluster: &Cluster, pins: &Pins, roots: &[Root]) -> Files {
     cluster.add_files(&mut files, pins, roots);
     helm::render_expressions(&mut files, &**cluster);
     secret_values::render(&mut files, &**cluster, pins);
+    terraform_files::render(&mut files, cluster.common());
     files
 }

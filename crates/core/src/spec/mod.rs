@@ -7,6 +7,7 @@ mod control_plane;
 mod eks;
 pub mod extends;
 mod field;
+mod file;
 mod helm;
 mod kops;
 mod kubeadm;
@@ -18,6 +19,7 @@ mod root;
 mod scalar;
 mod section;
 mod settings;
+mod terraform;
 mod values;
 pub mod yaml;
 
@@ -27,6 +29,7 @@ pub use cloud::*;
 pub use control_plane::*;
 pub use eks::*;
 pub use field::{Field, List, Located, Named};
+pub use file::{File, ReadFile};
 pub use helm::*;
 pub use kops::*;
 pub use kubeadm::*;
@@ -39,14 +42,15 @@ pub use root::*;
 pub use scalar::Scalar;
 use serde_json::json;
 pub use settings::{ChartValues, Flag, Settings, expression_of, json_of};
+pub use terraform::*;
 pub use values::{Form, MAX_ENTRIES, OrList};
 pub use yaml::Node;
 
 use crate::diagnostic::Diagnostics;
 
 /// Reads a document whose `extends` has been merged.
-pub fn read(document: &Node, found: &mut Diagnostics) -> Option<Located<Spec>> {
-    let mut reader = Reader { platform: None, found: Diagnostics::default() };
+pub fn read(document: &Node, read_file: ReadFile, found: &mut Diagnostics) -> Option<Located<Spec>> {
+    let mut reader = Reader { platform: None, read_file, found: Diagnostics::default() };
     reader.platform = document.entry("platform").and_then(|(_, node)| Platform::read(node, &mut reader));
     // Any error in `platform` is reported by the second read, with the other fields.
     reader.found = std::mem::take(found);
@@ -62,5 +66,6 @@ pub fn json_schema() -> serde_json::Value {
     if let (Some(schema), serde_json::Value::Object(body)) = (schema.as_object_mut(), Spec::schema()) {
         schema.extend(body);
     }
+    extends::allow_edits(&mut schema);
     schema
 }

@@ -5,13 +5,14 @@
 
 use serde_json::{Value as Json, json};
 
-use super::Located;
 use super::yaml::{Entry, Node, Value};
+use super::{Located, ReadFile};
 use crate::diagnostic::{Code, Diagnostics, did_you_mean};
 
 pub struct Reader {
     /// `None` if the spec names no valid platform. The fields of every platform are then accepted.
     pub platform: Option<Platform>,
+    pub read_file: ReadFile,
     pub found: Diagnostics,
 }
 

@@ -4,14 +4,14 @@ use super::read::choice;
 use super::section::section;
 use super::{
     Access, Addon, Api, Aws, Backups, ControlPlane, Eks, FargateProfile, Form, Gce, Helm, Kops, Kubeadm,
-    List, Mirrors, Named, Network, Platform, Pool, Proxy, Rule, ServiceAccount, Ssh, State,
+    List, Mirrors, Named, Network, Platform, Pool, Proxy, Rule, ServiceAccount, Ssh, State, Terraform,
 };
 
 section! {
     Spec {
         /// The version of this format. Required.
         api_version: ApiVersion,
-        /// A spec to start from, relative to this file. Maps merge, lists are replaced, and `null` removes a key. `name` is never inherited.
+        /// A spec to start from, relative to this file. Maps merge, lists are replaced or edited with `add` and `remove`, and `null` removes a key. `name` is never inherited.
         extends: String,
         /// The cluster's name, which is also the name of the output directory. Required.
         name: String,
@@ -34,6 +34,8 @@ section! {
         /// Where Terraform keeps its state. Default: a local file in each root module.
         #[on(Eks, Kops, Gce)]
         state: State,
+        /// How the output fits in with your own Terraform.
+        terraform: Terraform,
         /// The VPC, and the addresses of pods and Services. Default in a cloud: a new VPC in three zones, with NAT.
         network: Network,
         /// Where the Kubernetes API is, and who can reach it.

@@ -45,6 +45,7 @@ impl OutputDirectory {
             return Err(Diagnostic::error(Code::Io, message, "name another directory with `--out`").into());
         }
         refuse_links(&path)?;
+        refuse_originals(&path, cluster)?;
         Ok(Self { lock: Lock::open(&path, cluster)?, path, run_lock: None, spec: None })
     }
 
@@ -196,6 +197,20 @@ impl OutputDirectory {
 /// A spec with errors counts, since its name is unknown.
 fn may_describe(spec: &Path, name: &str) -> bool {
     spec.is_file() && spec_file::load(spec).0.is_none_or(|cluster| cluster.name() == name)
+}
+
+/// Such a file could be its own copy, and taking it off the list would then delete it.
+fn refuse_originals(directory: &Path, cluster: &Cluster) -> Result<()> {
+    for file in &cluster.common().terraform_files {
+        for root in [Root::Infra, Root::Kubernetes] {
+            if resolved(&file.path)?.starts_with(resolved(&directory.join(root.to_string()))?) {
+                let message = format!("{} is in the output directory", file.path.display());
+                let help = "move it next to the spec, and terrakeel copies it there";
+                return Err(Diagnostic::error(Code::InvalidValue, message, help).at(&file.path.span).into());
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Links among the rendered files are checked later, when those files are compared.

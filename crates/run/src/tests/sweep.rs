@@ -49,8 +49,9 @@ fn table(platform: &str) -> Table {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../../tests/sweep/{platform}.yaml"));
     // A test cannot set an environment variable, so the secrets come from ones that are set anyway.
     let text =
-        fs_err::read_to_string(path).unwrap().replace("SWEEP_TOKEN", "PATH").replace("SWEEP_JSON", "HOME");
-    serde_saphyr::from_str(&text).unwrap()
+        fs_err::read_to_string(&path).unwrap().replace("SWEEP_TOKEN", "PATH").replace("SWEEP_JSON", "HOME");
+    let files = path.with_file_name("files");
+    serde_saphyr::from_str(&text.replace("SWEEP_FILES", files.to_str().unwrap())).unwrap()
 }
 
 fn sweep(platform: &str) {

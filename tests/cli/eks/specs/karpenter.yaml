@@ -45,3 +45,4 @@ pools:
 
 addons:
   karpenter: {version: 1.13.0, nodePolicies: [arn:aws:iam::aws:policy/AmazonSSMManagedInstanceCore]}
+terraform: {files: []}

@@ -7,3 +7,4 @@ kubernetes: 1.36.4
 
 kops:
   creatorAdmin: true
+terraform: {files: []}

@@ -5,3 +5,4 @@ region: europe-west1
 kubernetes: 1.36.4
 gce: {project: my-project, ssh: iap}
 network: {cni: bridge}
+terraform: {files: []}

@@ -8,3 +8,4 @@ controlPlane:
   hosts: {cp1: 192.0.2.11, cp2: 192.0.2.12, cp3: 192.0.2.13}
 audit:
   waive: [{code: open-to-world, address: module.legacy, reason: It is being retired}]
+terraform: {files: []}

@@ -22,7 +22,8 @@ pub(crate) fn roots(cluster: &Cluster) -> Vec<Root> {
         roots.push(Root::Infra);
     }
     roots.push(Root::Ansible);
-    if !cluster.releases.is_empty() || !cluster.bindings.is_empty() {
+    let has_own_files = cluster.gce().is_none() && !cluster.terraform_files.is_empty();
+    if !cluster.releases.is_empty() || !cluster.bindings.is_empty() || has_own_files {
         roots.push(Root::Kubernetes);
     }
     roots

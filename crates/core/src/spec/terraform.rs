@@ -1,0 +1,11 @@
+//! `terraform`.
+
+use super::section::section;
+use super::{File, List};
+
+section! {
+    Terraform {
+        /// Your own `.tf` files, relative to the spec that names them. They are copied into `infra/`, or on hosts into `kubernetes/`.
+        files: List<File>,
+    }
+}
