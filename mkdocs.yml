@@ -82,6 +82,7 @@ nav:
           - guides/deleting.md
       - Reviewing changes:
           - guides/ci.md
+          - guides/company.md
           - guides/deployer.md
           - guides/cost.md
           - guides/audit.md

@@ -159,7 +159,7 @@ pub struct Credentials {
     /// The AWS profile to use
     #[arg(long)]
     profile: Option<String>,
-    /// An IAM role to assume
+    /// An IAM role to assume, instead of the spec's `aws.assumeRole`
     #[arg(long, value_name = "ARN")]
     role: Option<String>,
 }
@@ -168,7 +168,9 @@ impl Credentials {
     pub fn for_cluster(&self, cluster: &Cluster) -> Result<Identity> {
         reject_flag_outside_aws(cluster, "--profile", self.profile.is_some())?;
         reject_flag_outside_aws(cluster, "--role", self.role.is_some())?;
-        Ok(self.in_region(cluster.region()))
+        let mut identity = self.in_region(cluster.region());
+        identity.role = identity.role.or_else(|| cluster.on_aws()?.assume_role.clone());
+        Ok(identity)
     }
 
     pub fn in_region(&self, region: Option<&str>) -> Identity {

@@ -73,8 +73,8 @@ fn terraform(args: &Args) -> Check {
 
 /// These checks also run in a directory that has no spec yet.
 fn for_aws(opened: Option<&(Cluster, OutputDirectory)>) -> Vec<Check> {
-    let region = opened.and_then(|(cluster, _)| cluster.region()).map(str::to_owned);
-    let caller = CLIENTS.aws(&Identity { region, ..Identity::default() }).and_then(|aws| aws.caller());
+    let identity = opened.and_then(|(cluster, _)| cluster.on_aws()).map(Identity::of).unwrap_or_default();
+    let caller = CLIENTS.aws(&identity).and_then(|aws| aws.caller());
     let mut checks = vec![("credentials", caller.clone().map(|caller| caller.arn))];
     if let Some((cluster, output)) = opened
         && let Some(cluster) = cluster.on_aws()

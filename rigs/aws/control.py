@@ -30,6 +30,14 @@ class Control:
     def _do_create_user(self, account: str, region: str, name: str) -> Json:
         return create_user(Place(account, region), name)
 
+    def _do_create_key(self, account: str, region: str, key_id: str | None) -> str:
+        kms = Place(account, region).backend("kms")
+        key = kms.create_key(None, "ENCRYPT_DECRYPT", "SYMMETRIC_DEFAULT", "", None)
+        if key_id:
+            kms.keys[key_id] = kms.keys.pop(key.id)
+            key.id, key.arn = key_id, key.arn.replace(key.id, key_id)
+        return str(key.arn)
+
     def _do_restrict(self, principal: str, policies: list[Json] | None) -> None:
         self._cloud.restrictions.pop(principal, None)
         if policies is not None:
@@ -78,6 +86,9 @@ class Control:
 
     def _do_expire(self, principal: str, expired: bool) -> None:
         (self._cloud.expired.add if expired else self._cloud.expired.discard)(principal)
+
+    def _do_limit_sessions(self, seconds: int) -> None:
+        self._cloud.session_seconds = seconds
 
     def _do_publish_images(self) -> None:
         self._cloud.images.publish()

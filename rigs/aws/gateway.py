@@ -5,7 +5,7 @@ import json
 import re
 import time
 from typing import Any
-from urllib.parse import parse_qsl, quote, urlsplit
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 from xml.sax.saxutils import escape
 
 from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
@@ -59,12 +59,13 @@ class Gateway:
                 key = _authenticate(request, body, signed)
                 caller = key.caller
                 entry["caller"] = caller.arn
-                if caller.principal_arn in self._cloud.expired:
+                if key.has_expired or caller.principal_arn in self._cloud.expired:
                     message = "The security token included in the request is expired"
                     raise AwsError(400, "ExpiredToken", message)
                 place = Place(caller.account, signed["region"])
                 self._cloud.places.add(place)
-                asked = Asked(self._cloud, place, service, action, parameters, body)
+                headers = {name.lower(): value for name, value in request.headers}
+                asked = Asked(self._cloud, place, service, action, parameters, body, headers)
                 entry["allowed"] = enforcer.authorize(asked, caller)
                 if service == "eks":
                     answer = eks.perform(action, Call(self._cloud, place, caller, parameters))
@@ -77,6 +78,7 @@ class Gateway:
                 else:
                     if action == "AssumeRole":
                         _check_trust(caller, place, parameters["RoleArn"])
+                        body = _with_duration(parameters, self._cloud.session_seconds)
                     response = self._ask_moto(request, body, place)
                 if writes:
                     self._cloud.changed()
@@ -95,6 +97,7 @@ class Gateway:
         environ = {
             **{key: value for key, value in request.environ.items() if key != "werkzeug.request"},
             "wsgi.input": io.BytesIO(body),
+            **({"CONTENT_LENGTH": str(len(body))} if body else {}),
             "HTTP_X_MOTO_ACCOUNT_ID": place.account,
         }
         return Response.from_app(self._moto, environ, buffered=True)
@@ -148,6 +151,12 @@ def _check_trust(caller: iam.Caller, place: Place, role_arn: str) -> None:
     if not role or not iam.trust_statements(role, "sts:AssumeRole", "AWS", names):
         message = f"User: {caller.arn} is not authorized to perform: sts:AssumeRole on {role_arn}"
         raise AwsError(403, "AccessDenied", message)
+
+
+def _with_duration(parameters: Json, longest: int) -> bytes:
+    """The body of an AssumeRole call whose session lasts at most that many seconds."""
+    seconds = min(int(parameters.get("DurationSeconds", longest)), longest)
+    return urlencode({**parameters, "Action": "AssumeRole", "DurationSeconds": seconds}).encode()
 
 
 def _error_response(request: Request, service: str, error: AwsError) -> Response:

@@ -122,9 +122,34 @@ class Rig:
         keys = self.client("sts").assume_role(RoleArn=arn, RoleSessionName="test")["Credentials"]
         return Identity(arn, keys["AccessKeyId"], keys["SecretAccessKey"], keys["SessionToken"])
 
-    def restrict(self, identity: Identity, policies: list[Json] | None) -> None:
+    def create_role_for(self, name: str, trusted: Identity) -> str:
+        """Creates a role that only `trusted` may assume, from any account, and returns its ARN."""
+        trust = {"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"AWS": trusted.arn}}
+        policy = json.dumps({"Version": "2012-10-17", "Statement": [trust]})
+        role = self.client("iam").create_role(RoleName=name, AssumeRolePolicyDocument=policy)
+        return str(role["Role"]["Arn"])
+
+    def create_key(self, key_id: str | None = None) -> str:
+        """Returns the ARN of a new KMS key, which has this id if one is given."""
+        return str(self._control("create-key", account=ACCOUNT, region=self.region, key_id=key_id))
+
+    def reserve_bucket(self, bucket: str, principals: list[str]) -> None:
+        """Gives the bucket a policy that denies its objects to all but these users and roles."""
+        arn = f"arn:{self.deployer.arn.split(':')[1]}:s3:::{bucket}"
+        denial = {
+            "Effect": "Deny",
+            "Principal": "*",
+            "Action": ["s3:ListBucket", "s3:*Object"],
+            "Resource": [arn, f"{arn}/*"],
+            "Condition": {"ArnNotLike": {"aws:PrincipalArn": principals}},
+        }
+        policy = json.dumps({"Version": "2012-10-17", "Statement": [denial]})
+        self.client("s3").put_bucket_policy(Bucket=bucket, Policy=policy)
+
+    def restrict(self, identity: Identity | str, policies: list[Json] | None) -> None:
         """From now on it may do only what these policy documents allow; with None, everything."""
-        self._control("restrict", principal=identity.arn, policies=policies)
+        principal = identity if isinstance(identity, str) else identity.arn
+        self._control("restrict", principal=principal, policies=policies)
 
     def calls(self, service: str | None = None, action: str | None = None) -> list[Json]:
         """Oldest first, each with service, action, parameters, region, caller, writes, status."""
@@ -172,6 +197,10 @@ class Rig:
     def expire(self, identity: Identity, expired: bool) -> None:
         """While it has expired, each of its calls to AWS gets ExpiredToken."""
         self._control("expire", principal=identity.arn, expired=expired)
+
+    def limit_sessions(self, seconds: int) -> None:
+        """From now on the credentials of an assumed role expire that soon."""
+        self._control("limit-sessions", seconds=seconds)
 
     def publish_images(self) -> None:
         self._control("publish-images")

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -37,6 +38,12 @@ class Key:
     caller: Caller
     secret: str
     session_token: str | None = None
+    #: In UTC, with no zone.
+    expiration: datetime | None = None
+
+    @property
+    def has_expired(self) -> bool:
+        return bool(self.expiration and self.expiration.replace(tzinfo=UTC) < datetime.now(UTC))
 
 
 def session_arn(role_arn: str, session: str) -> str:
@@ -53,7 +60,7 @@ def find_key(access_key_id: str, region: str) -> Key | None:
         if session := place.backend("sts").get_assumed_role_from_access_key(access_key_id):
             role_id = session.user_id.split(":")[0]
             caller = Caller(account, session.role_arn, role_id, session.session_name)
-            return Key(caller, key.secret_access_key, session.session_token)
+            return Key(caller, key.secret_access_key, session.session_token, session.expiration)
         if user := place.iam.users.get(key.user_name):
             return Key(Caller(account, user.arn, user.id), key.secret_access_key)
     return None

@@ -1,10 +1,14 @@
 """One run of kops: its options, its output, and AWS as its caller sees it."""
 
+import http.client
+import json
 import os
 import re
 import threading
+from contextlib import closing
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +24,7 @@ from . import VERSION
 from .errors import KopsError, OutOfBoundsError
 
 KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
-
+RENEWAL_MARGIN = timedelta(minutes=5)
 
 ENDPOINTS = {"sqs": "AWS_ENDPOINT_URL_SQS", "events": "AWS_ENDPOINT_URL_EVENTBRIDGE"}
 
@@ -74,27 +78,53 @@ class Run:
         self.region = "us-east-1"
         self._process = int(request["process"])
         self._clients = clients
-        self._keys = [request["variables"].get(name) for name in KEYS]
+        self._served: Json = {}
 
     @property
     def name(self) -> str:
         return self.options["name"]
 
+    def _keys(self) -> list[str | None]:
+        """As in the SDK, keys in the environment come first, and served ones are renewed early."""
+        url = self._variables.get("AWS_CONTAINER_CREDENTIALS_FULL_URI")
+        if KEYS[0] in self._variables or not url:
+            return [self._variables.get(name) for name in KEYS]
+        local = re.fullmatch(r"http://(127\.0\.0\.1:\d+)(/.*)", url)
+        if not local:
+            raise OutOfBoundsError(f"the credentials at {url} are not on this machine")
+        end = self._served and datetime.fromisoformat(self._served["Expiration"])
+        if not end or end < datetime.now(UTC) + RENEWAL_MARGIN:
+            token = self._variables.get("AWS_CONTAINER_AUTHORIZATION_TOKEN", "")
+            with closing(http.client.HTTPConnection(local[1])) as connection:
+                connection.request("GET", local[2], headers={"Authorization": token})
+                response = connection.getresponse()
+                served = json.load(response)
+            if response.status != 200:
+                raise KopsError(f"failed to refresh cached credentials, {served['message']}")
+            self._served = served
+        return [self._served[name] for name in ("AccessKeyId", "SecretAccessKey", "Token")]
+
+    @cached_property
+    def _account(self) -> str | None:
+        access_key = self._keys()[0] or ""
+        with self.cloud.lock:
+            key = iam.find_key(access_key, self.region)
+        return key.caller.account if key else None
+
     @property
     def place(self) -> Place:
-        with self.cloud.lock:
-            key = iam.find_key(self._keys[0] or "", self.region)
-        if key is None:
+        if self._account is None:
             raise KopsError("the security token included in the request is invalid")
-        return Place(key.caller.account, self.region)
+        return Place(self._account, self.region)
 
     def aws(self, service: str) -> Any:
-        if not all(self._keys[:2]):
+        keys = self._keys()
+        if not all(keys[:2]):
             raise KopsError("failed to refresh cached credentials, no credentials were found")
         url = self._variables.get(ENDPOINTS.get(service, ""), self.cloud.url)
         if url != self.cloud.url and not re.fullmatch(r"http://127\.0\.0\.1:\d+", url):
             raise OutOfBoundsError(f"the endpoint {url} is not on this machine")
-        return self._clients.get(service, self.region, self._keys, url)
+        return self._clients.get(service, self.place.region, keys, url)
 
     def resolves_digests(self) -> bool:
         """It does by default, and the last mention of a feature flag wins."""

@@ -89,9 +89,7 @@ pub fn after_failure(
     let Some(failure) = Failure::of(errors, cluster, started) else { return };
     terminal.report(errors.clone());
     terminal.phase("Diagnosing");
-    let identity = |cluster: &Cluster| {
-        Ok(Identity { region: cluster.region().map(str::to_owned), ..Identity::default() })
-    };
+    let identity = |cluster: &Cluster| Ok(cluster.on_aws().map(Identity::of).unwrap_or_default());
     match from_spec(project, identity, engine, Some(&failure), terminal) {
         Ok(report) => show(&report.diagnosis, terminal),
         Err(errors) => {

@@ -2,19 +2,19 @@
 
 use std::path::PathBuf;
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use serde_json::json;
 use terrakeel_core::cluster::Cluster;
 use terrakeel_core::diagnostic::{Code, Diagnostic, Diagnostics, Result};
 use terrakeel_core::platform::aws;
 use terrakeel_core::render;
 use terrakeel_core::requirements::Grant;
-use terrakeel_core::requirements::deployer::{Binding, Place, Stack, Task};
+use terrakeel_core::requirements::deployer::{Binding, Holder, Place, Stack, Task};
 use terrakeel_core::spec::Platform;
 use terrakeel_run::Console;
 use terrakeel_run::output::OutputDirectory;
 
-use crate::arguments::{Project, load_without_warnings, reject_flag_if};
+use crate::arguments::{Project, load_without_warnings, reject_flag_if, reject_flag_outside_aws};
 use crate::terminal::{Format, Table, Terminal, count};
 
 const ON_HOSTS: &str = "No cloud API is called, so there is no policy. `plan`, `up` and `down` each need SSH to every \
@@ -30,11 +30,31 @@ pub struct Args {
     /// Also cover the change from this earlier spec, such as a pool that was removed; repeat it for each
     #[arg(long, value_name = "SPEC")]
     previous: Vec<PathBuf>,
+    /// Whose policies to print: those of `aws.assumeRole`, of `state.role`, or of whoever assumes them [default: deployer]
+    #[arg(long = "for", value_name = "IDENTITY")]
+    identity: Option<Identity>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Identity {
+    Deployer,
+    State,
+    Credentials,
+}
+
+impl Identity {
+    fn holder(self, cluster: &Cluster) -> Holder {
+        match self {
+            Self::Deployer => cluster.on_aws()?.assume_role.clone(),
+            Self::State => cluster.bucket()?.role.clone(),
+            Self::Credentials => None,
+        }
+    }
 }
 
 #[derive(Default)]
 struct Requirements {
-    grants: Vec<Grant>,
+    grants: IndexMap<Holder, Vec<Grant>>,
     bindings: Vec<Binding>,
     warnings: Diagnostics,
 }
@@ -43,6 +63,8 @@ pub fn run(args: &Args, terminal: &mut Terminal) -> Result<()> {
     let (cluster, output) = args.project.open_without_warnings()?;
     let platform = cluster.platform();
     reject_flag_if(platform, "--previous", platform == Platform::Hosts && !args.previous.is_empty())?;
+    reject_flag_outside_aws(&cluster, "--for", args.identity.is_some())?;
+    let holder = args.identity.unwrap_or(Identity::Deployer).holder(&cluster);
     let mut clusters = vec![cluster];
     for path in &args.previous {
         let earlier = load_without_warnings(path)?;
@@ -62,7 +84,7 @@ pub fn run(args: &Args, terminal: &mut Terminal) -> Result<()> {
     }
     terminal.report(requirements.warnings);
     match platform {
-        Platform::Eks | Platform::Kops => policies(&requirements.grants, task, terminal),
+        Platform::Eks | Platform::Kops => policies(&requirements.grants, &holder, task, terminal),
         Platform::Gce => roles(&requirements.bindings, terminal),
         Platform::Hosts => terminal.result(ON_HOSTS, json!({ "note": ON_HOSTS })),
     }
@@ -88,7 +110,9 @@ impl Requirements {
         }
         let stack = Stack::read(&render::render(&cluster, &pins, &cluster.roots(&pins)));
         let deployer = cluster.deployer(&stack, task);
-        self.grants.extend(deployer.grants);
+        for (holder, grant) in deployer.grants {
+            self.grants.entry(holder).or_default().push(grant);
+        }
         for binding in deployer.bindings {
             if !self.bindings.contains(&binding) {
                 self.bindings.push(binding);
@@ -99,7 +123,8 @@ impl Requirements {
 }
 
 /// Standard output holds only the documents, so that it can go through `jq`.
-fn policies(grants: &[Grant], task: Task, terminal: &mut Terminal) {
+fn policies(all: &IndexMap<Holder, Vec<Grant>>, holder: &Holder, task: Task, terminal: &mut Terminal) {
+    let grants = all.get(holder).map_or(&[][..], Vec::as_slice);
     let documents = aws::deployer::documents(grants);
     let statements = aws::deployer::table(grants);
     let text = if terminal.format == Format::Markdown {
@@ -113,7 +138,10 @@ fn policies(grants: &[Grant], task: Task, terminal: &mut Terminal) {
     } else {
         documents.iter().map(|document| format!("{document:#}")).collect::<Vec<_>>().join("\n\n")
     };
-    terminal.result(&text, json!({ "policies": documents, "statements": statements }));
+    let identity = |(role, grants): (&Holder, &Vec<Grant>)| json!({ "role": role, "policies": aws::deployer::documents(grants) });
+    let identities: Vec<_> = all.iter().map(identity).collect();
+    terminal
+        .result(&text, json!({ "policies": documents, "statements": statements, "identities": identities }));
     if documents.len() > aws::deployer::MAX_POLICIES {
         let (number, max) = (documents.len(), aws::deployer::MAX_POLICIES);
         let message = format!("the deployer needs {number} policies, but a role can have only {max}");
@@ -123,13 +151,22 @@ fn policies(grants: &[Grant], task: Task, terminal: &mut Terminal) {
     if terminal.format != Format::Text {
         return;
     }
+    let documents = count(documents.len(), "document");
+    if all.len() > 1 {
+        let holder = holder.as_deref().unwrap_or("the user or role that runs terrakeel");
+        terminal.note(&format!(
+            "Attach {documents} to {holder}. `--for deployer`, `--for state` and `--for credentials` each print \
+             the policies of one identity, and each role must trust the credentials."
+        ));
+        return;
+    }
     let caveat = match task {
         Task::Plan => "Its holder can read the state, and any secret in it",
         Task::Apply => {
             "Unless `aws.permissionsBoundary` is set, its holder can create a role with any permission"
         }
     };
-    terminal.note(&format!("Attach {} as managed policies. {caveat}.", count(documents.len(), "document")));
+    terminal.note(&format!("Attach {documents} as managed policies. {caveat}."));
 }
 
 fn roles(bindings: &[Binding], terminal: &mut Terminal) {

@@ -137,7 +137,7 @@ fn on_aws(cluster: &Base, role: &requirements::Role) -> Role {
     };
 
     Role {
-        name: role.name(&cluster.name, &cluster.region),
+        name: cluster.role_name(role),
         address: format!("aws_iam_role.{}", role.resource_name),
         used_by,
         statements: attached.chain(role.grants.iter().map(inline)).collect(),

@@ -10,6 +10,7 @@ mod aws_defaults;
 mod backup;
 mod chart_values;
 mod commands;
+mod company;
 mod compat;
 mod confinement;
 mod cost;

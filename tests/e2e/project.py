@@ -148,11 +148,14 @@ class Project(ChangingSpec):
 
     def policies(self, *options):
         """The deployer's IAM policies. An invalid spec has none."""
+        return self._explanation(*options).get("policies", [])
+
+    def _explanation(self, *options):
         command = self.command("explain", "deployer", "--format", "json", *options)
         result = subprocess.run(
             command, cwd=self.directory, env=self.environment(), capture_output=True
         )
-        return json.loads(result.stdout).get("policies", [])
+        return json.loads(result.stdout)
 
     @contextmanager
     def _restricted(self, command, identity=None, status=0):
@@ -161,12 +164,16 @@ class Project(ChangingSpec):
             return
         identity, applied = identity or self.rig.deployer, self.directory / "applied.yaml"
         previous = ["--previous", applied.name] if applied.exists() else []
-        self.rig.restrict(identity, self.policies(*POLICY_OPTIONS[command], *previous))
+        holders = self._explanation(*POLICY_OPTIONS[command], *previous).get("identities", [])
+        policies = {identity: [], **{it["role"] or identity: it["policies"] for it in holders}}
+        for holder, documents in policies.items():
+            self.rig.restrict(holder, documents)
         known = len(self.rig.events("access-denied"))
         try:
             yield
         finally:
-            self.rig.restrict(identity, None)
+            for holder in policies:
+                self.rig.restrict(holder, None)
             # This includes denials that the provider ignores.
             assert self.rig.events("access-denied")[known:] == []
         if (command, status) == ("up", 0):

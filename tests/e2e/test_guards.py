@@ -160,7 +160,7 @@ def test_a_move_follows_the_users_own_key_and_refuses_to_move_nothing(project, r
     rendered = providers.read_text()
     providers.write_text(rendered.replace("shop/infra.tfstate", "own/infra.tfstate"))
     project.change({"state": {"bucket": "acme-state-new"}})
-    assert "nothing was moved" in project.refusal("up", "--yes")["message"]
+    assert "was not moved" in project.refusal("up", "--yes")["message"]
 
     s3 = rig.client("s3")
     state = stored_state(rig)

@@ -47,7 +47,7 @@ def prepare(rig, os):
 
 
 def _create_identities(rig):
-    for name in ("developers", "support"):
+    for name in ("developers", "support", "terraform", "tfstate"):
         rig.create_role(name)
     for name, (service, policies) in ROLES.items():
         existing.create_service_role(rig, name, service, policies)

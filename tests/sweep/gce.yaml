@@ -35,6 +35,12 @@ cases:
   - fields: [state.bucket]
     values: [{state: {bucket: sweep-state}}]
     impact: [none, none]
+  - fields: [state.prefix, state.kmsKey]
+    given: {state: {bucket: sweep-state}}
+    values:
+      - {state: {prefix: prod}}
+      - {state: {prefix: prod, kmsKey: projects/keys/locations/europe-west4/keyRings/state/cryptoKeys/state}}
+    impact: [none, none, none]
   - fields: [state.create, state.region]
     values: [{state: {bucket: sweep-new-state, create: true, region: europe-west4}}]
     impact: [none, none]

@@ -32,6 +32,13 @@ cases:
   - fields: [aws.account]
     values: [{aws: {account: "123456789012"}}, {aws: {account: "210987654321"}}]
     impact: [none, refused, none]
+  - fields: [aws.assumeRole]
+    given: {access: [*deployer, {principal: "arn:aws:iam::123456789012:role/terraform", role: admin}]}
+    values: [{aws: {assumeRole: "arn:aws:iam::123456789012:role/terraform"}}]
+    impact: [none, none]
+  - fields: [aws.iamPath, aws.namePrefix]
+    values: [{aws: {iamPath: /platform/}}, {aws: {namePrefix: acme-}}]
+    impact: [refused, refused, none]
   - fields: [aws.permissionsBoundary]
     values:
       - {aws: {permissionsBoundary: "arn:aws:iam::123456789012:policy/boundary"}}
@@ -39,6 +46,14 @@ cases:
     impact: [outage, outage, none]
   - fields: [state.bucket, state.region, state.lockTable]
     values: [{state: {bucket: sweep-state}}, {state: {bucket: sweep-state-2, region: eu-west-2, lockTable: sweep-locks}}]
+    impact: [none, none, none]
+  - fields: [state.prefix, state.role, state.kmsKey]
+    given: {state: {bucket: sweep-state}}
+    values:
+      - {state: {prefix: prod, role: "arn:aws:iam::123456789012:role/tfstate"}}
+      - state:
+          prefix: prod
+          kmsKey: arn:aws:kms:eu-west-1:123456789012:key/1234abcd-12ab-44cd-96ef-1234567890ab
     impact: [none, none, none]
   - fields: [state.create]
     values: [{state: {bucket: sweep-new-state, create: true}}]

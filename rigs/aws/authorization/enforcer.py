@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ..errors import AwsError, Json
 from ..iam import Caller
-from . import ec2, eks, policy, s3, services
+from . import buckets, ec2, eks, policy, s3, services
 from .policy import Check
 from .request import Request
 
@@ -33,6 +33,10 @@ CODES = {"ec2": "UnauthorizedOperation"} | dict.fromkeys(
 
 def authorize(request: Request, caller: Caller) -> list[str]:
     """Returns the actions that the call took, if its caller is restricted."""
+    of_keys = []
+    if request.service == "s3":
+        buckets.enforce_policy(request, caller)
+        of_keys = buckets.key_checks(request)
     statements: list[Json] | None = request.cloud.restrictions.get(caller.principal_arn)
     if statements is None or request.name == "sts:GetCallerIdentity":
         return []
@@ -40,6 +44,7 @@ def authorize(request: Request, caller: Caller) -> list[str]:
         request = replace(request, service="tag")
     is_plain = services.takes_no_resource(request)
     checks = [Check(request.name)] if is_plain else CHECKS[request.service](request)
+    checks += of_keys
     everywhere = {
         "aws:RequestedRegion": request.place.region,
         "aws:PrincipalAccount": caller.account,

@@ -82,6 +82,7 @@ def arn_like(arn: str, pattern: str) -> bool:
 COMPARISONS: dict[str, Callable[[str, str], bool]] = {
     "StringEquals": str.__eq__,
     "StringLike": like,
+    "ArnEquals": arn_like,
     "ArnLike": arn_like,
 }
 
@@ -89,6 +90,8 @@ COMPARISONS: dict[str, Callable[[str, str], bool]] = {
 def _holds(operator: str, actual: str | list[str] | None, wanted: list[str]) -> bool:
     if operator == "Null":
         return json.dumps(actual is None) in wanted
+    if "Not" in operator:
+        return not _holds(operator.replace("Not", ""), actual, wanted)
     quantifier, _, name = operator.rpartition(":")
     compare = COMPARISONS[name.removesuffix("IfExists")]
     if actual is None:

@@ -1,7 +1,7 @@
 """A call, and what several services' checks have in common."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..cloud import Cloud
 from ..errors import Json
@@ -19,6 +19,8 @@ class Request:
     action: str
     parameters: Json
     body: bytes
+    #: With lower-case names.
+    headers: dict[str, str] = field(default_factory=dict)
 
     @property
     def name(self) -> str:

@@ -1,9 +1,11 @@
-"""Bucket tags and the removal of versioned buckets."""
+"""Bucket tags, bucket policies and the removal of versioned buckets."""
 
+import os
 from typing import Any
 from xml.etree import ElementTree
 
-from moto.s3.models import FakeDeleteMarker
+from moto.iam.access_control import PermissionResult
+from moto.s3.models import FakeBucket, FakeDeleteMarker
 from moto.s3.responses import S3Response
 
 from .patching import Function, around
@@ -12,6 +14,9 @@ from .patching import Function, around
 def install() -> None:
     # Emptying a versioned bucket calls this on delete markers too.
     FakeDeleteMarker.dispose = lambda *_, **__: None
+    # moto ignores principals and conditions. `authorization/buckets.py` evaluates the policy.
+    os.environ["MOTO_S3_ALLOW_CROSSACCOUNT_ACCESS"] = "true"
+    FakeBucket.get_permission = lambda *_: PermissionResult.NEUTRAL
 
     @around(S3Response, "_bucket_response_put")
     def keep_creation_tags(original: Function, handler: Any, *args: Any, **kwargs: Any) -> Any:

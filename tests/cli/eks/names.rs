@@ -82,10 +82,10 @@ serviceAccounts: [{account} {{name: web, namespace: default, policies: ['arn:aws
         "{name: api, namespace: default, policies: ['arn:aws:iam::aws:policy/A']},",
     ]));
     let changed = before.blocks.iter().filter(|block| after.block(&block.address).text != block.text);
-    // These two list all pools, and all roles of pods.
+    // These list all pools, or all roles.
     assert_eq!(
         changed.map(|block| &block.address).collect::<Vec<_>>(),
-        ["infra/aws_eks_addon.coredns", "infra/output.pod_role_arns"]
+        ["infra/aws_eks_addon.coredns", "infra/output.pod_role_arns", "infra/output.role_arns"]
     );
 }
 

@@ -14,7 +14,7 @@ fn every_output() -> impl Iterator<Item = Rendered> {
 #[test]
 fn from_scratch_is_about_500_lines_of_terraform() {
     let lines = Rendered::of_file(&repository("examples/eks-from-scratch.yaml")).terraform().lines().count();
-    assert!(lines < 520, "{lines} lines");
+    assert!(lines < 540, "{lines} lines");
 }
 
 #[test]

@@ -144,7 +144,10 @@ fn a_new_pool_touches_only_its_own_files_and_the_lists() {
     let files = after.files.clone();
     let own =
         after.then(&spec("pools: {a: {}, b: {policies: [\"arn:aws:iam::aws:policy/ReadOnlyAccess\"]}}"));
-    assert_eq!(own.changed_since(&files), ["infra/kops.tf", "infra/pool-b.tf", "kops/pool-b.yaml"]);
+    assert_eq!(
+        own.changed_since(&files),
+        ["infra/kops.tf", "infra/outputs.tf", "infra/pool-b.tf", "kops/pool-b.yaml"]
+    );
 }
 
 #[test]

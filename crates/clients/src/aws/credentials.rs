@@ -14,6 +14,7 @@ use aws_credential_types::provider::error::CredentialsError;
 use aws_credential_types::provider::{ProvideCredentials, SharedCredentialsProvider};
 use aws_sdk_sts::error::ErrorMetadata;
 use terrakeel_core::diagnostic::{Code, Diagnostic, Result};
+use terrakeel_core::platform::aws::Base;
 use tokio::runtime::Runtime;
 
 use crate::root_cause;
@@ -27,6 +28,13 @@ pub struct Identity {
     pub profile: Option<String>,
     /// The ARN of a role to assume.
     pub role: Option<String>,
+}
+
+impl Identity {
+    /// The one that the spec asks for.
+    pub fn of(cluster: &Base) -> Self {
+        Self { region: Some(cluster.region.clone()), profile: None, role: cluster.assume_role.clone() }
+    }
 }
 
 pub struct CredentialSource {

@@ -15,6 +15,7 @@ use terrakeel_core::diagnostic::{Code, Diagnostic, Diagnostics, Result};
 use terrakeel_core::platform::kops::render::{CONTROL_PLANE_ONLY, LIFECYCLE_OVERRIDES};
 
 use super::{Change, CloudResource, Manifests, Service, hidden, report};
+use crate::aws::{AwsClient, Delegation, Identity};
 use crate::kubeconfig::Kubeconfig;
 use crate::process::{self, Ending, Program, Stream};
 use crate::{Log, Tool, WriteAccess};
@@ -31,6 +32,8 @@ pub struct Location {
     pub name: String,
     pub region: String,
     pub store: String,
+    /// The role to act in. kops's own `KOPS_AWS_ROLE_ARN` does not apply to its state store.
+    pub role: Option<String>,
 }
 
 #[derive(Clone)]
@@ -44,6 +47,7 @@ pub struct KopsCli {
     image_digests: bool,
     /// The variables that give hidden services another endpoint.
     endpoints: Vec<(&'static str, String)>,
+    credentials: Option<Delegation>,
 }
 
 /// What `update` would do.
@@ -242,7 +246,14 @@ impl Kops for KopsCli {
 impl KopsCli {
     pub fn new(program: Program, cluster: Location, log: Log) -> Result<Self> {
         let scratch = private_directory()?;
-        Ok(Self { program, cluster, log, scratch, image_digests: false, endpoints: Vec::new() })
+        let identity =
+            Identity { region: Some(cluster.region.clone()), profile: None, role: cluster.role.clone() };
+        let credentials = if identity.role.is_some() {
+            Some(Delegation::of(AwsClient::connect(&identity)?)?)
+        } else {
+            None
+        };
+        Ok(Self { program, cluster, log, scratch, image_digests: false, endpoints: Vec::new(), credentials })
     }
 
     /// The same cluster, for a kops that finds nothing in `services`.
@@ -321,6 +332,9 @@ impl KopsCli {
         let mut features = std::env::var_os(FEATURE_FLAGS).unwrap_or_default();
         features.push(if self.image_digests { ",+ImageDigest" } else { ",-ImageDigest" });
         command.env(FEATURE_FLAGS, features).envs(self.endpoints.clone());
+        if let Some(credentials) = &self.credentials {
+            credentials.apply_to(&mut command);
+        }
         let (mut stdout, mut stderr) = (String::new(), String::new());
         let ending = process::run(&mut command, Stdio::null(), |stream, line| {
             let _ = writeln!(log, "{line}");
@@ -401,7 +415,8 @@ mod tests {
         let log = Log { path: directory.path().join("run.log"), echo: Some(echo) };
         // It prints its arguments.
         let program = Program { name: "kops".to_owned(), version: String::new(), path: "/bin/echo".into() };
-        let cluster = Location { name: "a".to_owned(), region: String::new(), store: "b".to_owned() };
+        let cluster =
+            Location { name: "a".to_owned(), region: String::new(), store: "b".to_owned(), role: None };
         let kops = KopsCli::new(program, cluster, log).unwrap();
         kops.run_checked("update cluster", &[], &mut |_| ()).unwrap();
         kops.run_checked("get cluster", &["-o", "json"], &mut |_| ()).unwrap();

@@ -77,8 +77,9 @@ pub trait Terraform {
     fn init(&self, settings: &[(&str, &str)]) -> Result<Init>;
     /// The next command then needs an `init`.
     fn forget_backend(&self) -> io::Result<()>;
-    /// The bucket of the backend that is in effect, whatever hand edits and override files have made of it.
-    fn bucket(&self) -> Result<Option<String>>;
+    /// The `type` and the `config` of the backend that is in effect, whatever hand edits and override files have made
+    /// of it. Null without a backend block. It may hold secrets.
+    fn backend(&self) -> Result<Value>;
     fn state(&self) -> Result<State>;
     /// Terraform refuses to overwrite a state of another lineage, or a newer one.
     fn push_state(&self, access: &WriteAccess, file: &Path) -> Result<()>;
@@ -142,17 +143,17 @@ impl Terraform for TerraformCli {
         }
     }
 
-    fn bucket(&self) -> Result<Option<String>> {
+    fn backend(&self) -> Result<Value> {
         let record = self.backend_record();
         if !record.exists() {
-            return Ok(None);
+            return Ok(Value::Null);
         }
         let backend: Value = serde_json::from_str(&fs_err::read_to_string(&record)?).map_err(|_| {
             let help =
                 format!("delete {}, and run the command again", self.dir.join(DATA_DIRECTORY).display());
             Diagnostic::error(Code::EngineFailed, format!("{} is not JSON", record.display()), help)
         })?;
-        Ok(backend["backend"]["config"]["bucket"].as_str().map(str::to_owned))
+        Ok(backend["backend"].clone())
     }
 
     fn state(&self) -> Result<State> {

@@ -56,6 +56,13 @@ impl State {
     pub fn text(&self) -> &str {
         &self.text
     }
+
+    /// The text with the next serial number. Terraform skips writing a state that has not changed.
+    pub fn next_text(&self) -> String {
+        let Some((before, after)) = self.text.split_once("\"serial\"") else { return self.text.clone() };
+        let rest = after.trim_start_matches(|c: char| c == ':' || c.is_whitespace() || c.is_ascii_digit());
+        format!("{before}\"serial\": {}{rest}", self.serial + 1)
+    }
 }
 
 /// The JSON may hold secrets, and serde quotes the value that it refuses, so only the place is reported.
@@ -122,6 +129,13 @@ mod tests {
         let state = State::parse(&stored.to_string()).unwrap();
         let addresses: Vec<_> = state.resources().map(|resource| &resource.address).collect();
         assert_eq!(addresses, [r#"a.each["x"]"#, "module.m.a.b[0]"]);
+    }
+
+    #[test]
+    fn the_next_text_differs_only_in_its_serial() {
+        let text = r#"{"serial":9,"lineage":"l","resources":[],"outputs":{"serial":{"value":1e400}}}"#;
+        let state = State { serial: 9, text: text.to_owned(), ..State::default() };
+        assert_eq!(state.next_text(), text.replace(":9", ": 10"));
     }
 
     #[test]

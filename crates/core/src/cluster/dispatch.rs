@@ -49,7 +49,15 @@ impl Cluster {
         &self.common().state
     }
 
-    /// `None` if the state is local.
+    pub fn state_mut(&mut self) -> &mut State {
+        match self {
+            Self::Eks(cluster) => &mut cluster.base.common.state,
+            Self::Kops(cluster) => &mut cluster.base.common.state,
+            Self::Kubeadm(cluster) => &mut cluster.common.state,
+        }
+    }
+
+    /// `None` if the state is local, or in a backend of the user's own.
     pub fn bucket(&self) -> Option<&Bucket> {
         self.state().bucket.as_ref()
     }

@@ -26,11 +26,6 @@ pub fn security_group(cluster: &str, resource_name: &str) -> String {
     if name.to_lowercase().starts_with("sg-") { format!("cluster-{name}") } else { name }
 }
 
-/// IAM is global, so its names include the region: two regions may have clusters of the same name.
-pub fn iam(cluster: &str, resource_name: &str, region: &str) -> String {
-    shorten(&format!("{cluster}-{}-{region}", resource_name.replace('_', "-")), 64)
-}
-
 /// Truncates a name to `limit`. The hash distinguishes names that differ only in the truncated part.
 pub fn shorten(name: &str, limit: usize) -> String {
     if name.len() <= limit {

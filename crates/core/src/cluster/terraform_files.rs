@@ -45,15 +45,23 @@ pub fn resolve(spec: &Spec, check: &mut Check) -> Vec<TerraformFile> {
     files
 }
 
-fn verify_syntax(source: &Arc<Source>, check: &mut Check) {
-    let at = |offset: usize| Span::new(source, offset..offset);
+/// The offset of the first bracket that is nested too deep to be parsed.
+pub(super) fn too_deep(text: &str) -> Option<usize> {
     let mut depth: usize = 0;
-    for (offset, bracket) in source.text.match_indices(['(', '[', '{', ')', ']', '}']) {
+    for (offset, bracket) in text.match_indices(['(', '[', '{', ')', ']', '}']) {
         depth = if "([{".contains(bracket) { depth + 1 } else { depth.saturating_sub(1) };
         if depth > MAX_DEPTH {
-            let message = format!("brackets are nested more than {MAX_DEPTH} deep");
-            return check.error(Code::LimitExceeded, &at(offset), message, "flatten them");
+            return Some(offset);
         }
+    }
+    None
+}
+
+fn verify_syntax(source: &Arc<Source>, check: &mut Check) {
+    let at = |offset: usize| Span::new(source, offset..offset);
+    if let Some(offset) = too_deep(&source.text) {
+        let message = format!("brackets are nested more than {MAX_DEPTH} deep");
+        return check.error(Code::LimitExceeded, &at(offset), message, "flatten them");
     }
     if let Err(error) = hcl_edit::parser::parse_body(&source.text) {
         let message = format!("this is not valid HCL: {}", error.message());

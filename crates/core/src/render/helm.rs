@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value as Json;
 
 use super::{Files, Module, Root, output, rbac, secret_values, terraform};
-use crate::cluster::{Common, HelmRelease, Storage};
+use crate::cluster::{Common, HelmRelease};
 use crate::hcl::{Block, Expr, Object, call, code, list};
 use crate::platform::PlatformCluster;
 use crate::spec::{Platform, Settings, expression_of};
@@ -76,25 +76,11 @@ pub(super) fn render_expressions(files: &mut Files, cluster: &dyn PlatformCluste
         .note("An expression may refer to a sensitive value.")
         .set("sensitive", true);
     Module { root: Root::Infra, files }.terraform(FILE, [exported]);
-    // On EKS, the providers of `kubernetes/` already read that state.
-    let state = (cluster.common().platform != Platform::Eks).then(|| infra_state(cluster.common()));
-    let local =
-        Block::new("locals").set(NAME, code(format!("data.terraform_remote_state.infra.outputs.{NAME}")));
-    Module { root: Root::Kubernetes, files }.terraform(FILE, state.into_iter().chain([local]));
-}
-
-/// How `kubernetes/` reads the outputs of `infra/`.
-pub(crate) fn infra_state(Common { name: cluster, state, .. }: &Common) -> Block {
-    let (backend, location) = match &state.bucket {
-        Some(bucket) if bucket.storage == Storage::Gcs => (
-            "gcs",
-            Object::new().set("bucket", &bucket.name).set("prefix", format!("{cluster}/{}", Root::Infra)),
-        ),
-        Some(bucket) => {
-            let key = terraform::state_key(cluster, Root::Infra);
-            ("s3", Object::new().set("bucket", &bucket.name).set("key", key).set("region", &bucket.region))
-        }
-        None => ("local", Object::new().set("path", code("\"${path.module}/../infra/terraform.tfstate\""))),
+    // On EKS, `kubernetes/` has the outputs of `infra/` already.
+    let (state, outputs) = match cluster.common().platform {
+        Platform::Eks => (None, "local.infra"),
+        _ => (Some(terraform::infra_state(cluster.common())), "data.terraform_remote_state.infra.outputs"),
     };
-    Block::data("terraform_remote_state", "infra").set("backend", backend).set("config", location)
+    let local = Block::new("locals").set(NAME, code(format!("{outputs}.{NAME}")));
+    Module { root: Root::Kubernetes, files }.terraform(FILE, state.into_iter().chain([local]));
 }

@@ -1,7 +1,7 @@
 //! The parts of Terraform that every root module uses: providers, the backend, outputs and conditions.
 
 use super::Root;
-use crate::cluster::{Bucket, Storage};
+use crate::cluster::{Bucket, Common, Storage};
 use crate::hcl::{self, Block, Expr, Object};
 
 /// The first version of Terraform and of OpenTofu with S3's native state locking.
@@ -30,26 +30,67 @@ pub fn backend_override(bucket: Option<&Bucket>, cluster: &str, root: Root) -> S
     hcl::file([Block::new("terraform").nest(backend)])
 }
 
-pub(super) fn state_key(cluster: &str, root: Root) -> String {
-    format!("{cluster}/{root}.tfstate")
+/// The setting that says where in the bucket a root module's state is, and its value.
+pub fn state_location(bucket: &Bucket, cluster: &str, root: Root) -> (&'static str, String) {
+    let directory = bucket.directory(cluster);
+    match bucket.storage {
+        Storage::S3 => ("key", format!("{directory}/{root}.tfstate")),
+        Storage::Gcs => ("prefix", format!("{directory}/{root}")),
+    }
+}
+
+/// The setting that names the key which encrypts the state.
+pub fn key_setting(bucket: &Bucket) -> &'static str {
+    if bucket.storage == Storage::S3 { "kms_key_id" } else { "kms_encryption_key" }
+}
+
+/// The value of the S3 backend's `assume_role`.
+pub fn state_role(bucket: &Bucket) -> Option<Expr> {
+    Some(Object::new().set("role_arn", bucket.role.as_ref()?).into())
+}
+
+fn backend_type(bucket: &Bucket) -> &'static str {
+    if bucket.storage == Storage::S3 { "s3" } else { "gcs" }
 }
 
 fn backend(bucket: &Bucket, cluster: &str, root: Root) -> Block {
-    if bucket.storage == Storage::Gcs {
-        return Block::named("backend", "gcs")
-            .set("bucket", &bucket.name)
-            .set("prefix", format!("{cluster}/{root}"));
+    let (setting, location) = state_location(bucket, cluster, root);
+    let mut backend =
+        Block::named("backend", backend_type(bucket)).set("bucket", &bucket.name).set(setting, location);
+    if bucket.storage == Storage::S3 {
+        backend = backend.set("region", &bucket.region).set("encrypt", true);
+        // `state/` cannot lock with a table that it has yet to create.
+        backend = match &bucket.lock_table {
+            Some(table) if root != Root::State => backend.set("dynamodb_table", table),
+            _ => backend.set("use_lockfile", true),
+        };
     }
-    let backend = Block::named("backend", "s3")
-        .set("bucket", &bucket.name)
-        .set("key", state_key(cluster, root))
-        .set("region", &bucket.region)
-        .set("encrypt", true);
-    // `state/` cannot lock with a table that it has yet to create.
-    match &bucket.lock_table {
-        Some(table) if root != Root::State => backend.set("dynamodb_table", table),
-        _ => backend.set("use_lockfile", true),
-    }
+    backend.set_some(key_setting(bucket), bucket.kms_key.as_ref()).set_some("assume_role", state_role(bucket))
+}
+
+/// How `kubernetes/` reads the outputs of `infra/`.
+pub(crate) fn infra_state(Common { name: cluster, state, .. }: &Common) -> Block {
+    let beside = |path: &str| {
+        let escaped = Expr::from(path).to_string();
+        Object::new().set("path", hcl::code(format!("\"${{path.module}}/../infra/{}", &escaped[1..])))
+    };
+    let (backend, config) = match (&state.bucket, &state.own_backend) {
+        (Some(bucket), _) => {
+            let (setting, location) = state_location(bucket, cluster, Root::Infra);
+            let config = Object::new()
+                .set("bucket", &bucket.name)
+                .set(setting, location)
+                .set_some("region", (bucket.storage == Storage::S3).then_some(&bucket.region))
+                .set_some("assume_role", state_role(bucket));
+            (backend_type(bucket), config)
+        }
+        (None, Some(own)) if own.kind != "local" => (own.kind.as_str(), own.settings.iter().collect()),
+        (None, own) => match own.as_ref().and_then(|own| own.settings.get("path")?.as_str()) {
+            Some(path) if path.starts_with('/') => ("local", Object::new().set("path", path)),
+            path => ("local", beside(path.unwrap_or("terraform.tfstate"))),
+        },
+    };
+    Block::data("terraform_remote_state", "infra").set("backend", backend).set("config", config)
 }
 
 pub(crate) fn output(name: &str, description: &str, value: impl Into<Expr>) -> Block {

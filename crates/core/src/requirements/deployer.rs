@@ -30,10 +30,13 @@ pub enum Task {
     Apply,
 }
 
+/// The ARN of the role that needs a grant. `None` is the identity whose credentials terrakeel starts with.
+pub type Holder = Option<String>;
+
 /// A cluster has either grants, on AWS, or bindings, on Google Cloud.
 #[derive(Default)]
 pub struct Deployer {
-    pub grants: Vec<Grant>,
+    pub grants: Vec<(Holder, Grant)>,
     pub bindings: Vec<Binding>,
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value as Json, json};
 
-use crate::cluster::{Tags, names};
+use crate::cluster::Tags;
 use crate::spec::{Identity, Permission, Reference, Verdict};
 
 pub struct Role<'a> {
@@ -30,14 +30,6 @@ impl<'a> Role<'a> {
         }
         self.grants.extend_from_slice(statements);
         self
-    }
-
-    /// Its name in IAM.
-    pub fn name(&self, cluster: &str, region: &str) -> String {
-        match self.trust {
-            Trust::Pods(PodRole { name: Some(name), .. }) => name.clone(),
-            _ => names::iam(cluster, self.resource_name, region),
-        }
     }
 }
 

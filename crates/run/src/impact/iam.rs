@@ -3,7 +3,7 @@
 use serde_json::Value;
 use terrakeel_clients::terraform::{Action, Change, Plan};
 use terrakeel_core::diagnostic::Result;
-use terrakeel_core::platform::aws::CLUSTER_TAG;
+use terrakeel_core::platform::aws::{CLUSTER_TAG, MAX_NAME_PREFIX};
 
 use super::Effect;
 use crate::resources::{RoleBinding, typed};
@@ -50,7 +50,17 @@ fn has_generated_name(change: &Change) -> bool {
         return false;
     };
     let start = format!("{cluster}-{}-", change.name.replace('_', "-"));
-    name.starts_with(start.get(..UNSHORTENED).unwrap_or(&start))
+    // The plan does not say how long `aws.namePrefix` is.
+    (0..=MAX_NAME_PREFIX).any(|prefix| {
+        let start = start.get(..UNSHORTENED - prefix).unwrap_or(&start);
+        name.get(prefix..).is_some_and(|rest| rest.starts_with(start))
+    })
+}
+
+/// Whether it is a generated role or instance profile of the control plane or of nodes.
+pub fn is_of_machines(change: &Change, plan: &Plan) -> bool {
+    ["aws_iam_role", "aws_iam_instance_profile"].contains(&change.kind.as_str())
+        && (is_any_of(&OF_NODES, change, plan) || is_any_of(&["cluster", "control_plane"], change, plan))
 }
 
 pub fn of_deletion(change: &Change, plan: &Plan) -> Effect {

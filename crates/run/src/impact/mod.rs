@@ -12,6 +12,7 @@ mod updates;
 use std::fmt;
 
 pub(crate) use deletions::keeps_targets;
+pub(crate) use iam::is_of_machines;
 use serde::{Deserialize, Serialize};
 pub(crate) use table::effect_of;
 pub(crate) use updates::effect_of_attribute;

@@ -62,8 +62,11 @@ fn a_generated_name_in_a_module_is_the_users_own() {
 fn a_role_is_generated_only_if_its_name_in_iam_is_too() {
     let role = |cluster: &str, name: &str| json!({"name": name, "tags_all": {"terrakeel/cluster": cluster}});
     for cluster in ["shop".to_owned(), "long-".repeat(12) + "name"] {
-        let name = terrakeel_core::cluster::names::iam(&cluster, "pool_reports", "eu-west-1");
-        assert_eq!(impact([deletion("aws_iam_role.pool_reports", role(&cluster, &name))]), None);
+        for prefix in ["", "acme-", &"p".repeat(24)] {
+            let whole = format!("{prefix}{cluster}-pool-reports-eu-west-1");
+            let name = terrakeel_core::cluster::names::shorten(&whole, 64);
+            assert_eq!(impact([deletion("aws_iam_role.pool_reports", role(&cluster, &name))]), None);
+        }
     }
     assert_eq!(impact([deletion("aws_iam_role.pool_reports", role("shop", "reports"))]), Outage);
 

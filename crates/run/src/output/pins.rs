@@ -45,6 +45,10 @@ impl OutputDirectory {
             }
         }
         self.name_workers(&mut cluster);
+        if cluster.bucket().is_none() {
+            let files = self.own_files_of_infra(&cluster)?;
+            cluster.state_mut().find_own_backend(&files);
+        }
         Ok(cluster)
     }
 

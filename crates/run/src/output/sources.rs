@@ -1,10 +1,11 @@
 //! Finds where a Terraform address is declared in a root module's files.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use terrakeel_clients::files::text::normalized;
 use terrakeel_core::diagnostic::{Result, Source, Span};
 
 use super::edits::OUTPUT_FILE;
@@ -58,6 +59,16 @@ impl Sources {
         let block: Vec<&str> = address.split('[').next()?.split('.').take(parts).collect();
         self.0.get(&block.join(".")).cloned()
     }
+}
+
+/// The text of each `.tf` file, by name.
+pub fn texts(directory: &Path) -> Result<BTreeMap<String, String>> {
+    let mut texts = BTreeMap::new();
+    for path in terraform_files(directory)? {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        texts.insert(name, normalized(OUTPUT_FILE.read(&path)?));
+    }
+    Ok(texts)
 }
 
 fn terraform_files(directory: &Path) -> io::Result<Vec<PathBuf>> {

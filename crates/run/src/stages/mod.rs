@@ -3,6 +3,7 @@
 pub mod bucket;
 pub mod in_cluster;
 pub mod migrate;
+pub mod own_backend;
 pub mod workloads;
 
 use terrakeel_core::hcl::{Block, code};

@@ -35,8 +35,8 @@ impl Terraform for FakeTerraform {
         Ok(())
     }
 
-    fn bucket(&self) -> Result<Option<String>> {
-        self.fake.read("terraform.bucket").map(|_| Some("shop-state".to_owned()))
+    fn backend(&self) -> Result<Value> {
+        self.fake.read("terraform.backend").map(|_| json!({"type": "s3", "config": {"bucket": "shop-state"}}))
     }
 
     fn state(&self) -> Result<State> {

@@ -62,3 +62,25 @@ eks:
 ---
 eks:
   logs: {types: [], retentionDays: 7} #! error ineffective-field: with no logs
+---
+aws: {assumeRole: terraform} #! error invalid-value: not an ARN of type role
+---
+aws: {account: "123456789012", assumeRole: "arn:aws:iam::210987654321:role/a"} #! error invalid-value: is in account 210987654321
+---
+aws: {iamPath: platform} #! error invalid-value: a slash at each end
+---
+aws: {iamPath: /aws-service-role/a/} #! error invalid-value: reserved
+---
+aws: {namePrefix: "acme/"} #! error invalid-value: cannot start a name
+---
+state: {prefix: prod} #! error ineffective-field: with local state
+---
+state: {bucket: states, prefix: /prod} #! error invalid-value: no slash in front
+---
+state: {bucket: states, prefix: "prod/*"} #! error invalid-value: not a prefix
+---
+state: {bucket: states, role: "arn:aws:iam::123456789012:user/a"} #! error invalid-value: not an ARN of type role
+---
+state: {bucket: states, kmsKey: alias/state} #! error invalid-value: not an ARN of type key
+---
+state: {bucket: states, kmsKey: "arn:aws:kms:sa-east-1:123456789012:key/1"} #! error invalid-value: the bucket is in

@@ -6,7 +6,15 @@ region: us-east-1
 kubernetes: "1.36"
 tags: {team: platform, for: Größe}
 
-state: {bucket: example-state, region: us-east-2, create: true, lockTable: example-locks}
+aws: {assumeRole: "arn:aws:iam::123456789012:role/terraform", iamPath: /platform/, namePrefix: acme-}
+state:
+  bucket: example-state
+  region: us-east-2
+  create: true
+  lockTable: example-locks
+  prefix: prod/eks
+  role: arn:aws:iam::123456789012:role/tfstate
+  kmsKey: arn:aws:kms:us-east-2:123456789012:key/1234abcd-12ab-44cd-96ef-1234567890ab
 
 network:
   cidr: 10.8.0.0/20

@@ -7,7 +7,17 @@ tags: {team: platform}
 aws:
   account: "123456789012"
   permissionsBoundary: arn:aws:iam::123456789012:policy/boundary
-state: {bucket: full-state, region: eu-central-1, create: true, lockTable: full-locks}
+  assumeRole: arn:aws:iam::123456789012:role/terraform
+  iamPath: /platform/
+  namePrefix: acme-
+state:
+  bucket: full-state
+  region: eu-central-1
+  create: true
+  lockTable: full-locks
+  prefix: prod/kops
+  role: arn:aws:iam::123456789012:role/tfstate
+  kmsKey: arn:aws:kms:eu-central-1:123456789012:key/1234abcd-12ab-44cd-96ef-1234567890ab
 
 kops:
   stateStore: s3://full-kops/clusters

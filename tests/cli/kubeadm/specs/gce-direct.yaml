@@ -4,7 +4,7 @@ platform: gce
 region: us-east1
 tags: {team: shop}
 gce: {project: my-project, ssh: direct}
-state: {bucket: full_state, region: us-east4, create: true}
+state: {bucket: full_state, region: us-east4, create: true, prefix: prod, kmsKey: projects/keys/locations/us-east4/keyRings/state/cryptoKeys/state}
 kubernetes: 1.35.8
 kubeadm:
   containerd: {max_concurrent_downloads: 6}

@@ -83,7 +83,10 @@ pub fn verify(caller: &Caller, account: &str) -> Result<()> {
     }
     let message =
         format!("the cluster is in account {account}, and these credentials are for {}", caller.account);
-    let help = format!("you are {}; set AWS_PROFILE, or the keys, to account {account}", caller.arn);
+    let help = format!(
+        "you are {}; set AWS_PROFILE, or the keys, to account {account}, or name a role there in `aws.assumeRole`",
+        caller.arn
+    );
     Err(Diagnostic::error(Code::WrongAccount, message, help).into())
 }
 

@@ -6,4 +6,5 @@ pub mod holders;
 pub mod lost_pins;
 pub mod orphans;
 pub mod plugin;
+pub mod renamed;
 pub mod unmanaged;

@@ -50,8 +50,7 @@ pub fn connect<'a>(request: Request<'a>, cluster: &Cluster, identity: &Identity)
 /// Also checks the tools, so that none is found missing half-way.
 pub fn start<'a>(request: Request<'a>, cluster: &Cluster) -> Result<Context<'a>> {
     request.console.phase("Checking credentials and tools");
-    let cx =
-        connect(request, cluster, &Identity { region: Some(cluster.region.clone()), ..Identity::default() })?;
+    let cx = connect(request, cluster, &Identity::of(cluster))?;
     let program = cx.program()?;
     cx.console.note(&format!("{} {}, as {}", program.name, program.version, cx.platform.caller.arn));
     Ok(cx)
@@ -119,6 +118,9 @@ impl Platform for Eks {
         let program = env::current_exe().ok().and_then(|path| Some(path.file_name()?.to_str()?.to_owned()));
         let mut command = vec![program.unwrap_or_else(|| "terrakeel".to_owned())];
         command.extend(token_arguments(&self.cluster.name, &self.cluster.region));
+        if let Some(role) = &self.cluster.assume_role {
+            command.extend(["--role".to_owned(), role.clone()]);
+        }
         let mut variables = vec![(TOKEN_COMMAND, command.into())];
         if let Some(version) = self.intermediate_version {
             variables

@@ -28,8 +28,13 @@ pub fn verify(cx: &mut Locked) -> Result<Verified> {
         cx.render()?;
     }
     let path = cx.output.kubeconfig();
-    kubeconfig::of_cluster(&*cx.platform.aws, cx.cluster.name(), &Identity::default(), Plugin::Terrakeel)?
-        .write(&path)?;
+    kubeconfig::of_cluster(
+        &*cx.platform.aws,
+        cx.cluster.name(),
+        &Identity::of(&cx.platform.cluster),
+        Plugin::Terrakeel,
+    )?
+    .write(&path)?;
     Ok(Verified { health: wait_until_healthy(cx)?, kubeconfig: path })
 }
 

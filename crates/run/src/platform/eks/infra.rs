@@ -8,6 +8,7 @@ use terrakeel_core::addons::Delivery;
 use terrakeel_core::diagnostic::{Diagnostics, Result};
 use terrakeel_core::platform::aws::same_principal;
 use terrakeel_core::platform::eks::Addon;
+use terrakeel_core::platform::eks::render::FOR_OTHER_ROOTS;
 use terrakeel_core::platform::eks::render::access::entry_address;
 use terrakeel_core::platform::eks::render::adopted::addon_address;
 use terrakeel_core::render::Root;
@@ -19,6 +20,7 @@ use super::{addons, adoption, guards, interrupted, karpenter, log_groups};
 use crate::adopt;
 use crate::impact::Effect;
 use crate::platform::aws::holders::{Clearance, Run};
+use crate::platform::aws::renamed;
 use crate::resources::{EksCluster, planned};
 use crate::runner::{Guard, Question, StagePlan, TerraformPlan, Verdict, import_blocks};
 use crate::stages::in_cluster::AWAITS_INFRA;
@@ -32,7 +34,7 @@ struct Proposal {
     steps: Vec<String>,
 }
 
-const GUARDS: [Guard<Eks, Proposal>; 6] = [
+const GUARDS: [Guard<Eks, Proposal>; 7] = [
     |cx, proposal| {
         if !adoption::is_pending(cx) {
             return Ok(Verdict::Pass);
@@ -40,6 +42,13 @@ const GUARDS: [Guard<Eks, Proposal>; 6] = [
         Ok(adopt::guard::check(&proposal.terraform.plan, &proposal.steps).into())
     },
     |_, proposal| Ok(guards::network::check(&proposal.terraform.plan)?.into()),
+    |cx, proposal| {
+        Ok(if cx.platform.live.is_some() {
+            renamed::check(&proposal.terraform.plan).into()
+        } else {
+            Verdict::Pass
+        })
+    },
     |_, proposal| Ok(guards::impossible::check(&proposal.terraform.plan)?.into()),
     |cx, proposal| guards::admin::check(&cx.platform, &proposal.terraform.plan),
     |cx, proposal| karpenter::check_removal(&cx.platform, &proposal.terraform.plan),
@@ -87,7 +96,7 @@ pub fn plan(cx: &mut Context) -> Result<Outcome> {
     verdicts.extend(pools::lost_pods(cx, &proposal.pools)?);
 
     let defers_next =
-        if changes_outputs_or_cluster(&proposal.terraform.plan) { Some(AWAITS_INFRA) } else { None };
+        if changes_outputs_or_cluster(&proposal.terraform.plan, &state) { Some(AWAITS_INFRA) } else { None };
     let keep_alive = vec![Box::new(imports) as _];
     Ok(Outcome::Ready(StagePlan {
         verdicts,
@@ -98,8 +107,10 @@ pub fn plan(cx: &mut Context) -> Result<Outcome> {
     }))
 }
 
-fn changes_outputs_or_cluster(plan: &Plan) -> bool {
-    plan.outputs_change
+/// Only the outputs that `kubernetes/` reads count. An unknown one is null.
+fn changes_outputs_or_cluster(plan: &Plan, state: &State) -> bool {
+    let mut read = plan.outputs.iter().filter(|(name, _)| !FOR_OTHER_ROOTS.contains(&name.as_str()));
+    (plan.outputs_change && read.any(|(name, value)| value.is_null() || value != state.output(name)))
         || plan.effective().any(|change| change.kind == "aws_eks_cluster" && change.action != Action::Update)
 }
 

@@ -8,15 +8,17 @@ use super::{addons, adoption, api, destroy, health, in_cluster, infra, interrupt
 use crate::platform::aws::holders::Run;
 use crate::platform::aws::{lost_pins, orphans};
 use crate::runner::Stage;
-use crate::stages::{self, bucket, migrate};
+use crate::stages::{self, bucket, migrate, own_backend};
 
 pub fn up() -> Vec<Stage<Eks>> {
     vec![
         Stage::on_apply(None, admin::refuse_lockout_at_creation),
+        Stage::plan(None, migrate::plan).when(migrate::includes_own_state),
         Stage::plan(State, |cx| bucket::plan(cx, adoption::verify_ownership)),
         Stage::on_apply(State, bucket::move_own_state),
         Stage::plan(None, migrate::plan),
         Stage::on_apply(Infra, migrate::record_backend),
+        Stage::check(Infra, own_backend::verify),
         Stage::check(Infra, |cx| ownership::verify_state(cx, adoption::verify_ownership)),
         Stage::check(Infra, lost_pins::recover).unless_saved_plan(),
         Stage::on_apply(Infra, interrupted::keep_cluster),

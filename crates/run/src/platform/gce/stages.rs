@@ -6,7 +6,7 @@ use super::{destroy, infra, ownership, pins, ssh};
 use crate::platform::hosts;
 use crate::platform::kubeadm::Kubeadm;
 use crate::runner::Stage;
-use crate::stages::{bucket, in_cluster, migrate};
+use crate::stages::{bucket, in_cluster, migrate, own_backend};
 
 /// Once the machines exist, they are hosts like any others.
 pub fn up() -> Vec<Stage<Kubeadm>> {
@@ -15,10 +15,12 @@ pub fn up() -> Vec<Stage<Kubeadm>> {
 
 pub fn machines() -> Vec<Stage<Kubeadm>> {
     vec![
+        Stage::plan(None, migrate::plan).when(migrate::includes_own_state),
         Stage::plan(State, |cx| bucket::plan(cx, ownership::verify)),
         Stage::on_apply(State, bucket::move_own_state),
         Stage::plan(None, migrate::plan),
         Stage::on_apply(Infra, migrate::record_backend),
+        Stage::check(Infra, own_backend::verify),
         Stage::check(Infra, |cx| ownership::verify(cx, &*cx.state(Infra)?)),
         Stage::check(Infra, pins::follow_instances).unless_saved_plan(),
         Stage::plan(Infra, infra::plan),

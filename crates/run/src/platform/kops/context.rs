@@ -77,8 +77,7 @@ pub fn connect<'a>(request: Request<'a>, cluster: &Cluster, identity: &Identity)
 /// Also checks the tools, so that none is found missing half-way.
 pub fn start<'a>(request: Request<'a>, cluster: &Cluster) -> Result<Context<'a>> {
     request.console.phase("Checking credentials and tools");
-    let cx =
-        connect(request, cluster, &Identity { region: Some(cluster.region.clone()), ..Identity::default() })?;
+    let cx = connect(request, cluster, &Identity::of(cluster))?;
     let (Program { name, version, .. }, kops) = (cx.program()?, cx.kops()?);
     cx.console.note(&format!("{name} {version} and kops {}, as {}", kops.version(), cx.platform.caller.arn));
     Ok(cx)
@@ -91,7 +90,7 @@ impl Context<'_> {
             kops
         } else {
             let (name, region, store) = (cluster.name.clone(), cluster.region.clone(), self.platform.store());
-            let location = Location { name, region, store };
+            let location = Location { name, region, store, role: cluster.assume_role.clone() };
             let found = self.clients.kops(cluster.kubernetes.minor, location, &self.log)?;
             kops.get_or_init(|| found)
         };

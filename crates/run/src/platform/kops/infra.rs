@@ -11,6 +11,7 @@ use terrakeel_core::render::Root;
 use super::context::{Context, Outcome, Step};
 use super::guards;
 use crate::platform::aws::holders::{Clearance, Run};
+use crate::platform::aws::renamed;
 use crate::runner::{Question, StagePlan};
 use crate::stages::in_cluster::AWAITS_INFRA;
 
@@ -55,6 +56,7 @@ pub fn plan(cx: &mut Context) -> Result<Outcome> {
     result.question = Question::creating_if(!is_running);
     if is_running {
         result.verdicts.push(guards::changes::of_infra(plan).into());
+        result.verdicts.push(renamed::check(plan).into());
     }
     // kops looks a key pair up in AWS, even for its preview.
     let creates_key_pair =

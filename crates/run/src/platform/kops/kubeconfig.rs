@@ -7,7 +7,6 @@ use terrakeel_clients::aws::Identity;
 use terrakeel_clients::kops::ADMIN_HOURS;
 use terrakeel_clients::kubeconfig::Kubeconfig;
 use terrakeel_clients::kubernetes::{Endpoint, Kubernetes, Probe};
-use terrakeel_core::cluster::names;
 use terrakeel_core::diagnostic::{Code, Diagnostic, Result};
 use terrakeel_core::platform::aws::same_principal;
 use terrakeel_core::platform::kops::requirements::ADMIN;
@@ -22,7 +21,7 @@ pub fn write(cx: &mut Context) -> Result<PathBuf> {
         applied.api = Some(admin.clone().into());
     }
     cx.render()?;
-    if let Some(identity) = mapped_identity(cx, &Identity::default()) {
+    if let Some(identity) = mapped_identity(cx, &Identity::of(&cx.platform.cluster)) {
         with_plugin(&cx.platform, admin.into(), &identity, Plugin::Terrakeel).write(&path)?;
     } else {
         note_certificate(cx);
@@ -35,7 +34,7 @@ pub fn write(cx: &mut Context) -> Result<PathBuf> {
 pub fn for_user(cx: &Context, identity: &Identity, plugin: Plugin) -> Result<Kubeconfig> {
     let KopsOnAws { cluster, caller, .. } = &cx.platform;
     if !cluster.has_iam_sign_in() {
-        if identity.role.is_some() || identity.profile.is_some() || matches!(plugin, Plugin::AwsCli) {
+        if !is_that_of_kops(cx, identity) || matches!(plugin, Plugin::AwsCli) {
             let message = "in this region the kubeconfig holds a certificate, which kops issues with the environment's credentials";
             let help = "leave out `--role`, `--profile` and `--aws-cli`, and set AWS_PROFILE if you need to";
             return Err(Diagnostic::error(Code::Usage, message, help).into());
@@ -62,16 +61,19 @@ pub fn sign_in(cx: &Context, identity: &Identity) -> Result<(Rc<dyn Kubernetes>,
         _ => Rc::clone(&cx.platform.aws),
     };
     let through_iam = aws.kubernetes(cx.cluster.name(), &endpoint)?;
-    // kops would act as the environment's identity, and not as one that was asked for.
-    let is_default = identity.role.is_none() && identity.profile.is_none();
     // If kops cannot help either, the health check reports why IAM failed.
-    if is_default
+    if is_that_of_kops(cx, identity)
         && matches!(through_iam.probe(), Ok(Probe::Unauthorized) | Err(_))
         && let Ok(admin) = cx.admin_kubeconfig()
     {
         return Ok((cx.clients.kubernetes(&admin)?, endpoint.server));
     }
     Ok((through_iam, endpoint.server))
+}
+
+/// kops acts as the spec says, and not as an identity that a flag asks for.
+fn is_that_of_kops(cx: &Context, identity: &Identity) -> bool {
+    identity.role == cx.platform.cluster.assume_role && identity.profile.is_none()
 }
 
 fn note_certificate(cx: &Context) {
@@ -104,8 +106,10 @@ fn mapped_identity(cx: &Context, identity: &Identity) -> Option<Identity> {
 
 /// The ARN of the role that `kops.adminRole` creates.
 pub fn admin_role(KopsOnAws { cluster, caller, .. }: &KopsOnAws) -> Option<String> {
-    let name = names::iam(&cluster.name, ADMIN, &cluster.region);
-    cluster.admin_role.then(|| format!("arn:{}:iam::{}:role/{name}", cluster.partition(), caller.account))
+    let (path, name) = (cluster.iam.path.as_deref().unwrap_or("/"), cluster.iam_name(ADMIN));
+    cluster
+        .admin_role
+        .then(|| format!("arn:{}:iam::{}:role{path}{name}", cluster.partition(), caller.account))
 }
 
 fn endpoint(cx: &Context) -> Result<Endpoint> {

@@ -9,16 +9,18 @@ use super::{api, destroy, health, in_cluster, infra, pins, plan};
 use crate::platform::aws::holders::Run;
 use crate::platform::aws::{lost_pins, orphans};
 use crate::runner::{Stage, StagePlan};
-use crate::stages::{self, bucket, migrate};
+use crate::stages::{self, bucket, migrate, own_backend};
 
 pub fn up() -> Vec<Stage<KopsOnAws>> {
     vec![
         Stage::check(None, api::refuse_unusable_access),
+        Stage::plan(None, migrate::plan).when(migrate::includes_own_state),
         Stage::plan(State, plan_state_bucket).when(bucket::is_created_here),
         Stage::on_apply(State, bucket::move_own_state).when(bucket::is_created_here),
         Stage::plan(None, migrate::plan),
         Stage::plan(State, plan_state_store).when(|cx| !bucket::is_created_here(cx)),
         Stage::on_apply(Infra, migrate::record_backend),
+        Stage::check(Infra, own_backend::verify),
         Stage::check(Infra, ownership::read_state_store),
         Stage::check(Infra, lost_pins::recover).unless_saved_plan(),
         Stage::on_apply(Infra, api::take_lease),

@@ -27,8 +27,8 @@ pub struct PlanningTerraform {
     fake: Fake,
     directory: PathBuf,
     variables: BTreeMap<String, String>,
-    /// The bucket that `init` has put in place of the backend's.
-    bucket: RefCell<Option<String>>,
+    /// The settings that `init` has put in place of the backend's.
+    settings: RefCell<Vec<(String, String)>>,
 }
 
 /// A plan's file holds only its index in the cloud's list of these.
@@ -43,22 +43,26 @@ pub struct SavedPlan {
 
 impl PlanningTerraform {
     pub fn new(fake: Fake, directory: &Path, variables: BTreeMap<String, String>) -> Self {
-        Self { fake, directory: directory.to_owned(), variables, bucket: RefCell::default() }
+        Self { fake, directory: directory.to_owned(), variables, settings: RefCell::default() }
     }
 
-    fn backend(&self, module: &Module, cloud: &Cloud) -> Backend {
+    fn backend_settings(&self, module: &Module, cloud: &Cloud) -> Value {
         let (state, mut settings) = (State::default(), json!({}));
         if let Some(block) = module.blocks.get("backend") {
             settings = Walk::new(module, &self.variables, &state, cloud).body(&block.body, &Bindings::new());
         }
-        if let Some(bucket) = &*self.bucket.borrow() {
-            settings["bucket"] = bucket.as_str().into();
+        for (name, value) in &*self.settings.borrow() {
+            settings[name] = value.as_str().into();
         }
-        Backend::new(&settings, self.directory.join("terraform.tfstate"))
+        settings
+    }
+
+    fn backend_of(&self, module: &Module, cloud: &Cloud) -> Backend {
+        Backend::new(&self.backend_settings(module, cloud), self.directory.join("terraform.tfstate"))
     }
 
     fn present_backend(&self, cloud: &Cloud) -> Backend {
-        self.backend(&Module::load(&self.directory), cloud)
+        self.backend_of(&Module::load(&self.directory), cloud)
     }
 
     /// Every bucket exists, except one that `state/` has yet to create.
@@ -89,20 +93,19 @@ impl Terraform for PlanningTerraform {
 
     fn init(&self, settings: &[(&str, &str)]) -> Result<Init> {
         let cloud = &self.fake.read("terraform.init")?.cloud;
-        self.bucket.replace(settings.iter().find(|(name, _)| *name == "bucket").map(|it| it.1.to_owned()));
+        self.settings.replace(settings.iter().map(|&(name, value)| (name.into(), value.into())).collect());
         Ok(if self.has_bucket(&self.present_backend(cloud), cloud) { Init::Ready } else { Init::NoBucket })
     }
 
     fn forget_backend(&self) -> io::Result<()> {
-        self.bucket.take();
+        self.settings.take();
         Ok(())
     }
 
-    fn bucket(&self) -> Result<Option<String>> {
-        Ok(match self.present_backend(&self.fake.read("terraform.bucket")?.cloud) {
-            Backend::Bucket { name, .. } => Some(name),
-            Backend::Local(_) => None,
-        })
+    fn backend(&self) -> Result<Value> {
+        let cloud = &self.fake.read("terraform.backend")?.cloud;
+        let config = self.backend_settings(&Module::load(&self.directory), cloud);
+        Ok(if config["bucket"].is_null() { Value::Null } else { json!({"type": "s3", "config": config}) })
     }
 
     fn state(&self) -> Result<terraform::State> {
@@ -136,7 +139,7 @@ impl Terraform for PlanningTerraform {
         assert!(!options.destroy, "this fake does not plan `down`");
         let cloud = &mut self.fake.read("terraform.plan")?.cloud;
         let module = Module::load(&self.directory);
-        let state = refreshed(self.backend(&module, cloud).load(cloud), &module, cloud);
+        let state = refreshed(self.backend_of(&module, cloud).load(cloud), &module, cloud);
         let (walk, is_targeted) =
             (Walk::new(&module, &self.variables, &state, cloud), !options.targets.is_empty());
         let planned = walk.plan(&options.targets);
@@ -176,7 +179,7 @@ impl Terraform for PlanningTerraform {
     ) -> Result<()> {
         let world = &mut *self.fake.write(access, "terraform.apply", "")?;
         let saved = Rc::clone(&world.cloud.plans[fs_err::read_to_string(file)?.parse::<usize>().unwrap()]);
-        let (backend, mut state) = (self.backend(&saved.module, &world.cloud), saved.state.clone());
+        let (backend, mut state) = (self.backend_of(&saved.module, &world.cloud), saved.state.clone());
         if backend.load(&world.cloud).serial != state.serial {
             return Err(failure("the saved plan is stale"));
         }

@@ -40,6 +40,7 @@ fn forcing(kind: &str) -> &'static str {
         }
         "aws_eks_pod_identity_association" => "cluster_name namespace service_account",
         "aws_iam_openid_connect_provider" => "url",
+        "aws_iam_instance_profile" | "aws_iam_role" => "name path",
         "aws_iam_role_policy" => "name role",
         "aws_iam_role_policy_attachment" => "role policy_arn",
         "aws_instance" => "ami subnet_id key_name associate_public_ip_address",
@@ -58,8 +59,6 @@ fn forcing(kind: &str) -> &'static str {
         | "aws_cloudwatch_event_rule"
         | "aws_cloudwatch_log_group"
         | "aws_dynamodb_table"
-        | "aws_iam_instance_profile"
-        | "aws_iam_role"
         | "aws_launch_template"
         | "aws_sqs_queue" => "name",
         _ if kind.starts_with("aws_s3_bucket") => "bucket region",
@@ -199,6 +198,7 @@ fn fill(value: &mut Value, shape: &Value, source: &Value) {
 /// What the cloud chooses.
 fn computed(kind: &str, config: &Value, provider: &Value, id: &str) -> Value {
     let (name, region) = (text(&config["name"]), text(&provider["region"]));
+    let path = config["path"].as_str().unwrap_or("/");
     let arn = format!("arn:aws:service:{region}:{ACCOUNT}:{kind}/{id}");
     let mut all = match kind {
         "aws_autoscaling_group" => json!({"desired_capacity": config["min_size"], "target_group_arns": []}),
@@ -223,9 +223,9 @@ fn computed(kind: &str, config: &Value, provider: &Value, id: &str) -> Value {
             "node_repair_config": [{"enabled": false}],
         }),
         "aws_iam_instance_profile" => {
-            json!({"arn": format!("arn:aws:iam::{ACCOUNT}:instance-profile/{name}")})
+            json!({"arn": format!("arn:aws:iam::{ACCOUNT}:instance-profile{path}{name}")})
         }
-        "aws_iam_role" => json!({"arn": format!("arn:aws:iam::{ACCOUNT}:role/{name}")}),
+        "aws_iam_role" => json!({"arn": format!("arn:aws:iam::{ACCOUNT}:role{path}{name}")}),
         "aws_launch_template" => json!({"latest_version": 1}),
         "aws_s3_bucket" => json!({"id": config["bucket"]}),
         "aws_sqs_queue" => json!({"url": id}),

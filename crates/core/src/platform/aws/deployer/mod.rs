@@ -27,7 +27,18 @@ pub(crate) fn permissions(
     add_platform: impl FnOnce(&mut PolicyBuilder),
 ) -> Deployer {
     let policy = &mut PolicyBuilder { cluster, stack, task, grants: Vec::new(), creators: BTreeSet::new() };
-    state::add(policy);
+    let mut grants = Vec::new();
+    let mut give_to = |holder: Option<&String>, policy: &mut PolicyBuilder| {
+        grants.extend(policy.grants.drain(..).map(|grant| (holder.cloned(), grant)));
+    };
+    let state_role = cluster.state.bucket.as_ref().and_then(|bucket| bucket.role.as_ref());
+    let roles = cluster.assume_role.iter().chain(state_role).cloned();
+    policy.read(Grant::new("Assumes the roles that the spec names", "sts", "AssumeRole").on(roles));
+    give_to(None, policy);
+    state::backend(policy);
+    give_to(state_role, policy);
+
+    state::buckets(policy);
     network::add(policy);
     iam::add(policy);
     machines::add(policy);
@@ -36,7 +47,8 @@ pub(crate) fn permissions(
     own_calls(policy);
     diagnose::add(policy);
     ec2_tags(policy);
-    Deployer { grants: std::mem::take(&mut policy.grants), bindings: Vec::new() }
+    give_to(cluster.assume_role.as_ref(), policy);
+    Deployer { grants, bindings: Vec::new() }
 }
 
 /// The calls that terrakeel itself sends. `sts:GetCallerIdentity` needs no permission.

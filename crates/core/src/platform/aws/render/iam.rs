@@ -1,14 +1,15 @@
 //! IAM roles and their policies.
 
 use super::providers;
-use crate::cluster::names;
 use crate::hcl::{Block, Expr, Object, call, code, list};
 use crate::platform::aws::{ACCOUNT, Arn, Base};
+use crate::render::output;
 use crate::requirements::{Grant, PodRole, Role, Trust};
 use crate::spec::{Identity, Reference, Verdict};
 
 const ATTACHMENT: &str = "aws_iam_role_policy_attachment";
 const INLINE_POLICY: &str = "aws_iam_role_policy";
+const MAX_POLICY_NAME: usize = 128;
 
 pub fn blocks(cluster: &Base, role: &Role) -> Vec<Block> {
     let name = || code(format!("aws_iam_role.{}.name", role.resource_name));
@@ -17,7 +18,8 @@ pub fn blocks(cluster: &Base, role: &Role) -> Vec<Block> {
     let boundary = pods.and_then(|pods| pods.boundary.as_ref());
     let tags = pods.filter(|pods| !pods.tags.is_empty()).map(|pods| pods.tags.iter().collect::<Object>());
     let definition = Block::resource("aws_iam_role", role.resource_name)
-        .set("name", role.name(&cluster.name, &cluster.region))
+        .set("name", cluster.role_name(role))
+        .set_some("path", cluster.iam.path.as_ref())
         .set_some("permissions_boundary", boundary.or(cluster.permissions_boundary.as_ref()))
         .set_some("tags", tags)
         .set("assume_role_policy", document(list([trust_statement(cluster, role.trust)])));
@@ -31,7 +33,8 @@ pub fn blocks(cluster: &Base, role: &Role) -> Vec<Block> {
         blocks.push(attachments.set("role", name()).set("policy_arn", code("each.value")));
     }
     if !role.grants.is_empty() {
-        let label: String = role.resource_name.replace('_', "-").chars().take(128).collect();
+        let label: String = role.resource_name.replace('_', "-").chars().take(MAX_POLICY_NAME).collect();
+        let label = cluster.iam.name(&label, MAX_POLICY_NAME);
         let inline =
             Block::resource(INLINE_POLICY, role.resource_name).set("name", label).set("role", name());
         blocks.push(inline.set("policy", document(list(role.grants.iter().map(statement)))));
@@ -49,12 +52,19 @@ pub fn permissions(role: &Role) -> Vec<String> {
 /// `role` is the name of an existing role. Without it, the profile holds the new role of the same Terraform name.
 pub fn instance_profile(cluster: &Base, resource_name: &str, role: Option<Expr>) -> Block {
     Block::resource("aws_iam_instance_profile", resource_name)
-        .set("name", names::iam(&cluster.name, resource_name, &cluster.region))
+        .set("name", cluster.iam_name(resource_name))
+        .set_some("path", cluster.iam.path.as_ref())
         .set("role", role.unwrap_or_else(|| code(format!("aws_iam_role.{resource_name}.name"))))
 }
 
 pub fn role_arn(existing: Option<&Reference>, resource_name: &str) -> Expr {
     existing.map_or_else(|| code(format!("aws_iam_role.{resource_name}.arn")), Expr::from)
+}
+
+pub fn arns_output(roles: &[Role]) -> Block {
+    let arns: Object =
+        roles.iter().map(|role| (role.resource_name, role_arn(None, role.resource_name))).collect();
+    output("role_arns", "The IAM roles that are created here", arns)
 }
 
 pub fn pod_role_arn(role: &PodRole) -> Expr {
@@ -72,6 +82,12 @@ pub fn without_path(arn: &Reference) -> Expr {
         Some(arn) => arn.canonical().into(),
         None => code(format!("replace({arn}, \"/:role/.*//\", \":role/\")")),
     }
+}
+
+/// The same for a role that terrakeel creates.
+pub fn own_role_without_path(cluster: &Base, resource_name: &str) -> Expr {
+    let arn = role_arn(None, resource_name);
+    if cluster.iam.path.is_some() { without_path(&Reference::Terraform(arn.to_string())) } else { arn }
 }
 
 pub fn document(statements: Expr) -> Expr {

@@ -15,6 +15,7 @@ pub fn aws(cluster: &Base, region: &str) -> Block {
     Block::named("provider", "aws")
         .set("region", region)
         .set_some("allowed_account_ids", cluster.account.as_ref().map(|account| list([account])))
+        .nest_all(cluster.assume_role.as_ref().map(|role| Block::new("assume_role").set("role_arn", role)))
         .nest(Block::new("default_tags").set("tags", tags.iter().collect::<Object>()))
 }
 

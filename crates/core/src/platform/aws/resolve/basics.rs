@@ -1,8 +1,8 @@
-//! Region, account, tags and the state bucket.
+//! Region, account, the role to assume, tags and the state bucket.
 
 use std::collections::HashMap;
 
-use super::arn;
+use super::arn::{self, Arn, Shape};
 use crate::catalog::regions::{self, partition};
 use crate::cluster::{Check, State, Storage, Tags, state};
 use crate::diagnostic::Code;
@@ -17,10 +17,26 @@ pub fn region_name(region: &Located<String>, check: &mut Check) -> Option<String
     check.region_of("an AWS", &known, region, is_well_formed, "eu-west-1")
 }
 
-pub fn account(aws: &Aws, check: &mut Check) -> Option<String> {
+/// The account that the spec names, itself or through the role to assume.
+pub fn account(aws: &Aws, region: &str, check: &mut Check) -> Option<String> {
     let help = "write its 12 digits, with no hyphens";
     check.verify(aws.account.get(), arn::is_account, "`{}` is not an account id", help);
-    aws.account.value().filter(|account| arn::is_account(account)).cloned()
+    let named = aws.account.value().map(String::as_str).filter(|account| arn::is_account(account));
+    let role = aws.assume_role.get().filter(|role| is_arn(role, arn::ROLE, region, named, check));
+    named.or(role.and_then(|role| Arn::parse(role)).map(|role| role.account)).map(str::to_owned)
+}
+
+/// For an ARN that is needed before Terraform runs, and so cannot be an expression. Reports one that does not fit.
+fn is_arn(
+    text: &Located<String>,
+    shape: Shape,
+    region: &str,
+    account: Option<&str>,
+    check: &mut Check,
+) -> bool {
+    let Err((message, help)) = shape.verify(text, region, account) else { return true };
+    check.invalid(&text.span, message, help.trim_end_matches(", or as `{terraform: EXPRESSION}`"));
+    false
 }
 
 pub fn tags(field: &Field<Named<String>>, check: &mut Check) -> Tags {
@@ -59,7 +75,7 @@ pub fn tags(field: &Field<Named<String>>, check: &mut Check) -> Tags {
     field.to_map()
 }
 
-pub fn state(field: &Field<spec::State>, cluster_region: &str, check: &mut Check) -> State {
+pub fn state(field: &Field<spec::State>, aws: &Aws, cluster_region: &str, check: &mut Check) -> State {
     let of_bucket = |written: &Located<String>, check: &mut Check| {
         let region = region_name(written, check)?;
         if !cluster_region.is_empty() && partition(&region) != partition(cluster_region) {
@@ -71,5 +87,26 @@ pub fn state(field: &Field<spec::State>, cluster_region: &str, check: &mut Check
         }
         Some(region)
     };
-    state::resolve(field, Storage::S3, cluster_region, of_bucket, check)
+    let mut state = state::resolve(field, Storage::S3, cluster_region, of_bucket, check);
+    let (Some(written), Some(bucket)) = (field.value(), &mut state.bucket) else { return state };
+    if let Some(role) = written.role.get() {
+        is_arn(role, arn::ROLE, cluster_region, None, check);
+    } else if state.create {
+        // The bucket is then in that role's account, where other credentials have no access to it.
+        bucket.role = aws.assume_role.value().cloned();
+    }
+    if let Some(key) = written.kms_key.get() {
+        match Arn::parse(key).map(|arn| arn.region) {
+            Some(region) if !region.is_empty() && !bucket.region.is_empty() && region != bucket.region => {
+                let message = format!("this key is in {region}, and the bucket is in {}", bucket.region);
+                check.invalid(
+                    &key.span,
+                    message,
+                    "name a key in the bucket's region, or correct `state.region`",
+                );
+            }
+            _ => _ = is_arn(key, arn::KEY, &bucket.region, None, check),
+        }
+    }
+    state
 }

@@ -6,6 +6,7 @@ pub(crate) mod basics;
 mod cluster;
 pub(crate) mod instances;
 pub(crate) mod machines;
+mod naming;
 mod network;
 pub(crate) mod placement;
 mod principal;
@@ -18,9 +19,10 @@ use crate::cluster::{Check, Common};
 use crate::spec::{Located, Spec};
 pub use access::{MASTERS, Member};
 pub use arn::{Arn, same_principal};
-pub use cluster::{ACCOUNT, Base, CLUSTER_TAG, creator_tags};
+pub use cluster::{ACCOUNT, Base, CLUSTER_TAG, MAX_IAM_NAME, creator_tags};
 pub use instances::{Instances, NodeIdentity};
 pub use machines::{Disk, Size, Spot, SshKey};
+pub use naming::{IamNaming, MAX_NAME_PREFIX};
 pub use network::{Network, Vpc};
 pub(crate) use principal::Mapper;
 pub(crate) use statement::{ON_OWN_ROLE, statements};
@@ -31,13 +33,15 @@ pub(crate) fn resolve(spec: &Located<Spec>, check: &mut Check) -> Base {
     let region = check.required(&spec.region, &spec.span, "region: eu-west-1");
     let region = region.and_then(|region| basics::region_name(region, check)).unwrap_or_default();
     let aws = spec.aws.or_default();
-    let account = basics::account(&aws, check);
+    let account = basics::account(&aws, &region, check);
     (check.region, check.account) = (region.clone(), account.clone());
     let network = network::resolve(spec, check);
     Base {
-        common: Common::resolve(basics::state(&spec.state, &region, check), spec, check),
+        common: Common::resolve(basics::state(&spec.state, &aws, &region, check), spec, check),
         tags: basics::tags(&spec.tags, check),
         account,
+        assume_role: aws.assume_role.value().cloned(),
+        iam: IamNaming::resolve(&aws, check),
         permissions_boundary: check.optional(&aws.permissions_boundary, arn::POLICY),
 
         firewall: network::rules(&spec.firewall, &network, check),

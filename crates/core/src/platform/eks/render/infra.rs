@@ -38,7 +38,7 @@ pub fn render(module: &mut Module, cluster: &Cluster, pins: &Pins) {
     module.terraform("hybrid-nodes", cluster.hybrid_nodes.iter().flat_map(access::hybrid_nodes));
     let blocks = cluster.capabilities.iter().flat_map(|one| capabilities::blocks(cluster, &roles, one));
     module.terraform("capabilities", blocks);
-    module.terraform("outputs", outputs::blocks(cluster));
+    module.terraform("outputs", outputs::blocks(cluster, &roles));
 }
 
 /// `pool-NAME.tf`.

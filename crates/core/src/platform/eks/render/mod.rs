@@ -27,6 +27,7 @@ use crate::render::{Files, Module, Root};
 pub use addons::on_conflict;
 pub use control_plane::{LogGroup, log_groups};
 pub use managed_pool::{NAME_SUFFIX, name_prefix};
+pub use outputs::FOR_OTHER_ROOTS;
 pub use references::CLUSTER;
 pub use self_managed_pool::group_name;
 

@@ -1,4 +1,4 @@
-//! What Ansible needs to know of the machines.
+//! What Ansible needs to know of the machines, and what the user's other Terraform may refer to.
 
 use super::{Project, api, iam, machine, network};
 use crate::hcl::{Block, Expr, Object, call, code, heredoc};
@@ -12,7 +12,7 @@ pub const FROM_OUTPUTS: [(&str, &str); 2] = [("inventory", "inventory.yml"), ("s
 pub const KEY_FILE: &str = "ssh_key";
 pub const MACHINES_OUTPUT: &str = "machines";
 
-pub fn blocks(project: Project) -> [Block; 5] {
+pub fn blocks(project: Project) -> [Block; 9] {
     let [(inventory_name, _), (ssh_config_name, _)] = FROM_OUTPUTS;
     [
         output(inventory_name, "Ansible's inventory", call("yamlencode", inventory(project))),
@@ -27,6 +27,17 @@ pub fn blocks(project: Project) -> [Block; 5] {
             "ssh_key_secret",
             "The secret that holds its key",
             code("google_secret_manager_secret.ssh_key.id"),
+        ),
+        output("cluster_name", "The cluster's name", &project.cluster.name),
+        output("network_id", "The cluster's VPC network", network::id()),
+        output("subnetwork_id", "The subnet that the nodes are in", code(network::CLUSTER_SUBNET)),
+        output(
+            "node_service_accounts",
+            "The accounts that the nodes run as, by which firewall rules select them",
+            [iam::CONTROL_PLANE, iam::WORKER]
+                .map(|name| (name, iam::attribute(name, "email")))
+                .into_iter()
+                .collect::<Object>(),
         ),
     ]
 }

@@ -1,7 +1,7 @@
 //! The project, its region and zones, its labels, its state bucket and the names of its resources.
 
 use crate::catalog::gce;
-use crate::cluster::{Check, State, Storage, Tags, is_dns_label, names, state};
+use crate::cluster::{Check, State, Storage, Tags, consists_of, is_dns_label, names, state};
 use crate::diagnostic::Code;
 use crate::spec::{self, Field, List, Located, Named, Spec};
 
@@ -69,6 +69,14 @@ pub fn state(field: &Field<spec::State>, region: &str, check: &mut Check) -> Sta
     if let Some(state) = field.value().filter(|state| state.bucket.is_written() && !state.create.or(false)) {
         check.ineffective(&state.region, "on a bucket that exists", "add `create: true`");
     }
+    let is_key = |name: &str| {
+        let parts: Vec<&str> = name.split('/').collect();
+        matches!(parts[..], ["projects", _, "locations", _, "keyRings", _, "cryptoKeys", _])
+            && parts.iter().all(|part| consists_of(part, "-_.:", 100))
+    };
+    let help = "write it like `projects/PROJECT/locations/LOCATION/keyRings/RING/cryptoKeys/KEY`";
+    let key = field.value().and_then(|state| state.kms_key.get());
+    check.verify(key, is_key, "`{}` is not the name of a Cloud KMS key", help);
     state::resolve(field, Storage::Gcs, region, region_name, check)
 }
 

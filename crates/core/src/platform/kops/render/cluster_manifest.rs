@@ -124,7 +124,7 @@ fn mappings(cluster: &Cluster, pins: &Pins, values: &mut Values) -> Vec<Json> {
         |arn: Json, username: String| json!({ "arn": arn, "username": username, "groups": [MASTERS] });
     let mut mappings = Vec::new();
     if cluster.admin_role {
-        let arn = values.placeholder("admin_role", iam::role_arn(None, ADMIN));
+        let arn = values.placeholder("admin_role", iam::own_role_without_path(cluster, ADMIN));
         mappings.push(admin(arn, "admin:{{SessionName}}".to_owned()));
     }
     if let Some(creator) = pins.creator.as_deref().and_then(Arn::parse) {

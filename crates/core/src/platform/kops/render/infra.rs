@@ -6,7 +6,7 @@ use crate::cluster::{Peer, Pins};
 use crate::hcl::{Block, call, code, list};
 use crate::platform::aws::render::network::vpc;
 use crate::platform::aws::render::{iam, network_blocks, providers, state};
-use crate::platform::kops::requirements::ADMIN;
+use crate::platform::kops::requirements::{ADMIN, roles};
 use crate::render::{AWS, Module, Root, output};
 
 pub fn state(module: &mut Module, cluster: &Cluster) {
@@ -44,6 +44,13 @@ fn outputs(cluster: &Cluster) -> Vec<Block> {
     let mut outputs = vec![
         output("vpc_id", "The cluster's VPC", vpc(&cluster.network, "id")),
         output("node_security_group_id", "The group that every pool's nodes are in", nodes),
+        output(
+            "control_plane_security_group_id",
+            "The group that the control plane nodes are in",
+            network::group_id(cluster, &Peer::ControlPlane),
+        ),
+        output("cluster_name", "The cluster's name", &cluster.name),
+        iam::arns_output(&roles(cluster)),
     ];
     if cluster.admin_role {
         let description = "Whoever may assume it is an admin";

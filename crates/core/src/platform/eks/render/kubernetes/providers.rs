@@ -5,7 +5,7 @@ use crate::cluster::Pins;
 use crate::hcl::{Block, Expr, Object, code, list};
 use crate::platform::aws::render::providers;
 use crate::platform::eks::Cluster;
-use crate::render::{AWS, HELM, KUBERNETES, Provider, Root, helm, secret_values};
+use crate::render::{AWS, HELM, KUBERNETES, Provider, Root, secret_values, terraform};
 
 /// The variable that holds the command which prints a token.
 pub const TOKEN_COMMAND: &str = "token_command";
@@ -18,7 +18,10 @@ pub fn aws_cli_token_arguments(cluster: &str, region: &str) -> Vec<String> {
 }
 
 pub fn token_command(cluster: &Cluster) -> Block {
-    let arguments = aws_cli_token_arguments(&cluster.name, &cluster.region);
+    let mut arguments = aws_cli_token_arguments(&cluster.name, &cluster.region);
+    if let Some(role) = &cluster.assume_role {
+        arguments.extend(["--role-arn".to_owned(), role.clone()]);
+    }
     Block::named("variable", TOKEN_COMMAND)
         .set(
             "description",
@@ -47,7 +50,7 @@ pub fn blocks(cluster: &Cluster, pins: &Pins) -> Vec<Block> {
     };
     let mut blocks = vec![
         providers::terraform(cluster, Root::Kubernetes, required),
-        helm::infra_state(cluster),
+        terraform::infra_state(cluster),
         Block::new("locals").set("infra", code("data.terraform_remote_state.infra.outputs")),
         fill(Block::named("provider", "kubernetes"), &connection)
             .about("A token lasts 15 minutes, so the provider requests one when it needs it, and no plan stores one.")

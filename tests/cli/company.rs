@@ -1,0 +1,120 @@
+//! The fields that fit a cluster into a company's accounts, names and state.
+
+use serde_json::Value;
+
+use crate::support::{Project, Rendered, assert_has, assert_lacks};
+
+const EKS: &str =
+    "apiVersion: terrakeel/v1\nname: shop\nplatform: eks\nregion: eu-west-1\nkubernetes: \"1.36\"\n";
+const KOPS: &str =
+    "apiVersion: terrakeel/v1\nname: shop\nplatform: kops\nregion: eu-west-1\nkubernetes: 1.36.4\n";
+const DEPLOYER: &str = "arn:aws:iam::123456789012:role/terraform";
+const KEEPER: &str = "arn:aws:iam::210987654321:role/tfstate";
+const KEY: &str = "arn:aws:kms:eu-west-1:210987654321:key/1234abcd";
+const NAMING: &str = "aws: {iamPath: /team/, namePrefix: acme-}\n";
+const AWS_AUTH: &str = "eks: {authentication: configMap}\n";
+
+fn with_roles() -> String {
+    format!(
+        "{EKS}{AWS_AUTH}aws: {{assumeRole: '{DEPLOYER}'}}\n\
+         state: {{bucket: states, prefix: prod/eks/, role: '{KEEPER}', kmsKey: '{KEY}', lockTable: locks}}\n"
+    )
+}
+
+#[test]
+fn the_providers_and_the_backends_each_get_their_role() {
+    let rendered = Rendered::of(&with_roles());
+    let role = format!("{{ role_arn = \"{KEEPER}\" }}");
+    for root in ["infra", "kubernetes"] {
+        rendered.block(&format!("{root}/terraform")).sets(&[
+            ("backend.key", &format!("\"prod/eks/shop/{root}.tfstate\"")),
+            ("backend.kms_key_id", &format!("\"{KEY}\"")),
+            ("backend.assume_role", &role),
+        ]);
+        rendered.block(&format!("{root}/provider.aws")).sets(&[
+            ("assume_role.role_arn", &format!("\"{DEPLOYER}\"")),
+            ("allowed_account_ids", "[\"123456789012\"]"),
+        ]);
+    }
+    let reader = rendered.block("kubernetes/data.terraform_remote_state.infra");
+    assert_has(reader.get("config"), &["prod/eks/shop/infra.tfstate", &role]);
+    assert_has(rendered.block("kubernetes/variable.token_command").get("default"), &["--role-arn", DEPLOYER]);
+}
+
+#[test]
+fn each_identity_gets_only_its_own_permissions() {
+    let project = Project::with(&with_roles());
+    let policies = |identity: &str| -> String {
+        let answer: Value = project.run_json(&["explain", "deployer", "--for", identity]).exits(0).json();
+        answer["policies"].to_string()
+    };
+    let [deployer, state, credentials] = ["deployer", "state", "credentials"].map(policies);
+    assert_has(&deployer, &["eks:CreateCluster"]);
+    assert_lacks(&deployer, &["states", "sts:AssumeRole", KEY]);
+    assert_has(&state, &["states/prod/eks/shop/*.tfstate", KEY, "210987654321:table/locks"]);
+    assert_lacks(&state, &["eks:"]);
+    assert_has(&credentials, &["sts:AssumeRole", DEPLOYER, KEEPER]);
+    assert_lacks(&credentials, &["s3:", "eks:"]);
+}
+
+#[test]
+fn every_name_in_iam_has_the_prefix_once_and_within_the_limit() {
+    let more = "pools: {a: {managed: false}, b: {karpenter: {}}}\n\
+                serviceAccounts: [{name: app, namespace: a, roleName: app, permissions: [xray]}]\n";
+    let eks = format!("{EKS}{NAMING}{more}");
+    let kops = format!("{KOPS}{NAMING}kops: {{adminRole: true}}\n");
+    for spec in [eks.replace("shop", "acme-shop"), eks.replace("shop", &"s".repeat(100)), eks, kops] {
+        let rendered = Rendered::of(&spec);
+        for kind in ["aws_iam_role.", "aws_iam_instance_profile.", "aws_iam_role_policy."] {
+            let prefix = format!("infra/{kind}");
+            assert!(rendered.all(&prefix).next().is_some(), "{kind}");
+            for block in rendered.all(&prefix) {
+                let name = block.get("name").trim_matches('"');
+                assert!(
+                    name.starts_with("acme-") && !name.starts_with("acme-acme-") && name.len() <= 64,
+                    "{name}"
+                );
+                assert_eq!(block.find("path"), (kind != "aws_iam_role_policy.").then_some("\"/team/\""));
+            }
+        }
+    }
+}
+
+#[test]
+fn the_authenticators_get_roles_without_the_path() {
+    let compute = "pools: {a: {}, b: {karpenter: {}}}\nfargate: {jobs: {selectors: [{namespace: jobs}]}}\n";
+    let rendered = Rendered::of(&format!("{EKS}{NAMING}{AWS_AUTH}{compute}"));
+    for output in ["node_role_arns", "fargate_role_arns"] {
+        let value = rendered.block(&format!("infra/output.{output}")).get("value");
+        assert_eq!(
+            value.matches("aws_iam_role.").count(),
+            value.matches("replace(aws_iam_role.").count(),
+            "{value}"
+        );
+    }
+    let kops = Rendered::of(&format!("{KOPS}{NAMING}kops: {{adminRole: true}}\n"));
+    assert_has(&kops.files["infra/kops.tf"], &["replace(aws_iam_role.admin.arn"]);
+}
+
+#[test]
+fn kubernetes_reads_the_outputs_from_a_backend_of_the_users_own() {
+    let spec = format!("{EKS}{AWS_AUTH}");
+    let reader = |backend: &str| {
+        let rendered = Rendered::of(&spec);
+        rendered.project.write("out/infra/backend.tf", format!("terraform {{\n  backend {backend}\n}}\n"));
+        rendered.project.run(&["render", "--out", "out"]).exits(0);
+        rendered.project.read("out/kubernetes/providers.tf")
+    };
+    let in_s3 = reader("\"s3\" {\n bucket = \"own\"\n key = \"a/b\"\n }");
+    assert_has(&in_s3, &["backend = \"s3\"", "{ bucket = \"own\", key = \"a/b\" }"]);
+    assert_has(
+        &reader("\"local\" {\n path = \"../../a.tfstate\"\n }"),
+        &["${path.module}/../infra/../../a.tfstate"],
+    );
+}
+
+#[test]
+fn a_bucket_that_has_left_the_spec_is_not_taken_for_the_users_own_backend() {
+    let rendered = Rendered::of(&with_roles()).then(&format!("{EKS}{AWS_AUTH}"));
+    rendered.block("kubernetes/data.terraform_remote_state.infra").sets(&[("backend", "\"local\"")]);
+}
