@@ -1,6 +1,7 @@
 //! Facts about clouds and Kubernetes. They go out of date, so a value that the catalog lacks is only a warning.
 
 pub mod gce;
+pub mod interfaces;
 pub mod kops;
 pub mod kubeadm;
 pub mod kubelet;

@@ -45,9 +45,14 @@ section! {
         endpoints: OrList<bool, String>,
         /// The CIDR of Kubernetes Services, from /12 to /24. It cannot change later. Default: EKS chooses; on kops, 100.64.0.0/13; with kubeadm, 10.96.0.0/12.
         service_cidr: String,
-        /// The CIDR of pods, of which each node gets a /24. It cannot change later. Default: 10.244.0.0/16; on kops, 100.96.0.0/11.
-        #[on(Kops, Hosts, Gce)]
+        /// The CIDR of pods, which cannot change later. On EKS it is a second CIDR of a new VPC, and by default pods use the nodes' subnets. Elsewhere each node gets a /24 of it. Default: 10.244.0.0/16; on kops, 100.96.0.0/11.
         pod_cidr: String,
+        /// The IDs of an existing VPC's subnets for pods, one in each zone that has nodes: a list, or one `{terraform: EXPRESSION}` for all. Default: the nodes' subnets.
+        #[on(Eks)]
+        pod_subnets: References,
+        /// Whether nodes get addresses for pods 16 at a time, so that each can run up to 110 pods, or 250 with 30 vCPUs. Default: false.
+        #[on(Eks)]
+        prefix_delegation: bool,
         /// The CNI plugin, which cannot change later. With kubeadm: `calico` (the default), `cilium`, `bridge`, or `none` to install your own. On kops: `cilium` (the default), `calico`, `amazon-vpc` or `kubenet`.
         #[on(Kops, Hosts, Gce)]
         cni: Cni,

@@ -39,6 +39,21 @@ section! {
         /// The encrypted disk for container images and pods.
         #[on(Eks, Kops, Gce)]
         disk: Disk,
+        /// Additional encrypted volumes, by device name such as `/dev/xvdf`. They are not formatted, and are deleted with their node.
+        #[on(Eks)]
+        volumes: Named<Volume>,
+        /// `true` gives each node all the Elastic Fabric Adapters that its type has. The pool must be in one zone. Default: false.
+        #[on(Eks)]
+        efa: bool,
+        /// `true` for a new cluster placement group, or the name of an existing group. Default: true with `efa`, except with reserved capacity or Karpenter.
+        #[on(Eks)]
+        placement_group: Reference,
+        /// The ID of an On-Demand Capacity Reservation that all of the nodes use.
+        #[on(Eks)]
+        capacity_reservation: Reference,
+        /// The ID of a Capacity Block that all of the nodes use. EC2 terminates them when it ends.
+        #[on(Eks)]
+        capacity_block: Reference,
         /// `public`, `private`, or a list from `network.subnets` by ID or CIDR. Default: `private` if the VPC has private subnets.
         #[on(Eks, Kops)]
         subnets: OrList<Tier, Reference>,
@@ -178,6 +193,19 @@ section! {
         /// The ARN, ID or `alias/NAME` of a KMS key that EC2 Auto Scaling may use. Default: the account's key for EBS.
         #[on(Eks)]
         key: Reference,
+    }
+}
+
+section! {
+    Volume {
+        /// In GiB. Required.
+        size: u32,
+        /// Default: `gp3`.
+        r#type: DiskType,
+        /// Required for io1 and io2; optional for gp3.
+        iops: u32,
+        /// In MiB/s. gp3 only.
+        throughput: u32,
     }
 }
 

@@ -94,6 +94,7 @@ pub fn of_deletion(change: &Change, plan: &Plan) -> Result<Effect> {
         }
         // The cloud refuses to delete one that is in use, but Terraform has removed its routes and rules by then.
         "aws_vpc"
+        | "aws_vpc_ipv4_cidr_block_association"
         | "aws_subnet"
         | "aws_security_group"
         | "google_compute_network"
@@ -125,7 +126,7 @@ pub fn of_deletion(change: &Change, plan: &Plan) -> Result<Effect> {
 }
 
 /// Settings that no running workload depends on, or whose dependents show the change themselves.
-pub const HOLDS_NOTHING: [&str; 21] = [
+pub const HOLDS_NOTHING: [&str; 22] = [
     "aws_autoscaling_group_tag",
     "aws_ec2_tag",
     "aws_eks_access_entry",
@@ -134,6 +135,7 @@ pub const HOLDS_NOTHING: [&str; 21] = [
     "aws_key_pair",
     "aws_kms_alias",
     "aws_launch_template",
+    "aws_placement_group",
     "aws_s3_bucket_lifecycle_configuration",
     "aws_s3_bucket_logging",
     "aws_s3_bucket_public_access_block",

@@ -8,6 +8,7 @@ mod capabilities;
 mod config;
 mod control_plane;
 mod instances;
+mod launch;
 mod network;
 mod node_access;
 mod policy;

@@ -35,6 +35,7 @@ fn pool(group: Group, name: &str, cluster: &Cluster, network: &Network) -> Draft
     let mut pool = Draft::map().origin(group.field).origin(group.get("name"));
     instances::convert(group, &mut pool);
     network.set_placement(group, cluster, &mut pool);
+    super::launch::convert(group, &mut pool);
     boot::convert(group, cluster, &mut pool);
     pool.set("labels", group.get("labels").string_map());
     pool.set("taints", taints(group.get("taints")));

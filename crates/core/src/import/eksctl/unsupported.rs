@@ -23,20 +23,20 @@ const OF_CLUSTER: [(&str, &str, &str); 5] = [
     ),
     (
         "metadata.forceUpdateVersion metadata.rollbackConfig",
-        "`up` neither forces nor rolls back an upgrade",
+        "`up` forces no change of version, and sets no timeout for a rollback",
         IN_CLUSTER,
     ),
 ];
 
-const OF_GROUP: [(&str, &str, &str); 5] = [
+const OF_GROUP: [(&str, &str, &str); 4] = [
     (
         "launchTemplate",
         "terrakeel creates the pool's launch template, and cannot read yours offline",
         "copy its instance type, AMI, disk and user data to the pool",
     ),
-    ("additionalVolumes", "a pool has one data volume", IN_TEMPLATE),
     (
-        "capacityReservation instanceMarketOptions placement efaEnabled enclaveEnabled cpuCredits",
+        "capacityReservation.capacityReservationPreference placement.spreadLevel enclaveEnabled cpuCredits \
+         capacityReservation.capacityReservationTarget.capacityReservationResourceGroupARN",
         "a pool has no such setting",
         IN_TEMPLATE,
     ),

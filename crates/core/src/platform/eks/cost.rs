@@ -30,6 +30,9 @@ pub fn usage(cluster: &Cluster) -> Usage {
     for (part, what) in on_request(cluster) {
         usage.add(&part, what, UNCOUNTED, Count::ONE);
     }
+    if cluster.all_pools().any(|pool| pool.launch.reservation.is_some()) {
+        usage.left_out.insert("reserved capacity that no node uses, and the price of Capacity Blocks, whose nodes count as On-Demand");
+    }
     network(cluster).add_to(&mut usage);
     usage
 }
@@ -60,6 +63,13 @@ pub fn pools(cluster: &Cluster) -> Vec<Machines> {
             // The size of the AMI, which is larger with an accelerator's drivers.
             let gib = if pool.hardware.accelerator.is_some() { 4 } else { 2 };
             machines.disks.push(Disk::new("system disks", "gp3", gib));
+        }
+        for (_, volume) in &pool.launch.volumes {
+            machines.disks.push(Disk {
+                iops: volume.iops.unwrap_or_default().into(),
+                throughput: volume.throughput.unwrap_or_default().into(),
+                ..Disk::new("additional volumes", &volume.kind.to_string(), volume.gib.into())
+            });
         }
         machines
     };

@@ -30,11 +30,29 @@ const INSTANCES: Actions = Actions {
     changes: "ModifyInstanceAttribute RunInstances TerminateInstances",
 };
 
+const PLACEMENT_GROUPS: Actions = Actions {
+    kinds: "aws_placement_group",
+    what: "placement groups",
+    reads: "DescribePlacementGroups",
+    creation: Some(("CreatePlacementGroup", "placement-group")),
+    changes: "DeletePlacementGroup",
+};
+
 /// What `RunInstances` is checked against, besides the template, the instance, its subnet and its groups.
 const LAUNCH_RESOURCES: [&str; 5] = ["image", "key-pair", "network-interface", "snapshot", "volume"];
 
 pub fn add(policy: &mut PolicyBuilder) {
     allow(policy, &KEY_PAIRS);
+    allow(policy, &PLACEMENT_GROUPS);
+    for (path, kind) in [
+        ("placement.group_name", "placement-group"),
+        ("capacity_reservation_specification.capacity_reservation_target.capacity_reservation_id", "capacity-reservation"),
+    ] {
+        if policy.stack.of_type(TEMPLATES.kinds).iter().any(|template| template.sets(path)) {
+            let reason = "Launches nodes in placement groups and reserved capacity";
+            policy.write(Grant::new(reason, "ec2", "RunInstances").on(any_of(policy, &[kind])));
+        }
+    }
     if allow(policy, &TEMPLATES) {
         launch_from_templates(policy);
     }

@@ -5,7 +5,14 @@ use crate::requirements::Grant;
 use crate::requirements::deployer::Resource;
 use crate::spec::Reference;
 
-const ACTIONS: [Actions; 9] = [
+const ACTIONS: [Actions; 10] = [
+    Actions {
+        kinds: "aws_vpc_ipv4_cidr_block_association",
+        what: "the CIDR of pods",
+        reads: "DescribeVpcs",
+        creation: None,
+        changes: "AssociateVpcCidrBlock DisassociateVpcCidrBlock",
+    },
     Actions {
         kinds: "aws_vpc",
         what: "the VPC",

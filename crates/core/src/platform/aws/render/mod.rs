@@ -8,7 +8,7 @@ pub(crate) mod providers;
 pub(crate) mod state;
 mod vpc;
 
-pub(crate) use vpc::blocks as network_blocks;
+pub(crate) use vpc::{blocks as network_blocks, existing_subnet};
 
 /// `None` if there are no commands.
 pub(crate) fn startup_script(commands: &[String]) -> Option<String> {

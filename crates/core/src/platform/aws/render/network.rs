@@ -90,6 +90,12 @@ pub fn route_table_name(subnet: &Subnet) -> &str {
     if subnet.tier == Tier::Public { "public" } else { &subnet.resource_name }
 }
 
+/// Refers to the default route if there is one, so that whatever depends on an association also waits for egress.
+pub fn route_table_id(network: &Network, subnet: &Subnet) -> Expr {
+    let table = route_table_name(subnet);
+    code(if network.is_isolated { format!("aws_route_table.{table}.id") } else { format!("aws_route.{table}.route_table_id") })
+}
+
 /// Each account maps zone names differently, so only a plan can tell whether a name is the unsupported zone.
 pub(super) fn unsupported_zone(cluster: &Base, zone: &Zone) -> Option<&'static str> {
     if zone.is_id() || cluster.platform != Platform::Eks {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use ipnet::Ipv4Net;
 
 use super::network::{
-    NetworkResource, NetworkUser, ipv6_route_tables, is_supported_zone, route_table_name, unsupported_zone,
+    NetworkResource, NetworkUser, ipv6_route_tables, is_supported_zone, route_table_id, route_table_name, unsupported_zone,
     vpc, with_subnet_id, zone_attribute,
 };
 use crate::cluster::Pins;
@@ -56,17 +56,13 @@ fn new_vpc(cluster: &dyn NetworkUser, pins: &Pins, cidr: Ipv4Net) -> Vec<Block> 
             let target = format!("aws_nat_gateway.{}.id", gateway.resource_name);
             blocks.extend(route_table(network, table, "nat_gateway_id", &target));
         }
-        let table_id = if network.is_isolated {
+        if network.is_isolated {
             blocks.push(Block::resource("aws_route_table", table).set("vpc_id", vpc(network, "id")));
-            format!("aws_route_table.{table}.id")
-        } else {
-            // Refers to the route, so that whatever depends on the association also waits for egress.
-            format!("aws_route.{table}.route_table_id")
-        };
+        }
         blocks.push(
             Block::resource("aws_route_table_association", &subnet.resource_name)
                 .set("subnet_id", code(format!("aws_subnet.{}.id", subnet.resource_name)))
-                .set("route_table_id", code(table_id)),
+                .set("route_table_id", route_table_id(network, subnet)),
         );
         if gateways.iter().any(|gateway| gateway.resource_name == subnet.resource_name) {
             blocks.extend(nat_gateway(cluster, subnet));

@@ -52,7 +52,7 @@ pub fn resolve(
         size,
         spot: machines::spot(spec, managed, size, check),
         image: check.optional(&spec.image, arn::IMAGE),
-        disk: machines::disk(spec, min_disk_gib, check),
+        disk: machines::disk(&spec.disk.or_default(), min_disk_gib, check),
         tier,
         subnets,
         taints: labels::taints(&spec.taints, check),

@@ -60,8 +60,7 @@ fn is_type_name(name: &str) -> bool {
     name.split_once('.').is_some_and(|(family, size)| is_part(family) && is_part(size))
 }
 
-pub fn disk(spec: &spec::Pool, smallest: u32, check: &mut Check) -> Disk {
-    let disk = spec.disk.or_default();
+pub fn disk(disk: &spec::Disk, smallest: u32, check: &mut Check) -> Disk {
     let kind = disk.r#type.or(DiskType::Gp3);
     let on_this_type = format!("on a {kind} disk");
     let iops = match kind {
@@ -81,7 +80,7 @@ pub fn disk(spec: &spec::Pool, smallest: u32, check: &mut Check) -> Disk {
     }
     let gib = check.within(&disk.size, smallest..=16_384).unwrap_or(40);
     let resolved = Disk { gib, kind, iops, throughput: check.within(&disk.throughput, 125..=2000) };
-    verify_ratios(resolved, &disk, check);
+    verify_ratios(resolved, disk, check);
     resolved
 }
 

@@ -120,6 +120,11 @@ pub fn resolve(whole: &Spec, check: &mut Check) -> Network {
 }
 
 impl spec::Network {
+    /// They have no route of their own to the internet, like private subnets.
+    pub(crate) fn subnets_of_pods(&self, check: &mut Check) -> Vec<Subnet> {
+        subnets::by_ids(&self.pod_subnets, "pods", Tier::Private, &mut Unique::default(), check)
+    }
+
     fn lists_ids(&self) -> bool {
         self.private_subnets.is_written() || self.public_subnets.is_written()
     }

@@ -1,8 +1,8 @@
 //! EKS add-ons, in the order CNI, nodes, then the rest.
 
 use super::references::{cluster_attribute, permissions, pool_address, tags};
-use super::{fargate, versions};
-use crate::addons::{self, Delivery, cloudwatch, pod_identity_agent};
+use super::{fargate, pods, versions};
+use crate::addons::{self, Delivery, cloudwatch, pod_identity_agent, vpc_cni};
 use crate::cluster::Pins;
 use crate::hcl::{Block, Expr, Object, call};
 use crate::platform::aws::render::iam;
@@ -33,8 +33,12 @@ pub(super) fn in_infra(cluster: &Cluster, pins: &Pins, roles: &[Role]) -> Vec<Bl
         if addon.is(&cloudwatch::ADDON) {
             dependencies.push(cloudwatch::LOG_GROUPS.to_owned());
         }
-
-        block(addon, pins, cluster_attribute("name"), role.map(iam::pod_role_arn)).depends_on(dependencies)
+        let mut values = Object::from_iter(&addon.values);
+        if addon.is(&vpc_cni::ADDON) {
+            values = values.set_some("eniConfig", pods::eni_config(cluster));
+            dependencies.extend(pods::associations(cluster));
+        }
+        with_values(addon, values, pins, cluster_attribute("name"), role.map(iam::pod_role_arn)).depends_on(dependencies)
     };
     let mut blocks: Vec<Block> = ordered.into_iter().map(render).collect();
     if let Some(addon) = cluster.addon(&cloudwatch::ADDON) {
@@ -53,10 +57,14 @@ pub fn on_conflict(addon: &Addon) -> &'static str {
 }
 
 pub fn block(addon: &Addon, pins: &Pins, cluster_name: Expr, role_arn: Option<Expr>) -> Block {
+    with_values(addon, Object::from_iter(&addon.values), pins, cluster_name, role_arn)
+}
+
+fn with_values(addon: &Addon, values: Object, pins: &Pins, cluster_name: Expr, role_arn: Option<Expr>) -> Block {
     // The provider does not accept PRESERVE on creation, and its default is to fail.
     let on_create = (addon.on_conflict == OnConflict::Overwrite).then(|| on_conflict(addon));
     let is_configured = pins.configured_addons.contains(&addon.package);
-    let configuration = is_configured.then(|| call("jsonencode", Object::from_iter(&addon.values)));
+    let configuration = is_configured.then(|| call("jsonencode", values));
     let block = Block::resource("aws_eks_addon", &addon.resource_name)
         .about(format!("{}.", addon.definition.purpose))
         .set("cluster_name", cluster_name)

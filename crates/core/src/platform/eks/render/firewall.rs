@@ -6,6 +6,7 @@ use crate::cluster::{Flow, Peer};
 use crate::hcl::{Block, Expr, Object};
 use crate::platform::aws::render::firewall::{EGRESS, Firewall, address, group, is_group};
 use crate::platform::eks::{Cluster, requirements};
+use crate::requirements::flow::between_pods;
 
 pub fn blocks(cluster: &Cluster) -> Vec<Block> {
     let own = &cluster.control_plane;
@@ -45,8 +46,14 @@ pub fn needed_to_join(cluster: &Cluster) -> Vec<String> {
 
 /// The flows from the nodes to another of the cluster's groups that need an egress rule of their own.
 fn leaving_for_groups(cluster: &Cluster) -> Vec<Flow> {
-    if !firewall(cluster).creates(&Peer::Nodes) || !cluster.limits_egress() {
+    if !firewall(cluster).creates(&Peer::Nodes) {
         return Vec::new();
+    }
+    if !cluster.limits_egress() {
+        // EFA's traffic is not IP traffic, so a rule for a CIDR does not match it.
+        let has_efa = cluster.all_pools().any(|pool| pool.launch.adapters.is_some());
+        let reason = "Elastic Fabric Adapters reach each other".to_owned();
+        return Vec::from_iter(has_efa.then(|| Flow { reason, ..between_pods() }));
     }
     let mut flows = [requirements::flows(cluster), cluster.firewall.clone()].concat();
     let mut seen = BTreeSet::new();

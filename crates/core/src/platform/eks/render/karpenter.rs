@@ -1,6 +1,6 @@
 //! `karpenter.tf`: what Karpenter and its nodes need in AWS.
 
-use super::{access, launch_template, user_data};
+use super::{access, launch, launch_template, user_data};
 use crate::addons::karpenter::{ADDON as KARPENTER, NODE_ROLE};
 use crate::cluster::{Pins, names};
 use crate::hcl::{Block, Object, call, code, list};
@@ -47,6 +47,8 @@ fn facts(cluster: &Cluster, pins: &Pins, pool: &Pool, blocks: &mut Vec<Block>) -
         .set_some("image", ami)
         .set("subnets", network::subnet_ids(&pool.subnets))
         .set("security_groups", launch_template::security_groups(cluster, pool, blocks))
+        .set_some("placement_group", launch::placement_group(cluster, pool, blocks))
+        .set_some("capacity_reservation", pool.launch.reservation.as_ref().map(|reservation| &reservation.id))
         .set_some("disk_key", key)
         .set_some("user_data", user_data::text(cluster, pool))
 }

@@ -1,11 +1,11 @@
 //! A pool's launch template. A new version of it triggers a rolling update.
 
 use super::references::keyed;
-use super::{firewall, user_data, versions};
+use super::{firewall, launch, user_data, versions};
 use crate::cluster::{Pins, Tags, names};
 use crate::hcl::{Block, Expr, Object, call, code, list};
 use crate::platform::aws::render::network;
-use crate::platform::aws::{NodeIdentity, SshKey};
+use crate::platform::aws::{Disk, NodeIdentity, SshKey};
 use crate::platform::eks::{Cluster, Pool};
 use crate::render::{postcondition, string_variable};
 use crate::spec::{Os, Tier};
@@ -31,20 +31,25 @@ pub fn blocks(cluster: &Cluster, pins: &Pins, pool: &Pool) -> Vec<Block> {
     let groups = security_groups(cluster, pool, &mut blocks);
     // An existing public subnet may not assign public addresses. For a managed pool, EKS requires that it does.
     let asks_for_address = !pool.managed && pool.tier == Tier::Public && !cluster.network.is_new();
-    let (groups, interface) =
-        if asks_for_address { (None, Some(public_interface(groups))) } else { (Some(groups), None) };
+    let interfaces = launch::interfaces(pool, &groups, asks_for_address);
+    let groups = interfaces.is_empty().then_some(groups);
+    let placement = launch::placement_group(cluster, pool, &mut blocks);
+    // EKS reads a Capacity Block's type from the template.
+    let names_type = !pool.managed || pool.launch.has_capacity_block();
 
     let template = Block::resource("aws_launch_template", &pool.resource_name)
         .set("name", &name)
         .set_some("description", (!pool.managed).then(|| description(pins, pool)))
         .set_some("tags", pins.has_new_description(pool).then(|| description_tag(pins, pool)))
         .set_some("image_id", ami)
-        .set_some("instance_type", if pool.managed { None } else { pool.machine_types.first() })
+        .set_some("instance_type", pool.machine_types.first().filter(|_| names_type))
         .set_some("key_name", key_name)
         .set_some("vpc_security_group_ids", groups)
         .set_some("user_data", user_data::text(cluster, pool).map(|text| call("base64encode", text)))
         .nest_all(instance_profile(pool))
-        .nest_all(interface)
+        .nest_all(interfaces)
+        .nest_all(placement.map(|name| Block::new("placement").set("group_name", name)))
+        .nest_all(launch::reservation(pool))
         .nest_all(disks(pool, key.as_ref()))
         .nest(
             Block::new("metadata_options")
@@ -148,31 +153,30 @@ fn instance_profile(pool: &Pool) -> Option<Block> {
     (!pool.managed).then(|| Block::new("iam_instance_profile").set("arn", arn))
 }
 
-fn public_interface(groups: Expr) -> Block {
-    Block::new("network_interfaces")
-        .set("associate_public_ip_address", true)
-        .set("delete_on_termination", true)
-        .set("security_groups", groups)
-}
-
 fn disks(pool: &Pool, key: Option<&Expr>) -> Vec<Block> {
     let device = |name: &str, volume: Block| {
         Block::new("block_device_mappings")
             .set("device_name", name)
             .nest(volume.set("encrypted", true).set_some("kms_key_id", key.cloned()))
     };
-    let disk = pool.disk;
-    let data = Block::new("ebs")
-        .set("volume_size", disk.gib)
-        .set("volume_type", disk.kind.to_string())
-        .set_some("iops", disk.iops)
-        .set_some("throughput", disk.throughput);
-    match pool.os {
+    let volume = |disk: &Disk| {
+        Block::new("ebs")
+            .set("volume_size", disk.gib)
+            .set("volume_type", disk.kind.to_string())
+            .set_some("iops", disk.iops)
+            .set_some("throughput", disk.throughput)
+    };
+    let data = volume(&pool.disk);
+    let mut devices = match pool.os {
         Os::Al2023 => vec![device("/dev/xvda", data)],
         Os::Bottlerocket => {
             vec![device("/dev/xvda", Block::new("ebs").set("volume_type", "gp3")), device("/dev/xvdb", data)]
         }
+    };
+    for (name, disk) in &pool.launch.volumes {
+        devices.push(device(name, volume(disk).set("delete_on_termination", true)));
     }
+    devices
 }
 
 /// The provider's default tags do not reach instances that EC2 launches.

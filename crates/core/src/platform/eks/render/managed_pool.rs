@@ -28,7 +28,12 @@ pub fn blocks(cluster: &Cluster, pins: &Pins, pool: &Pool, dependencies: Vec<Str
         .set("max_size", size.max);
     let (id, version) = launch_template::reference(pool);
     let template = Block::new("launch_template").set("id", id).set("version", version);
-    let names_types = pool.template.as_ref().is_none_or(|own| own.overrides_type);
+    let names_types = pool.template.as_ref().is_none_or(|own| own.overrides_type) && !pool.launch.has_capacity_block();
+    let capacity = match (&pool.spot, pool.launch.has_capacity_block()) {
+        (Some(_), _) => "SPOT",
+        (None, true) => "CAPACITY_BLOCK",
+        (None, false) => "ON_DEMAND",
+    };
     let ignored = size
         .is_scaled_externally
         .then_some(("An autoscaler sets the size after creation.", "scaling_config[0].desired_size"));
@@ -48,7 +53,7 @@ pub fn blocks(cluster: &Cluster, pins: &Pins, pool: &Pool, dependencies: Vec<Str
         .set_some("ami_type", has_eks_ami.then(|| pool.ami_type()))
         .set_some("release_version", release.map(|release| versions::ami(pins, pool, release)))
         .set_some("instance_types", names_types.then(|| list(&pool.machine_types)))
-        .set("capacity_type", if pool.spot.is_some() { "SPOT" } else { "ON_DEMAND" })
+        .set("capacity_type", capacity)
         .set("subnet_ids", network::subnet_ids(&pool.subnets))
         .set("labels", pool.labels.iter().collect::<Object>())
         .nest_all(pool.taints.iter().map(taint))

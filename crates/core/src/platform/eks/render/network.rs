@@ -125,7 +125,7 @@ fn security_group(cluster: &Cluster) -> Vec<Block> {
     let (firewall, flow) = (firewall::firewall(cluster), requirements::to_endpoints());
     let from_vpc = firewall.rule("vpc_to_endpoints", &Flow { from: Peer::Vpc, ..flow.clone() });
     let mut blocks = vec![group(cluster, "endpoints", "VPC endpoints"), from_vpc];
-    if !cluster.network.is_new() {
+    if !cluster.network.is_new() || cluster.pods.has_subnets() {
         let reason = "Nodes call AWS from any other range of the VPC".to_owned();
         blocks.push(firewall.rule("nodes_to_endpoints", &Flow { reason, ..flow }));
     }

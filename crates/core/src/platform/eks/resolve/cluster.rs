@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use ipnet::Ipv4Net;
 
 use super::{
-    Addon, Api, AutoMode, Capability, ControlPlane, FargateProfile, HybridNodes, IdentityProvider, Pool,
+    Addon, Api, AutoMode, Capability, ControlPlane, FargateProfile, HybridNodes, IdentityProvider, Pods, Pool,
     ServiceAccount,
 };
 use crate::addons::{Definition, Delivery, ebs_csi, karpenter};
@@ -21,6 +21,7 @@ pub struct Cluster {
     pub base: Base,
     pub kubernetes: Minor,
     pub service_cidr: Option<Ipv4Net>,
+    pub pods: Pods,
     pub api: Api,
     pub control_plane: ControlPlane,
     /// Whether `adopt` imported it from eksctl.

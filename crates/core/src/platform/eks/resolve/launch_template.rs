@@ -19,7 +19,8 @@ pub(super) fn resolve(pool: &spec::Pool, managed: bool, check: &mut Check) -> Op
     let beside = ("beside `launchTemplate`", "set it in that template");
     refuse!(check, pool, beside, image, disk, tags, security_groups, instance_profile, ssh_key, ssh_key_file);
     refuse!(check, pool, beside, kubelet, startup, os_config, detailed_monitoring, metadata_hop_limit);
-    refuse!(check, pool, beside, metadata_tokens);
+    refuse!(check, pool, beside, metadata_tokens, volumes, efa, placement_group, capacity_reservation);
+    refuse!(check, pool, beside, capacity_block);
     if !matches!(pool.karpenter.value(), None | Some(Form::Short(false))) {
         check.ineffective(&pool.launch_template, "on a Karpenter pool", "");
         return None;

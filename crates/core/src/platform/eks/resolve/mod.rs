@@ -11,10 +11,12 @@ mod control_plane;
 mod fargate;
 mod group;
 mod karpenter;
+mod launch;
 mod launch_template;
 mod network;
 mod pins;
 mod pod_role;
+mod pods;
 mod pool;
 mod service_account;
 mod system;
@@ -33,7 +35,9 @@ pub use control_plane::{ControlPlane, SecretsKey};
 pub use fargate::FargateProfile;
 pub use group::{Amount, GroupSettings, Repair};
 pub use karpenter::Karpenter;
+pub use launch::{Adapters, Launch, PlacementGroup};
 pub use pins::Sticky;
+pub use pods::{POD_SUBNETS, Pods};
 pub use pool::Pool;
 pub use service_account::{ROLE_ANNOTATION, ServiceAccount};
 
@@ -51,10 +55,11 @@ pub(crate) fn resolve(spec: &Located<Spec>, check: &mut Check) -> Cluster {
     let addons = addons::resolve(spec, &compute, check);
 
     let service_cidr = network::service_cidr(&written.service_cidr, network.cidr(), check);
-    let cluster = Cluster {
+    let mut cluster = Cluster {
         is_adopted: control_plane::is_adopted(spec),
         kubernetes: control_plane::version(spec, check),
         service_cidr,
+        pods: pods::resolve(&written, network, service_cidr, check),
         hybrid_nodes: compute::hybrid_nodes(&eks, network, service_cidr, check),
         api: api::resolve(&spec.api, network, &compute, check),
         endpoints: network::endpoints(&written, network, check),
@@ -73,5 +78,6 @@ pub(crate) fn resolve(spec: &Located<Spec>, check: &mut Check) -> Cluster {
         addons,
     };
     verify::verify(spec, &cluster, check);
+    pods::configure(spec, &mut cluster, check);
     cluster
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::launch_template::{self, ExistingTemplate};
-use super::{GroupSettings, Karpenter, control_plane, group, karpenter, system};
+use super::{GroupSettings, Karpenter, Launch, control_plane, group, karpenter, launch, system};
 use crate::addons::{CRITICAL_TAINT, Definition, PoolTraits, cluster_autoscaler};
 use crate::catalog::machines::{Accelerator, Architecture};
 use crate::catalog::versions::Minor;
@@ -22,6 +22,7 @@ pub struct Pool {
     pub karpenter: Option<Karpenter>,
     pub group: GroupSettings,
     pub instances: Instances,
+    pub launch: Launch,
     pub os: Os,
     /// The AMI release that the spec asks for, which no pin overrides.
     pub release: Option<String>,
@@ -213,6 +214,7 @@ fn resolve(
         template: launch_template::resolve(spec, managed, check),
         karpenter,
         group: group::resolve(spec, managed, check),
+        launch: launch::resolve(spec, &instances, os, check),
         instances,
         os,
         release: system::release(spec, managed, &whole.kubernetes.or_default(), check),

@@ -23,6 +23,11 @@ pub fn check(plan: &Plan) -> Result<Diagnostics> {
                     workloads to it, or run `terrakeel down` first";
         return Ok(refusal(change, "a cluster cannot leave its VPC", help).into());
     }
+    let is_pod_cidr = |change: &&Change| change.kind == "aws_vpc_ipv4_cidr_block_association" && change.has_name_like("pods");
+    if let Some(change) = plan.changes.iter().filter(is_pod_cidr).find(|change| change.destroys()) {
+        let help = "restore `network.podCidr`; for another, create a cluster under another name and move the workloads";
+        return Ok(refusal(change, "the running pods have their addresses in it", help).into());
+    }
     let (users, mut found) = (planned::<NetworkUser>(plan)?, Diagnostics::default());
     for change in removals.iter().filter(|change| change.kind != "aws_vpc") {
         if change.replace_paths.iter().any(|path| path == "vpc_id") && change.before.vpc_id == *vpc {

@@ -8,6 +8,7 @@ use crate::addons::karpenter::{CRD_RELEASE, POOLS_RELEASE};
 use crate::catalog::machines::Architecture;
 use crate::cluster::{Pins, Taint};
 use crate::hcl::{Block, Expr, Object, call, code, list};
+use crate::platform::aws::Disk;
 use crate::platform::eks::render::launch_template::instance_tags;
 use crate::platform::eks::{Addon, Cluster, Karpenter, Pool};
 use crate::render::{Module, helm};
@@ -41,7 +42,7 @@ fn pools(module: &mut Module, cluster: &Cluster) -> Block {
                 .set("spec", spec)
         };
         let class = object("karpenter.k8s.aws", "EC2NodeClass", node_class(cluster, pool));
-        let node_pool = object("karpenter.sh", "NodePool", node_pool(pool, own));
+        let node_pool = object("karpenter.sh", "NodePool", node_pool(cluster, pool, own));
         values.push(document(keys.iter().zip([class, node_pool]).collect()));
         let overlays =
             keys.iter().zip([&own.node_class, &own.node_pool]).filter(|(_, spec)| !spec.is_empty());
@@ -63,16 +64,25 @@ fn pools(module: &mut Module, cluster: &Cluster) -> Block {
         .depends_on(["helm_release.karpenter"])
 }
 
-fn node_pool(pool: &Pool, own: &Karpenter) -> Object {
+fn node_pool(cluster: &Cluster, pool: &Pool, own: &Karpenter) -> Object {
     let one_of = |key: &str, values: &[&str]| json!({ "key": key, "operator": "In", "values": values });
     let architecture = if pool.hardware.architecture == Architecture::Arm { "arm64" } else { "amd64" };
     // If both are allowed, Karpenter uses spot while it is available.
-    let capacity: &[&str] = if pool.spot.is_some() { &["spot", "on-demand"] } else { &["on-demand"] };
+    let capacity: &[&str] = match (&pool.spot, &pool.launch.reservation) {
+        (Some(_), _) => &["spot", "on-demand"],
+        (None, Some(_)) => &["reserved"],
+        (None, None) => &["on-demand"],
+    };
     let mut requirements =
         vec![one_of("kubernetes.io/arch", &[architecture]), one_of("karpenter.sh/capacity-type", capacity)];
     if own.chooses_types {
         requirements.push(one_of("karpenter.k8s.aws/instance-category", &["c", "m", "r"]));
         requirements.push(one_of("karpenter.k8s.aws/instance-hypervisor", &["nitro"]));
+        // Only this size has too few interfaces for the pool's `maxPods`.
+        if cluster.pods.has_prefixes {
+            let size = "karpenter.k8s.aws/instance-size";
+            requirements.push(json!({ "key": size, "operator": "NotIn", "values": ["medium"] }));
+        }
     } else {
         let types: Vec<&str> = pool.machine_types.iter().map(String::as_str).collect();
         requirements.push(one_of("node.kubernetes.io/instance-type", &types));
@@ -94,15 +104,21 @@ fn node_class(cluster: &Cluster, pool: &Pool) -> Object {
     };
     let volume =
         |gib: u32, kind: &str| Object::new().set("volumeSize", format!("{gib}Gi")).set("volumeType", kind);
-    let data = volume(pool.disk.gib, &pool.disk.kind.to_string())
-        .set_some("iops", pool.disk.iops)
-        .set_some("throughput", pool.disk.throughput);
-    let (family, devices) = match pool.os {
+    let of_disk = |disk: &Disk| {
+        volume(disk.gib, &disk.kind.to_string()).set_some("iops", disk.iops).set_some("throughput", disk.throughput)
+    };
+    let data = of_disk(&pool.disk);
+    let (family, mut devices) = match pool.os {
         Os::Al2023 => ("AL2023", vec![device("/dev/xvda", data)]),
         Os::Bottlerocket => {
             ("Bottlerocket", vec![device("/dev/xvda", volume(4, "gp3")), device("/dev/xvdb", data)])
         }
     };
+    for (name, disk) in &pool.launch.volumes {
+        devices.push(device(name, of_disk(disk).set("deleteOnTermination", true)));
+    }
+    let placement = pool.launch.placement_group.as_ref().map(|_| Object::new().set("name", fact("placement_group")));
+    let reserved = pool.launch.reservation.as_ref().map(|_| list([Object::new().set("id", fact("capacity_reservation"))]));
     let metadata = Object::new()
         .set("httpTokens", pool.metadata_tokens.to_string())
         .set("httpPutResponseHopLimit", pool.metadata_hop_limit);
@@ -113,6 +129,8 @@ fn node_class(cluster: &Cluster, pool: &Pool) -> Object {
         .set("instanceProfile", infra_output("karpenter.instance_profile"))
         .set("subnetSelectorTerms", by_id("subnets"))
         .set("securityGroupSelectorTerms", by_id("security_groups"))
+        .set_some("placementGroupSelector", placement)
+        .set_some("capacityReservationSelectorTerms", reserved)
         .set("associatePublicIPAddress", pool.tier == Tier::Public)
         .set_some("detailedMonitoring", pool.detailed_monitoring.then_some(true))
         .set("metadataOptions", metadata)
