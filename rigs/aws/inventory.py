@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from .cloud import Cloud
+from .moto_fixes import placement
 from .place import Place
 
 
@@ -55,6 +56,7 @@ def _compute(place: Place) -> Iterator[str]:
     ec2 = place.ec2
     yield from (f"instance {instance.id}" for instance in place.running_instances())
     yield from (f"volume {volume}" for volume in ec2.volumes)
+    yield from (f"placement-group {name}" for name in placement.groups(ec2))
     yield from (f"key-pair {name}" for name in ec2.key_pairs)
     yield from (f"launch-template {name}" for name in ec2.launch_template_name_to_ids)
     yield from (f"auto-scaling-group {name}" for name in place.autoscaling.autoscaling_groups)

@@ -1,9 +1,10 @@
-"""From 1.34 to 1.37 with every kind of pool: killed in the first step, and then in one `up`."""
+"""From 1.34 to 1.37 with every kind of pool: killed at first, then in one `up`, and back."""
 
 import shutil
 
 import pytest
 
+from rigs.aws.eks.upgrades import REMOVED_API_TAG
 from rigs.timeouts import eventually
 from tests.e2e import checks
 from tests.e2e.project import Project
@@ -145,7 +146,33 @@ def test_no_intermediate_version_is_left(project):
     assert statuses(project.run_json("plan", "--exit-code")) == {"infra": "unchanged"}
 
 
-def test_a_downgrade_is_refused(project):
-    with project.changed({"kubernetes": "1.36"}):
+def test_a_rollback_goes_back_one_version_and_needs_a_name_and_no_pod_on_fargate(project, kubectl):
+    with project.changed({"kubernetes": "1.35"}):
+        assert "only one minor version" in project.refusal("up", "--yes")["message"]
+    project.change({"kubernetes": "1.36"})
+    assert "Fargate starts pods" in project.refusal("up", "--yes")["message"]
+    kubectl.run("delete", "deployment", "job")
+    eventually(lambda: len(checks.kubelets(kubectl)) == 2, "Fargate's node to go")
+    assert "--allow-destroy 'rollback/1.36'" in project.refusal("up", "--yes")["help"]
+
+
+def test_a_rollback_takes_the_nodes_back_before_the_control_plane(project, rig, kubectl):
+    known = len(rig.calls())
+    report = project.run_json("up", "--yes", "--allow-destroy", "rollback/1.36")
+    *first, last = upgrades(rig, known)
+    assert {"kube-proxy 1.36", "managed pool 1.36", "old worker terminated"} <= set(first)
+    assert (last, report["cluster"]["version"]) == ("control plane 1.36", "1.36")
+    assert checks.kubelets(kubectl) == ["1.36"] * 2
+    assert statuses(project.run_json("plan", "--exit-code")) == {"infra": "unchanged"}
+
+
+def test_a_second_rollback_is_refused_and_an_insight_stops_the_next_upgrade(project, rig):
+    with project.changed({"kubernetes": "1.35"}):
+        assert "last seven days" in project.refusal("up", "--yes")["message"]
+    eks = rig.client("eks")
+    arn = eks.describe_cluster(name="minimal")["cluster"]["arn"]
+    eks.tag_resource(resourceArn=arn, tags={REMOVED_API_TAG: "A client calls one."})
+    with project.changed({"kubernetes": "1.37"}):
         error = project.refusal("up", "--yes")
-    assert error["message"] == "the cluster runs 1.37, and terrakeel cannot downgrade it to 1.36"
+    assert "is ERROR: A client calls one" in error["message"]
+    assert "--allow-destroy 'insight/" in error["help"]

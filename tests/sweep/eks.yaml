@@ -120,6 +120,32 @@ cases:
     given: *existing
     values: [{network: {subnets: [*private-a, *private-b, {id: subnet-0b000000000000001, zone: eu-west-1a, type: public}]}}]
     impact: [none, none]
+  - fields: [network.privateSubnets, network.publicSubnets]
+    given: *existing
+    values:
+      - {network: {subnets: null, privateSubnets: [subnet-0a000000000000001, subnet-0a000000000000002]}}
+      - network:
+          subnets: null
+          privateSubnets: {terraform: '["subnet-0a000000000000001", "subnet-0a000000000000002"]'}
+          publicSubnets: [subnet-0b000000000000001]
+    impact: [none, none, none]
+  - fields: [network.podSubnets]
+    given: *existing
+    values: [{network: {podSubnets: [subnet-0b000000000000001, subnet-0b000000000000002]}}]
+    impact: [restart, restart]
+  - fields: [network.podCidr]
+    values: [{network: {podCidr: 100.64.0.0/16}}]
+    impact: [restart, refused]
+  - fields: [network.prefixDelegation]
+    values: [{network: {prefixDelegation: true}}]
+    impact: [restart, restart]
+  - fields: [api.allow]
+    given: {api: {public: false}}
+    values: [{api: {allow: [10.0.0.0/16]}}, {api: {allow: {terraform: '["10.0.0.0/16", "10.9.0.0/16"]'}}}]
+    impact: [none, none, none]
+  - fields: ["firewall[].to"]
+    values: [{firewall: [{description: Mail, from: nodes, to: 10.9.0.0/24, ports: [25]}]}]
+    impact: [outage, outage]
   - fields: [api.public]
     values: [{api: {public: false}}]
     impact: [none, none]
@@ -306,6 +332,19 @@ cases:
   - fields: [pools.*.zones]
     values: [{pools: {web: {zones: [eu-west-1a]}}}]
     impact: [restart, restart]
+  - fields: [pools.*.volumes.*.size, pools.*.volumes.*.type, pools.*.volumes.*.iops, pools.*.volumes.*.throughput]
+    values:
+      - {pools: {web: {volumes: {/dev/xvdf: {size: 100, throughput: 250}}}}}
+      - {pools: {web: {volumes: {/dev/xvdf: {size: 200, type: io2, iops: 1000}}}}}
+    impact: [restart, restart, restart]
+  - fields: [pools.*.efa, pools.*.placementGroup]
+    given: &one-zone {pools: {web: {zones: [eu-west-1a], machineTypes: [c5n.9xlarge]}, own: {zones: [eu-west-1a], machineTypes: [c5n.9xlarge]}}}
+    values: [{pools: {web: {placementGroup: true}, own: {placementGroup: true}}}, {pools: {web: {efa: true}, own: {efa: true}}}]
+    impact: [restart, restart, outage]
+  - fields: [pools.*.capacityReservation, pools.*.capacityBlock]
+    given: *one-zone
+    values: [{pools: {web: {capacityReservation: cr-0a000000000000001}}}, {pools: {web: {capacityBlock: cr-0a000000000000002}}}]
+    impact: [restart, restart, restart]
   - fields: [pools.*.labels]
     values: [{pools: {web: {labels: {tier: front}}}}, {pools: {web: {labels: {tier: back}}}}]
     impact: [none, none, none]

@@ -45,7 +45,9 @@ attributes! {
         principal_arn: Option<String>, r#type: String, policy_arn: String, access_scope: Block<AccessScope>,
     }
     AccessScope { r#type: String }
-    EksAddon ["aws_eks_addon"] { addon_name: String, preserve: bool, service_account_role_arn: String }
+    EksAddon ["aws_eks_addon"] {
+        addon_name: String, addon_version: String, preserve: bool, service_account_role_arn: String,
+    }
     PodIdentity ["aws_eks_pod_identity_association"] {
         cluster_name: String, association_id: String, target_role_arn: String,
     }

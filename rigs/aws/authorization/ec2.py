@@ -5,12 +5,14 @@ from contextlib import suppress
 
 from moto.ec2.exceptions import EC2ClientError
 
+from ..moto_fixes.placement import groups
 from . import reference
 from .policy import Check, Context, tag_keys
 from .request import Request, passing
 
 KINDS = {
     "ami": "image",
+    "cr": "capacity-reservation",
     "eigw": "egress-only-internet-gateway",
     "eipalloc": "elastic-ip",
     "eni": "network-interface",
@@ -19,6 +21,7 @@ KINDS = {
     "key": "key-pair",
     "lt": "launch-template",
     "nat": "natgateway",
+    "pg": "placement-group",
     "pl": "prefix-list",
     "rtb": "route-table",
     "sg": "security-group",
@@ -64,6 +67,9 @@ def launching(request: Request, template_id: str, name: str, subnets: list[str])
     through: Context = {"ec2:LaunchTemplate": _arn(request, template.id)}
     used = [template.id, data.get("ImageId"), *data.get("SecurityGroupIds", []), *subnets[:1]]
     used += _key_pairs(request, data.get("KeyName"))
+    used.append(groups(ec2).get(data.get("Placement", {}).get("GroupName"), {}).get("GroupId"))
+    target = data.get("CapacityReservationSpecification", {}).get("CapacityReservationTarget", {})
+    used.append(target.get("CapacityReservationId"))
     found = [_on(request, "ec2:RunInstances", each, through) for each in used if each]
     tags = {
         each["ResourceType"]: {tag["Key"]: tag["Value"] for tag in each.get("Tags", [])}
@@ -96,6 +102,9 @@ def _ids(request: Request) -> list[str]:
                 values += [table.id, table._associations[association]]
         values += [it.allocation_id for it in ec2.addresses if it.association_id == association]
     values += _key_pairs(request, request.get("KeyName"))
+    values.append(groups(ec2).get(request.get("GroupName"), {}).get("GroupId", ""))
+    for vpc in ec2.vpcs.values():
+        values += [vpc.id] if association in vpc.cidr_block_association_set else []
     values.append(ec2.launch_template_name_to_ids.get(request.get("LaunchTemplateName"), ""))
     return [value for value in values if _kind(value)]
 

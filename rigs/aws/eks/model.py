@@ -1,6 +1,7 @@
 """What EKS remembers. Each `view` is the object as the API describes it."""
 
 import threading
+import time
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
@@ -54,6 +55,9 @@ class Cluster:
     identity_provider: Json | None = None
     #: By id, each with the node group, add-on or capability that it belongs to.
     updates: dict[str, tuple[str | None, Json]] = field(default_factory=dict)
+    #: When it got its version, if that was by an upgrade.
+    upgraded_at: float | None = None
+    rollback_insights: list[Json] = field(default_factory=list)
     #: By instance id.
     nodes: dict[str, Node] = field(default_factory=dict)
     #: Those of Fargate and Auto Mode, which have no instance in the account. By name.
@@ -68,6 +72,10 @@ class Cluster:
     @property
     def version(self) -> str:
         return str(self.view["version"])
+
+    @property
+    def can_roll_back(self) -> bool:
+        return self.upgraded_at is not None and time.time() - self.upgraded_at < 7 * 24 * 3600
 
     def require_idle(self) -> None:
         if self.view["status"] == "UPDATING":

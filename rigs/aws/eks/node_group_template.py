@@ -11,11 +11,7 @@ from ..nodes import user_data
 from .model import Cluster
 
 MAX_INSTANCE_TYPES = 20
-FORBIDDEN_FIELDS = (
-    "IamInstanceProfile",
-    "InstanceInitiatedShutdownBehavior",
-    "InstanceMarketOptions",
-)
+FORBIDDEN_FIELDS = ("IamInstanceProfile", "InstanceInitiatedShutdownBehavior")
 
 
 @dataclass(frozen=True)
@@ -45,6 +41,17 @@ def _check_template(data: Json, request: Json) -> None:
     for name in FORBIDDEN_FIELDS:
         if data.get(name):
             raise invalid_parameter(f"A node group's launch template cannot set {name}.")
+    is_block = request.get("capacityType") == "CAPACITY_BLOCK"
+    if data.get("InstanceMarketOptions", {}).get("MarketType") != (
+        "capacity-block" if is_block else None
+    ):
+        raise invalid_parameter(
+            "InstanceMarketOptions is for the capacity type CAPACITY_BLOCK, which needs it."
+        )
+    if is_block and not data.get("InstanceType"):
+        raise invalid_parameter(
+            "With a Capacity Block, the launch template names the instance type."
+        )
     if any(interface.get("SubnetId") for interface in data.get("NetworkInterfaces") or []):
         raise invalid_parameter("A node group's launch template cannot set a subnet.")
     for name in ("diskSize", "remoteAccess"):

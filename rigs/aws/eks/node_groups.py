@@ -190,14 +190,16 @@ def _updated_request(call: Call, group: NodeGroup) -> Json:
 def update_nodegroup_version(call: Call) -> Json:
     cloud, cluster, group = call.cloud, call.cluster, _idle_group(call)
     request = _updated_request(call, group)
+    is_rollback = False
     if "version" in request:
         _check_version(cluster, request["version"])
-        if minor(request["version"]) < minor(group.view["version"]):
+        is_rollback = minor(request["version"]) < minor(group.view["version"])
+        if is_rollback and not cluster.can_roll_back:
             raise invalid_parameter("A node group cannot go back to an earlier version.")
     launch = node_group_template.resolve(cloud, cluster, request)
     # The rig's releases of one version sort as text.
     old, new = ((view["version"], view["releaseVersion"]) for view in (group.view, launch.view))
-    if not group.has_custom_ami and new < old:
+    if not group.has_custom_ami and new < old and not is_rollback:
         raise invalid_parameter("A node group cannot go back to an earlier release.")
     update = new_update(cluster, "VersionUpdate", call["nodegroupName"], "InProgress")
     group.view["status"] = "UPDATING"

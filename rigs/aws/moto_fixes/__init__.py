@@ -6,19 +6,19 @@ from typing import Any
 
 from ..cloud import Cloud
 from ..nodes import console
-from . import activities, autoscaling, dependencies, ec2, interfaces, s3, ssm
+from . import activities, autoscaling, dependencies, ec2, interfaces, placement, s3, ssm
 
 
 def install(cloud: Cloud, before_termination: Callable[[Cloud, Any], None]) -> None:
     os.environ.pop("MOTO_ACCOUNT_ID", None)
     os.environ["MOTO_IAM_LOAD_MANAGED_POLICIES"] = "true"
     os.environ["MOTO_EC2_LOAD_DEFAULT_AMIS"] = "false"
-    os.environ["MOTO_S3_ALLOW_CROSSACCOUNT_ACCESS"] = "false"
     activities.install()
     autoscaling.install()
     console.install(cloud.images)
     dependencies.install()
     interfaces.install()
     ec2.install(lambda instance: before_termination(cloud, instance))
+    placement.install()
     s3.install()
     ssm.install(cloud.images)

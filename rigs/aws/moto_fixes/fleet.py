@@ -15,7 +15,7 @@ from moto.ec2.models.instance_types import INSTANCE_TYPE_OFFERINGS
 from ..errors import Json
 from ..images import architectures
 from ..place import Place
-from . import activities
+from . import activities, placement
 
 
 def resize(group: Any, desired: int | None) -> None:
@@ -87,6 +87,8 @@ def template_problem(ec2: Any, data: Json, instance_types: list[str]) -> str | N
         offered = _offered_types(ec2.region_name)
         if offered and instance_type not in offered:
             return f"The instance type '{instance_type}' is not offered in {ec2.region_name}"
+        if problem := placement.template_problem(ec2, data, instance_type):
+            return problem
     return None
 
 
@@ -108,7 +110,7 @@ def _check_template(group: Any) -> None:
 
 def _next_is_spot(group: Any, data: Json) -> bool:
     if not group.mixed_instances_policy:
-        return bool(data.get("InstanceMarketOptions"))
+        return bool(data.get("InstanceMarketOptions", {}).get("MarketType") == "spot")
     shares = group.mixed_instances_policy.get("InstancesDistribution", {})
     base = int(shares.get("OnDemandBaseCapacity", 0))
     above_base = max(len(group.instance_states) + 1 - base, 0)
@@ -132,6 +134,8 @@ def _run_instance(group: Any, tags: dict[str, str]) -> Any:
     types = _instance_types(group)
     instance_type = types[len(group.instance_states) % len(types) if spot else 0]
     activities.check_launch(subnet, instance_type)
+    placement_group = data.get("Placement", {}).get("GroupName")
+    placement.check_launch(ec2, placement_group, subnet)
     disks = [
         {**disk, "Ebs": {"VolumeSize": 20, "DeleteOnTermination": True, **disk.get("Ebs", {})}}
         for disk in data.get("BlockDeviceMappings") or [{"DeviceName": "/dev/xvda"}]
@@ -165,6 +169,7 @@ def _run_instance(group: Any, tags: dict[str, str]) -> Any:
         tags={"instance": {**version.instance_tags, **tags, **system_tags}},
     ).instances[0]
     attach_profile(instance, data.get("IamInstanceProfile", {}))
+    instance.placement_group = placement_group
     instance.launched_from = {
         "LaunchTemplateId": version.template.id,
         "LaunchTemplateName": version.template.name,

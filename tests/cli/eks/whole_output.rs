@@ -43,7 +43,9 @@ fn the_terraform_is_plain_and_secure_and_each_rule_has_a_reason() {
         for template in rendered.all("infra/aws_launch_template.") {
             template.sets(&[("metadata_options.http_tokens", "\"required\"")]);
             let count = |part: &str| template.text.matches(part).count();
-            assert_eq!(count("encrypted   = true"), count("block_device_mappings"), "{}", template.text);
+            let encrypted =
+                template.text.lines().filter(|line| line.split_whitespace().eq(["encrypted", "=", "true"]));
+            assert_eq!(encrypted.count(), count("block_device_mappings"), "{}", template.text);
         }
         assert_lacks(&terraform, &["system:anonymous", "system:unauthenticated", "aws_eks_cluster_auth"]);
     }

@@ -10,6 +10,7 @@ mod eks;
 mod entries;
 mod failure;
 mod http;
+mod insights;
 mod inspection;
 mod inventory;
 mod lookup;
@@ -24,6 +25,7 @@ pub use credentials::Identity;
 pub use delegation::Delegation;
 pub use eks::{AddonVersions, Eks, LiveAddon, LiveCluster, NodeGroup};
 pub use entries::{AccessEntries, AccessEntry};
+pub use insights::{Insight, Insights, Readiness};
 pub use inspection::{Inspection, ServiceAccount};
 pub use inventory::{Contents, EksInventory};
 pub use lookup::{Caller, Lookups};
@@ -37,6 +39,7 @@ pub trait Aws:
     + Concurrent
     + Eks
     + EksInventory
+    + Insights
     + Inspection
     + Lookups
     + Tokens
@@ -51,6 +54,7 @@ impl<
         + Concurrent
         + Eks
         + EksInventory
+        + Insights
         + Inspection
         + Lookups
         + Tokens

@@ -17,7 +17,8 @@ pub struct Interfaces {
 impl Interfaces {
     pub fn of(machine_type: &str) -> Option<Self> {
         let (family, size) = machine_type.split_once('.')?;
-        let mut rows = TABLE.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.split_once(": "));
+        let mut rows =
+            TABLE.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.split_once(": "));
         let (_, sizes) = rows.find(|(families, _)| families.split(' ').any(|name| name == family))?;
         let entry = sizes.split(' ').find_map(|entry| entry.strip_prefix(size)?.strip_prefix('='))?;
         let (interfaces, adapters) = entry.split_once('/').unwrap_or((entry, "0"));
@@ -54,7 +55,10 @@ mod tests {
         };
         assert_eq!([pods("m5.large", false, false), pods("m5.large", true, false)], [29, 20]);
         assert_eq!([pods("m5.large", false, true), pods("t3.micro", true, true)], [434, 18]);
-        assert_eq!(["m5.large", "p5.48xlarge"].map(|name| Interfaces::of(name).unwrap().adapters), [Some(0), Some(32)]);
+        assert_eq!(
+            ["m5.large", "p5.48xlarge"].map(|name| Interfaces::of(name).unwrap().adapters),
+            [Some(0), Some(32)]
+        );
         assert_eq!(Interfaces::of("m5.arge"), None);
     }
 }

@@ -580,6 +580,11 @@ macro_rules! declare_codes { ($($module:ident => $check:ident,)*) => { codes! {
             remedy: "Move the callers to a newer version of the API before you upgrade. The API server's \
                 audit log names them, in events with the annotation `k8s.io/removed-release`.",
         }
+        EksInsight {
+            cause: "One of the checks that EKS runs for an upgrade or a rollback does not pass.",
+            remedy: "Read it with `aws eks describe-insight`, repair the cause, and run `aws eks \
+                start-insights-refresh`. A call to a removed API counts for 30 days.",
+        }
         UpgradeUnchecked {
             cause: "The preflight checks of an upgrade could not read the cluster, and `--skip-lease` lets the \
                 run continue without them.",

@@ -41,7 +41,7 @@ section! {
         disk: Disk,
         /// Additional encrypted volumes, by device name such as `/dev/xvdf`. They are not formatted, and are deleted with their node.
         #[on(Eks)]
-        volumes: Named<Volume>,
+        volumes: Named<EbsVolume>,
         /// `true` gives each node all the Elastic Fabric Adapters that its type has. The pool must be in one zone. Default: false.
         #[on(Eks)]
         efa: bool,
@@ -197,7 +197,7 @@ section! {
 }
 
 section! {
-    Volume {
+    EbsVolume {
         /// In GiB. Required.
         size: u32,
         /// Default: `gp3`.

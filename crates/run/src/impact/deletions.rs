@@ -93,18 +93,8 @@ pub fn of_deletion(change: &Change, plan: &Plan) -> Result<Effect> {
             Effect::outage("takes a load balancer, or some of its backends, out of service")
         }
         // The cloud refuses to delete one that is in use, but Terraform has removed its routes and rules by then.
-        "aws_vpc"
-        | "aws_vpc_ipv4_cidr_block_association"
-        | "aws_subnet"
-        | "aws_security_group"
-        | "google_compute_network"
-        | "google_compute_subnetwork" => {
-            if is_replaced {
-                Effect::outage("cuts off whatever runs in it")
-            } else {
-                Effect::NONE
-            }
-        }
+        kind if NETWORKS.contains(&kind) && is_replaced => Effect::outage("cuts off whatever runs in it"),
+        kind if NETWORKS.contains(&kind) => Effect::NONE,
 
         // Only Karpenter reads this queue, and its messages expire within minutes.
         "aws_sqs_queue"
@@ -204,3 +194,12 @@ fn of_object_deletion(kind: &str) -> Effect {
         _ => UNKNOWN_DELETION,
     }
 }
+
+const NETWORKS: [&str; 6] = [
+    "aws_security_group",
+    "aws_subnet",
+    "aws_vpc",
+    "aws_vpc_ipv4_cidr_block_association",
+    "google_compute_network",
+    "google_compute_subnetwork",
+];

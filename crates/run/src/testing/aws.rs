@@ -2,10 +2,12 @@
 
 use std::rc::Rc;
 
+use jiff::Timestamp;
 use terrakeel_clients::WriteAccess;
 use terrakeel_clients::aws::{
-    AddonVersions, AutoScaling, Caller, CloudFormation, Contents, Eks, EksInventory, LiveAddon, LiveCluster,
-    Lookups, NodeGroup, ScalingGroup, Size, Stack, StackResource, Token, Tokens,
+    AddonVersions, AutoScaling, Caller, CloudFormation, Contents, Eks, EksInventory, Insight, Insights,
+    LiveAddon, LiveCluster, Lookups, NodeGroup, Readiness, ScalingGroup, Size, Stack, StackResource, Token,
+    Tokens,
 };
 use terrakeel_clients::kubernetes::{Endpoint, Kubernetes};
 use terrakeel_core::diagnostic::Result;
@@ -34,6 +36,24 @@ impl Lookups for Fake {
 
     fn tagged_resources(&self, _: &str) -> Result<Vec<String>> {
         Ok(self.read("aws.tagged_resources")?.tagged.clone())
+    }
+}
+
+impl Insights for Fake {
+    fn insights(&self, _: &str, _: Readiness) -> Result<Vec<Insight>> {
+        Ok(self.read("aws.insights")?.insights.clone())
+    }
+
+    fn refresh_insights(&self, access: &WriteAccess, cluster: &str) -> Result<()> {
+        self.write(access, "aws.refresh_insights", cluster).map(drop)
+    }
+
+    fn is_refreshing_insights(&self, _: &str) -> Result<bool> {
+        self.read("aws.is_refreshing_insights").map(|_| false)
+    }
+
+    fn last_upgrade(&self, _: &str) -> Result<Option<Timestamp>> {
+        Ok(self.read("aws.last_upgrade")?.upgraded_at)
     }
 }
 

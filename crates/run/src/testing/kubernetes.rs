@@ -37,7 +37,12 @@ impl Nodes for Fake {
         for group in &world.groups {
             // kops appends the cluster's name to that of the instance group.
             let name = group.name.split('.').next().unwrap();
-            nodes.extend(group.instances.iter().map(|instance| node(&instance.id, name)));
+            for instance in &group.instances {
+                let node = node(&instance.id, name);
+                let own =
+                    world.ami_version.filter(|_| !instance.outdated).map(|version| format!("v{version}.0"));
+                nodes.push(Node { version: own.unwrap_or(node.version), ..node });
+            }
         }
         for name in &world.outdated_fargate_nodes {
             let labels = [("eks.amazonaws.com/compute-type".to_owned(), "fargate".to_owned())].into();

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use serde_json::Value;
 use terrakeel_clients::WriteAccess;
-use terrakeel_clients::aws::{AccessEntry, Instance, NodeGroup, ScalingGroup, Size, VpcContents};
+use terrakeel_clients::aws::{AccessEntry, Insight, Instance, NodeGroup, ScalingGroup, Size, VpcContents};
 use terrakeel_clients::google::Firewall;
 use terrakeel_clients::kops::{self, Manifests};
 use terrakeel_clients::kubeconfig::{Kubeconfig, User};
@@ -50,6 +50,11 @@ pub struct World {
 
     /// The Kubernetes version, if the cluster exists.
     pub version: Option<String>,
+    /// When it got that version, if that was by an upgrade.
+    pub upgraded_at: Option<jiff::Timestamp>,
+    /// That of the instances that are not outdated, if it is not the control plane's.
+    pub ami_version: Option<&'static str>,
+    pub insights: Vec<Insight>,
     /// Whether Terraform prints its plans in a format that the audit does not know.
     pub has_newer_terraform: bool,
     pub is_api_down: bool,

@@ -106,6 +106,7 @@ table! {
     eks_replace_pool: applied(eks_renamed_pool), up, &[];
     eks_roll: applied(eks_new_launch_template), up, &[];
     eks_upgrade: applied(eks_two_versions_behind), up, &[];
+    eks_rollback: applied(eks_one_version_ahead), up, &[];
     eks_replace_and_shrink_managed_pools: applied(eks_changed_managed_pools), up, &[];
     eks_replace_fargate_node: applied(eks_outdated_fargate_node), up, &[];
     eks_finish_creation: applied(eks_interrupted_creation), up, &[];

@@ -9,3 +9,4 @@ mod order;
 mod project;
 mod scenarios;
 mod sweep;
+mod versions;

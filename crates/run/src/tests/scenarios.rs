@@ -109,6 +109,18 @@ pub fn eks_two_versions_behind() -> Project {
     eks(WEB, world)
 }
 
+/// It was upgraded an hour ago, and the rollback is named.
+pub fn eks_one_version_ahead() -> Project {
+    let mut world = running_eks("1.36");
+    update(&mut world, "aws_eks_cluster.main", eks_cluster("1.36"), eks_cluster("1.35"));
+    update(&mut world, "aws_autoscaling_group.pool_web", scaling_group("web", 1), scaling_group("web", 2));
+    world.ami_version = Some("1.35");
+    world.upgraded_at = Some(jiff::Timestamp::now() - jiff::SignedDuration::from_hours(1));
+    let mut project = eks(WEB, world);
+    project.allow_destroy = vec!["rollback/1.35".to_owned()];
+    project
+}
+
 fn node_group(name: &str, pool: &str, nodes: u32) -> Value {
     json!({
         "node_group_name": name, "labels": {POOL_LABEL: pool}, "resources": [{"autoscaling_groups": [{"name": name}]}],

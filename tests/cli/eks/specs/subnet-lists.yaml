@@ -6,6 +6,7 @@ kubernetes: "1.35"
 network:
   privateSubnets: {terraform: var.theirs.subnets}
   publicSubnets: [subnet-01, {terraform: "var.theirs.subnets[0]"}]
+  podSubnets: {terraform: var.theirs.subnets}
   endpoints: [s3, logs]
 api:
   allow: {terraform: var.theirs.cidrs}

@@ -15,16 +15,24 @@ pub fn convert(group: Group, pool: &mut Draft) {
         pool.set("capacityBlock", id.scalar().map(|id| id.origin(market)));
     } else {
         pool.set("capacityReservation", id.scalar());
-        market.dropped("it is not that of a Capacity Block with an ID", "set the pool's `capacityBlock` or `spot`");
+        market.dropped(
+            "it is not that of a Capacity Block with an ID",
+            "set the pool's `capacityBlock` or `spot`",
+        );
     }
 
     for volume in group.get("additionalVolumes").items() {
         let device = volume.get("volumeName");
         match device.text() {
             _ if !volume.get("snapshotID").is_blank() => {
-                volume.dropped("a pool's volumes start empty", "add it to the launch template in the pool's .tf file");
+                volume.dropped(
+                    "a pool's volumes start empty",
+                    "add it to the launch template in the pool's .tf file",
+                );
             }
-            Some(name) if pool.get("volumes").is_none_or(|all| all.entries().all(|(other, _)| other != name)) => {
+            Some(name)
+                if pool.get("volumes").is_none_or(|all| all.entries().all(|(other, _)| other != name)) =>
+            {
                 *pool.at("volumes").entry(name) = self::volume(volume, group).origin(device);
             }
             _ => volume.dropped("it has no device name of its own", "add it to the pool's `volumes`"),
@@ -35,7 +43,11 @@ pub fn convert(group: Group, pool: &mut Draft) {
 fn volume(source: Field, group: Group) -> Draft {
     let mut volume = Draft::map();
     volume.set("size", source.get("volumeSize").scalar().unwrap_or_else(|| DEFAULT_GIB.into()));
-    copy_scalars(source, &mut volume, &[("volumeType", "type"), ("volumeIOPS", "iops"), ("volumeThroughput", "throughput")]);
+    copy_scalars(
+        source,
+        &mut volume,
+        &[("volumeType", "type"), ("volumeIOPS", "iops"), ("volumeThroughput", "throughput")],
+    );
     let encrypted = source.get("volumeEncrypted");
     encrypted.changed_if(encrypted.is_false(), "every volume is encrypted");
     let key = source.get("volumeKmsKeyID");

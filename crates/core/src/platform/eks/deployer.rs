@@ -105,6 +105,13 @@ pub fn add(policy: &mut PolicyBuilder) {
     diagnose::add_for_eks(policy);
     let lists = "DescribeCluster ListAccessEntries ListAddons ListNodegroups";
     policy.read(on_cluster(policy, "Checks the cluster's health, and who has access", lists));
+    let insights = "DescribeUpdate ListInsights ListUpdates";
+    policy.read(on_cluster(policy, "Checks an upgrade or a rollback", insights));
+    policy.write(on_cluster(
+        policy,
+        "Checks a rollback again",
+        "DescribeInsightsRefresh StartInsightsRefresh",
+    ));
     // This includes the ones that the spec does not name.
     for (action, kind) in [
         ("DescribeAccessEntry", "access-entry"),

@@ -7,4 +7,5 @@ pub mod lost_pins;
 pub mod orphans;
 pub mod plugin;
 pub mod renamed;
+pub mod rules;
 pub mod unmanaged;

@@ -123,8 +123,9 @@ impl Platform for Eks {
         }
         let mut variables = vec![(TOKEN_COMMAND, command.into())];
         if let Some(version) = self.intermediate_version {
-            variables
-                .extend([CONTROL_PLANE_VERSION, POOL_VERSION].map(|name| (name, version.to_string().into())));
+            variables.push((CONTROL_PLANE_VERSION, version.to_string().into()));
+            // In a rollback, the pools are at the spec's version before the control plane is.
+            variables.push((POOL_VERSION, version.min(self.cluster.kubernetes).to_string().into()));
         }
         variables
     }

@@ -21,6 +21,7 @@ use crate::adopt;
 use crate::impact::Effect;
 use crate::platform::aws::holders::{Clearance, Run};
 use crate::platform::aws::renamed;
+use crate::platform::aws::rules;
 use crate::resources::{EksCluster, planned};
 use crate::runner::{Guard, Question, StagePlan, TerraformPlan, Verdict, import_blocks};
 use crate::stages::in_cluster::AWAITS_INFRA;
@@ -75,16 +76,19 @@ pub fn plan(cx: &mut Context) -> Result<Outcome> {
     let terraform = Rc::new(terraform);
 
     let upgrade = Upgrade::of(cx, &terraform.plan)?;
+    let moved_rules = rules::keep(&terraform.plan)?;
     let mut steps = match &upgrade {
         Some(upgrade) => upgrade.steps(&terraform, &pools),
         // Adopting changes nothing that runs, so it repairs no add-on.
         None if adoption::is_pending(cx) => pools::steps(&terraform, &pools, false),
         None => {
             let first = enabling_entries(&terraform, &state, &imports)?;
-            let rest = with_addon_repairs(&terraform, &pools, addons::failed(&cx.platform)?, first.is_some());
+            let is_outdated = first.is_some() || moved_rules.is_some();
+            let rest = with_addon_repairs(&terraform, &pools, addons::failed(&cx.platform)?, is_outdated);
             first.into_iter().chain(rest).collect()
         }
     };
+    steps.splice(..0, moved_rules);
     let clearance =
         Clearance::of(Rc::clone(&cx.platform.aws), cx.cluster.name(), Run::Up, &terraform.plan.changes)?;
     let holders = clearance.verdict();

@@ -16,6 +16,7 @@ pub mod kubeconfig;
 mod log_groups;
 mod pins;
 mod pools;
+mod rollback;
 mod stages;
 mod unmanaged;
 mod upgrade;

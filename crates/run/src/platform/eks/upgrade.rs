@@ -13,14 +13,16 @@ use terrakeel_core::platform::eks::render::versions::CONTROL_PLANE_VERSION;
 use terrakeel_core::render::Root;
 
 use super::context::{Context, Locked, Step};
+use super::guards::insights;
 use super::guards::upgrade::{custom_amis, wait_until_healthy};
 use super::pools::{self, PoolChanges};
-use super::{adoption, health, in_cluster};
+use super::{adoption, health, in_cluster, rollback};
 use crate::guards::upgrade::preflight;
 use crate::impact::{Description, Fate, Impact};
 use crate::resources::{EksCluster, Typed, planned};
 use crate::runner::{Stage, TerraformPlan, Verdict};
 
+/// Also a rollback, if `to` is below `from`.
 pub struct Upgrade {
     /// The cluster's address in the state.
     address: String,
@@ -39,7 +41,7 @@ impl Upgrade {
         else {
             return Ok(None);
         };
-        if to <= from {
+        if to == from {
             return Ok(None);
         }
         let is_unfinished = cx.output.lock.pins.intermediate_versions.contains_key(&from.to_string());
@@ -58,19 +60,31 @@ impl Upgrade {
 
     pub fn check(&self, cx: &Context, plan: &Plan) -> Result<Verdict> {
         let kubernetes = cx.platform.kubernetes()?;
-        preflight(cx, &*kubernetes, self.to)?;
-        let mut found = custom_amis(&cx.platform.cluster, &self.versions, plan, &*cx.state(Root::Infra)?)?;
+        let mut found = if self.to < self.from {
+            rollback::check(cx, plan, self.from, self.to)?
+        } else {
+            preflight(cx, &*kubernetes, self.to)?;
+            custom_amis(&cx.platform.cluster, &self.versions, plan, &*cx.state(Root::Infra)?)?
+        };
         // The health checks need the API before the rest of infra/ is applied.
         if self.changes_api_access || (!cx.is_preview() && kubernetes.probe()? != Probe::Admin) {
-            let message = "an upgrade needs admin access to the Kubernetes API from its start to its end";
+            let message =
+                "a change of version needs admin access to the Kubernetes API from its start to its end";
             let help =
                 format!("first apply changes of `api` and `access`, with `kubernetes: \"{}\"`", self.from);
             found.push(Diagnostic::error(Code::ImpossibleChange, message, help));
         }
-        Ok(found.into())
+        if found.has_errors() || self.to < self.from {
+            return Ok(found.into());
+        }
+        cx.console.warn(found);
+        insights::before_upgrade(cx, self.to)
     }
 
     pub fn steps(&self, reviewed: &Rc<TerraformPlan>, pools: &Rc<PoolChanges>) -> Vec<Step> {
+        if self.to < self.from {
+            return rollback::steps(reviewed, pools, self.from, self.to);
+        }
         let mut steps = Vec::new();
         for &version in &self.versions {
             let intermediate = if version < self.to { Some(version) } else { None };
@@ -97,7 +111,7 @@ impl Upgrade {
             let reviewed = Rc::clone(reviewed);
             steps.push(Step::new(description, move |cx| {
                 cx.platform.intermediate_version = intermediate;
-                upgrade_the_rest(cx, &reviewed.plan, version)
+                apply_all_but_the_control_plane(cx, &reviewed.plan, version)
             }));
         }
         steps
@@ -120,7 +134,7 @@ fn upgrade_control_plane(cx: &mut Locked, reviewed: &Plan, address: String, to: 
     wait_until_healthy(cx, to, &removed)
 }
 
-fn upgrade_the_rest(cx: &mut Locked, reviewed: &Plan, version: Minor) -> Result<()> {
+pub fn apply_all_but_the_control_plane(cx: &mut Locked, reviewed: &Plan, version: Minor) -> Result<()> {
     cx.console.phase(&format!("Bringing add-ons and pools to {version}"));
     let planned = Rc::new(cx.plan_within(Root::Infra, &reviewed.changes, Vec::new())?);
     let pools = Rc::new(PoolChanges::of(cx, &planned.plan, &*cx.state(Root::Infra)?)?);

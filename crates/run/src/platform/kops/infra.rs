@@ -11,7 +11,7 @@ use terrakeel_core::render::Root;
 use super::context::{Context, Outcome, Step};
 use super::guards;
 use crate::platform::aws::holders::{Clearance, Run};
-use crate::platform::aws::renamed;
+use crate::platform::aws::{renamed, rules};
 use crate::runner::{Question, StagePlan};
 use crate::stages::in_cluster::AWAITS_INFRA;
 
@@ -26,9 +26,10 @@ pub fn plan(cx: &mut Context) -> Result<Outcome> {
     let is_running = cx.platform.stored.is_some();
     let deleted_groups = deleted_groups(plan);
     let must_wait = move |change: &Change| is_running && is_in_use(change, &deleted_groups);
-    let step = if plan.effective().all(&must_wait) {
+    let moved_rules = rules::keep(plan)?;
+    let step = if plan.effective().all(&must_wait) && moved_rules.is_none() {
         planned.apply_step([]).postponed()
-    } else if plan.effective().any(&must_wait) {
+    } else if plan.effective().any(&must_wait) || moved_rules.is_some() {
         let reviewed = plan.changes.clone();
         Step::unlisted(move |cx| {
             cx.apply_targeted(&reviewed, Root::Infra, |change| !must_wait(change))?;
@@ -46,7 +47,7 @@ pub fn plan(cx: &mut Context) -> Result<Outcome> {
         })
     };
 
-    let mut result = StagePlan::new(Rc::clone(&planned), vec![step]);
+    let mut result = StagePlan::new(Rc::clone(&planned), moved_rules.into_iter().chain([step]).collect());
     let clearance = Clearance::of(Rc::clone(&cx.platform.aws), cx.cluster.name(), Run::Up, &plan.changes)?;
     result.verdicts.push(clearance.verdict());
     if clearance.deletes_network() {

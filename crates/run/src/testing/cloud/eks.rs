@@ -89,6 +89,10 @@ impl World {
     }
 
     fn change_cluster(&mut self, before: &Value, after: &Value) {
+        if !before.is_null() && before["version"] != after["version"] {
+            self.upgraded_at =
+                (text(&before["version"]) < text(&after["version"])).then(jiff::Timestamp::now);
+        }
         self.version = after["version"].as_str().map(str::to_owned);
         let pools = |cluster: &Value| texts(&cluster["compute_config"][0]["node_pools"]);
         for pool in pools(after).iter().filter(|pool| !pools(before).contains(pool)) {
@@ -162,8 +166,11 @@ impl Cloud {
         let [old_mode, new_mode] = [before, after].map(|it| {
             MODES.iter().position(|mode| it["access_config"][0]["authentication_mode"] == *mode).unwrap()
         });
-        if !(from..=from + 1).contains(&to) || !(old_mode..=old_mode + 1).contains(&new_mode) {
-            return Err("the version and the authentication mode go forward, one step at a time".to_owned());
+        if from.abs_diff(to) > 1 || !(old_mode..=old_mode + 1).contains(&new_mode) {
+            return Err("the version and the authentication mode change one step at a time".to_owned());
+        }
+        if self.all("aws_eks_node_group").any(|group| text(&group["version"]) > text(&after["version"])) {
+            return Err("no node group may be newer than the control plane".to_owned());
         }
         let [old_zones, new_zones] = [before, after].map(|it| {
             let subnets = texts(&it["vpc_config"][0]["subnet_ids"]);

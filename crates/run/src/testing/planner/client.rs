@@ -267,7 +267,9 @@ fn refreshed(mut state: State, module: &Module, cloud: &Cloud) -> State {
 
 fn rename(instances: &mut BTreeMap<String, Instance>, from: &str, to: &str) {
     if let Some(instance) = instances.remove(from) {
-        instances.insert(to.to_owned(), instance);
+        let key =
+            to.split_once('[').and_then(|(_, key)| serde_json::from_str(key.trim_end_matches(']')).ok());
+        instances.insert(to.to_owned(), Instance { index_key: key, ..instance });
     }
 }
 

@@ -11,7 +11,7 @@ use crate::testing::cloud::{ACCOUNT, SECRET, parameter, zone_by_number};
 
 const UNTAGGED: &str = "aws_autoscaling_attachment aws_autoscaling_group aws_autoscaling_group_tag aws_ec2_tag \
     aws_cloudwatch_event_target aws_eks_access_policy_association aws_iam_role_policy aws_iam_role_policy_attachment \
-    aws_route aws_route_table_association aws_sqs_queue_policy";
+    aws_route aws_route_table_association aws_sqs_queue_policy aws_vpc_ipv4_cidr_block_association";
 
 /// The attributes whose change replaces a resource, as JSON pointers.
 fn forcing(kind: &str) -> &'static str {
@@ -51,7 +51,9 @@ fn forcing(kind: &str) -> &'static str {
         "aws_security_group" => "name description vpc_id",
         "aws_sqs_queue_policy" => "queue_url",
         "aws_subnet" => "vpc_id cidr_block availability_zone availability_zone_id",
+        "aws_placement_group" => "name strategy",
         "aws_vpc" => "cidr_block",
+        "aws_vpc_ipv4_cidr_block_association" => "vpc_id cidr_block",
         "aws_vpc_endpoint" => "vpc_id service_name vpc_endpoint_type",
         "aws_vpc_security_group_egress_rule" | "aws_vpc_security_group_ingress_rule" => "security_group_id",
         "aws_eip" | "aws_internet_gateway" | "aws_kms_key" => "",

@@ -144,3 +144,30 @@ spec:
   pools:
     a: {os: bottlerocket, osConfig: {motd: Hello, host-containers: {admin: {enabled: true}}}, kubelet: {maxPods: 50}}
 dropped: ["nodeGroups[0].kubeletExtraConfig.featureGates"]
+---
+about: adapters, placement, reserved capacity and additional volumes
+source:
+  availabilityZones: [eu-west-1a, eu-west-1b]
+  managedNodeGroups:
+    - name: a
+      instanceType: p5.48xlarge
+      privateNetworking: true
+      availabilityZones: [eu-west-1a]
+      efaEnabled: true
+      instanceMarketOptions: {marketType: capacity-block}
+      capacityReservation: {capacityReservationTarget: {capacityReservationID: cr-01}}
+      additionalVolumes:
+        - {volumeName: /dev/sdf, volumeSize: 500, volumeType: io2, volumeIOPS: 4000}
+        - {volumeName: /dev/sdg}
+    - name: b
+      instanceType: p5.48xlarge
+      availabilityZones: [eu-west-1a]
+      placement: {groupName: theirs}
+      capacityReservation: {capacityReservationTarget: {capacityReservationID: cr-02}}
+spec:
+  pools:
+    a:
+      efa: true
+      capacityBlock: cr-01
+      volumes: {/dev/sdf: {size: 500, type: io2, iops: 4000}, /dev/sdg: {size: 80}}
+    b: {placementGroup: theirs, capacityReservation: cr-02}

@@ -46,7 +46,10 @@ pub fn add(policy: &mut PolicyBuilder) {
     allow(policy, &PLACEMENT_GROUPS);
     for (path, kind) in [
         ("placement.group_name", "placement-group"),
-        ("capacity_reservation_specification.capacity_reservation_target.capacity_reservation_id", "capacity-reservation"),
+        (
+            "capacity_reservation_specification.capacity_reservation_target.capacity_reservation_id",
+            "capacity-reservation",
+        ),
     ] {
         if policy.stack.of_type(TEMPLATES.kinds).iter().any(|template| template.sets(path)) {
             let reason = "Launches nodes in placement groups and reserved capacity";

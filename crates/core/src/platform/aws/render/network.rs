@@ -93,7 +93,11 @@ pub fn route_table_name(subnet: &Subnet) -> &str {
 /// Refers to the default route if there is one, so that whatever depends on an association also waits for egress.
 pub fn route_table_id(network: &Network, subnet: &Subnet) -> Expr {
     let table = route_table_name(subnet);
-    code(if network.is_isolated { format!("aws_route_table.{table}.id") } else { format!("aws_route.{table}.route_table_id") })
+    code(if network.is_isolated {
+        format!("aws_route_table.{table}.id")
+    } else {
+        format!("aws_route.{table}.route_table_id")
+    })
 }
 
 /// Each account maps zone names differently, so only a plan can tell whether a name is the unsupported zone.

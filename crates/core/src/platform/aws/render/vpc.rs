@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use ipnet::Ipv4Net;
 
 use super::network::{
-    NetworkResource, NetworkUser, ipv6_route_tables, is_supported_zone, route_table_id, route_table_name, unsupported_zone,
-    vpc, with_subnet_id, zone_attribute,
+    NetworkResource, NetworkUser, ipv6_route_tables, is_supported_zone, route_table_id, route_table_name,
+    unsupported_zone, vpc, with_subnet_id, zone_attribute,
 };
 use crate::cluster::Pins;
 use crate::hcl::{Block, Expr, Object, code};

@@ -38,7 +38,8 @@ pub(super) fn in_infra(cluster: &Cluster, pins: &Pins, roles: &[Role]) -> Vec<Bl
             values = values.set_some("eniConfig", pods::eni_config(cluster));
             dependencies.extend(pods::associations(cluster));
         }
-        with_values(addon, values, pins, cluster_attribute("name"), role.map(iam::pod_role_arn)).depends_on(dependencies)
+        with_values(addon, values, pins, cluster_attribute("name"), role.map(iam::pod_role_arn))
+            .depends_on(dependencies)
     };
     let mut blocks: Vec<Block> = ordered.into_iter().map(render).collect();
     if let Some(addon) = cluster.addon(&cloudwatch::ADDON) {
@@ -60,7 +61,13 @@ pub fn block(addon: &Addon, pins: &Pins, cluster_name: Expr, role_arn: Option<Ex
     with_values(addon, Object::from_iter(&addon.values), pins, cluster_name, role_arn)
 }
 
-fn with_values(addon: &Addon, values: Object, pins: &Pins, cluster_name: Expr, role_arn: Option<Expr>) -> Block {
+fn with_values(
+    addon: &Addon,
+    values: Object,
+    pins: &Pins,
+    cluster_name: Expr,
+    role_arn: Option<Expr>,
+) -> Block {
     // The provider does not accept PRESERVE on creation, and its default is to fail.
     let on_create = (addon.on_conflict == OnConflict::Overwrite).then(|| on_conflict(addon));
     let is_configured = pins.configured_addons.contains(&addon.package);

@@ -3,7 +3,7 @@
 use super::references::permissions;
 use super::{
     Cluster, access, addons, capabilities, control_plane, fargate, firewall, karpenter, launch_template,
-    managed_pool, network, outputs, self_managed_pool, user_data, versions,
+    managed_pool, network, outputs, pods, self_managed_pool, user_data, versions,
 };
 use crate::addons::Delivery;
 use crate::cluster::Pins;
@@ -21,6 +21,7 @@ pub fn render(module: &mut Module, cluster: &Cluster, pins: &Pins) {
         "network",
         network_blocks(cluster, pins).into_iter().chain(network::load_balancer_tags(cluster)),
     );
+    module.terraform("pod-subnets", pods::blocks(cluster, pins));
     module.terraform("endpoints", network::endpoints(cluster));
     module.terraform("firewall", firewall::blocks(cluster));
     let outside_pools = roles.iter().filter(|role| !matches!(role.trust, Trust::Nodes(_)));

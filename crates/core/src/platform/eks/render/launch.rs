@@ -22,7 +22,10 @@ pub fn interfaces(pool: &Pool, groups: &Expr, asks_for_address: bool) -> Vec<Blo
             0 => "interface",
             _ => "efa-only",
         };
-        interface(card == 0).set("network_card_index", card).set("device_index", card.min(1)).set("interface_type", kind)
+        interface(card == 0)
+            .set("network_card_index", card)
+            .set("device_index", card.min(1))
+            .set("interface_type", kind)
     };
     (0..first_card + count).map(on_card).collect()
 }

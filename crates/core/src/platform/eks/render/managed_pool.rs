@@ -28,7 +28,8 @@ pub fn blocks(cluster: &Cluster, pins: &Pins, pool: &Pool, dependencies: Vec<Str
         .set("max_size", size.max);
     let (id, version) = launch_template::reference(pool);
     let template = Block::new("launch_template").set("id", id).set("version", version);
-    let names_types = pool.template.as_ref().is_none_or(|own| own.overrides_type) && !pool.launch.has_capacity_block();
+    let names_types =
+        pool.template.as_ref().is_none_or(|own| own.overrides_type) && !pool.launch.has_capacity_block();
     let capacity = match (&pool.spot, pool.launch.has_capacity_block()) {
         (Some(_), _) => "SPOT",
         (None, true) => "CAPACITY_BLOCK",

@@ -7,8 +7,8 @@ use ipnet::Ipv4Net;
 use crate::cluster::Pins;
 use crate::hcl::{Block, Expr, Object, code, list};
 use crate::platform::aws::Subnet;
-use crate::platform::aws::render::network::{of_subnets, route_table_id, vpc};
 use crate::platform::aws::render::existing_subnet;
+use crate::platform::aws::render::network::{of_subnets, route_table_id, vpc};
 use crate::platform::eks::{Cluster, POD_SUBNETS};
 use crate::render::output;
 
@@ -19,7 +19,10 @@ pub fn blocks(cluster: &Cluster, pins: &Pins) -> Vec<Block> {
     let existing = &cluster.pods.existing_subnets;
     let (mut blocks, subnets) = match cluster.pods.cidr {
         Some(cidr) => new_subnets(cluster, pins, cidr),
-        None => (existing.iter().map(|subnet| existing_subnet(cluster, subnet)).collect(), of_subnets(existing, "")),
+        None => (
+            existing.iter().map(|subnet| existing_subnet(cluster, subnet)).collect(),
+            of_subnets(existing, ""),
+        ),
     };
     let by_zone = format!("{{ for subnet in {subnets} : subnet.availability_zone => {{ id = subnet.id }} }}");
     blocks.push(Block::new("locals").set("pod_subnets", code(by_zone)));
@@ -44,7 +47,12 @@ pub fn associations(cluster: &Cluster) -> Vec<String> {
 fn beside(cluster: &Cluster) -> Vec<&Subnet> {
     let mut subnets: Vec<&Subnet> = cluster.network.subnets.iter().collect();
     subnets.sort_by_key(|subnet| subnet.tier);
-    subnets.into_iter().map(|subnet| (&subnet.zone, subnet)).collect::<BTreeMap<_, _>>().into_values().collect()
+    subnets
+        .into_iter()
+        .map(|subnet| (&subnet.zone, subnet))
+        .collect::<BTreeMap<_, _>>()
+        .into_values()
+        .collect()
 }
 
 fn resource_name(beside: &Subnet) -> String {
@@ -67,9 +75,20 @@ fn new_subnets(cluster: &Cluster, pins: &Pins, cidr: Ipv4Net) -> (Vec<Block>, Ex
         blocks.push(
             Block::resource("aws_subnet", &name)
                 .set("vpc_id", vpc(&cluster.network, "id"))
-                .set("availability_zone", code(format!("aws_subnet.{}.availability_zone", subnet.resource_name)))
-                .set("cidr_block", code(format!("cidrsubnet(aws_vpc_ipv4_cidr_block_association.pods.cidr_block, 2, {part})")))
-                .set("tags", Object::new().set("Name", format!("{}-pods-{}", cluster.name, subnet.zone.suffix()))),
+                .set(
+                    "availability_zone",
+                    code(format!("aws_subnet.{}.availability_zone", subnet.resource_name)),
+                )
+                .set(
+                    "cidr_block",
+                    code(format!(
+                        "cidrsubnet(aws_vpc_ipv4_cidr_block_association.pods.cidr_block, 2, {part})"
+                    )),
+                )
+                .set(
+                    "tags",
+                    Object::new().set("Name", format!("{}-pods-{}", cluster.name, subnet.zone.suffix())),
+                ),
         );
         blocks.push(
             Block::resource("aws_route_table_association", &name)
@@ -85,7 +104,8 @@ fn is_in_every_zone(cluster: &Cluster) -> Block {
     let of_pools = cluster.all_pools().flat_map(|pool| &pool.subnets);
     let used: BTreeMap<&String, &Subnet> = of_pools.map(|subnet| (&subnet.resource_name, subnet)).collect();
     let zones = of_subnets(used.into_values(), ".availability_zone");
-    let message = "A zone has nodes and none of `network.podSubnets`, so its pods would get no address. Add one.";
+    let message =
+        "A zone has nodes and none of `network.podSubnets`, so its pods would get no address. Add one.";
     Block::new("precondition")
         .set("condition", code(format!("length(setsubtract({zones}, keys(local.pod_subnets))) == 0")))
         .set("error_message", message)

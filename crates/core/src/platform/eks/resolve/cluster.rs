@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use ipnet::Ipv4Net;
 
 use super::{
-    Addon, Api, AutoMode, Capability, ControlPlane, FargateProfile, HybridNodes, IdentityProvider, Pods, Pool,
-    ServiceAccount,
+    Addon, Api, AutoMode, Capability, ControlPlane, FargateProfile, HybridNodes, IdentityProvider, Pods,
+    Pool, ServiceAccount,
 };
 use crate::addons::{Definition, Delivery, ebs_csi, karpenter};
 use crate::catalog::versions::Minor;

@@ -55,7 +55,12 @@ pub fn resolve(spec: &spec::Pool, instances: &Instances, os: Os, check: &mut Che
                 require_one_zone(instances, "a cluster placement group", &written.span, check);
                 if reservation.is_some() {
                     let help = "name the group that the capacity was reserved in, or remove this";
-                    check.error(Code::ConflictingFields, &written.span, "reserved capacity is not in a new group", help);
+                    check.error(
+                        Code::ConflictingFields,
+                        &written.span,
+                        "reserved capacity is not in a new group",
+                        help,
+                    );
                 } else if is_karpenters {
                     let message = "terrakeel creates no placement group for a Karpenter pool";
                     check.error(Code::ConflictingFields, &written.span, message, "name an existing group");
@@ -63,7 +68,11 @@ pub fn resolve(spec: &spec::Pool, instances: &Instances, os: Os, check: &mut Che
                 Some(PlacementGroup::New)
             }
             Some(name) if !consists_of(name, " -_.:/()#,@[]+=&;{}!$*", 255) => {
-                check.invalid(&written.span, "this cannot be a placement group's name", "write its name, or `true`");
+                check.invalid(
+                    &written.span,
+                    "this cannot be a placement group's name",
+                    "write its name, or `true`",
+                );
                 None
             }
             _ => Some(PlacementGroup::Existing(written.value.clone())),
@@ -79,11 +88,17 @@ fn adapters(instances: &Instances, at: &Span, check: &mut Check) -> Adapters {
         match Interfaces::of(name).and_then(|interfaces| interfaces.adapters) {
             Some(0) => {
                 let help = "use a type that has one, such as `p5.48xlarge`, `g6e.8xlarge` or `c6in.32xlarge`";
-                check.error(Code::ConflictingFields, at, format!("`{name}` has no Elastic Fabric Adapter"), help);
+                check.error(
+                    Code::ConflictingFields,
+                    at,
+                    format!("`{name}` has no Elastic Fabric Adapter"),
+                    help,
+                );
             }
             Some(count) => counts.push(count),
             None => {
-                let message = format!("terrakeel does not know how many adapters `{name}` has, so it gets one");
+                let message =
+                    format!("terrakeel does not know how many adapters `{name}` has, so it gets one");
                 check.warn(Code::NotInCatalog, at, message, "add the others to the pool's launch template");
                 counts.push(1);
             }
@@ -93,7 +108,9 @@ fn adapters(instances: &Instances, at: &Span, check: &mut Check) -> Adapters {
     let skips_a_card = |name: &String| name.starts_with("p6-b300.");
     let types = &instances.machine_types;
     let count = counts.first().copied().unwrap_or(1);
-    if counts.iter().any(|other| *other != count) || types.iter().any(skips_a_card) != types.iter().all(skips_a_card) {
+    if counts.iter().any(|other| *other != count)
+        || types.iter().any(skips_a_card) != types.iter().all(skips_a_card)
+    {
         let message = "these types have different adapters, and a launch template has one layout of them";
         check.error(Code::MixedMachineTypes, at, message, "give each type a pool of its own");
     } else if count > 1 && instances.tier == Tier::Public {
@@ -112,7 +129,12 @@ fn reservation(spec: &spec::Pool, instances: &Instances, check: &mut Check) -> O
     require_one_zone(instances, "reserved capacity", &written.span, check);
     if spec.machine_types.items().len() != 1 {
         let help = "list that type, and no other, in `machineTypes`";
-        check.error(Code::ConflictingFields, &written.span, "capacity is reserved for one instance type", help);
+        check.error(
+            Code::ConflictingFields,
+            &written.span,
+            "capacity is reserved for one instance type",
+            help,
+        );
     }
     if instances.spot.is_some() {
         let message = "Spot Instances cannot use reserved capacity";
@@ -137,11 +159,13 @@ fn volumes(spec: &spec::Pool, os: Os, check: &mut Check) -> Vec<(String, Disk)> 
         if letter.parse().is_ok_and(|letter: char| (first_free..='z').contains(&letter)) {
             letters.insert(&format!("/dev/xvd{letter}"), device, &device.span, check);
         } else {
-            let help = format!("use one from `/dev/xvd{first_free}` to `/dev/xvdz`; `disk` sets the AMI's own volume");
+            let help = format!(
+                "use one from `/dev/xvd{first_free}` to `/dev/xvdz`; `disk` sets the AMI's own volume"
+            );
             check.invalid(&device.span, format!("`{device}` cannot be an additional volume's device"), help);
         }
         check.required(&written.size, &written.span, "size: 500");
-        let spec::Volume { size, r#type, iops, throughput } = written.value.clone();
+        let spec::EbsVolume { size, r#type, iops, throughput } = written.value.clone();
         let disk = spec::Disk { size, r#type, iops, throughput, ..spec::Disk::default() };
         let smallest = if disk.iops.is_written() { 4 } else { 1 };
         volumes.push((device.value.clone(), machines::disk(&disk, smallest, check)));

@@ -152,6 +152,10 @@ impl Pins {
     }
 
     pub fn lost_control_plane_zone(&self, cluster: &Cluster) -> Option<&Zone> {
+        // A subnet whose zone the spec does not give may be in any.
+        if cluster.network.subnets.iter().any(|subnet| !subnet.zone.is_known()) {
+            return None;
+        }
         let zones = cluster.network.zones();
         self.control_plane_zones.iter().find(|zone| !zones.contains(zone))
     }

@@ -34,7 +34,12 @@ impl Pods {
     }
 }
 
-pub fn resolve(spec: &spec::Network, network: &Network, services: Option<Ipv4Net>, check: &mut Check) -> Pods {
+pub fn resolve(
+    spec: &spec::Network,
+    network: &Network,
+    services: Option<Ipv4Net>,
+    check: &mut Check,
+) -> Pods {
     if network.has_ipv6_pods() {
         refuse!(check, spec, ("with IPv6 pods", ""), pod_cidr, pod_subnets, prefix_delegation);
         return Pods::default();
@@ -50,7 +55,12 @@ pub fn resolve(spec: &spec::Network, network: &Network, services: Option<Ipv4Net
         verify_cidr(cidr, vpc, services, &written.span, check);
         if network.zones().len() > POD_SUBNETS.into() {
             let message = format!("`podCidr` has subnets for at most {POD_SUBNETS} zones");
-            check.error(Code::InvalidZone, &written.span, message, "use fewer zones, or an existing VPC with `podSubnets`");
+            check.error(
+                Code::InvalidZone,
+                &written.span,
+                message,
+                "use fewer zones, or an existing VPC with `podSubnets`",
+            );
         }
     }
     Pods { cidr, existing_subnets: Vec::new(), has_prefixes }
@@ -63,9 +73,19 @@ fn verify_cidr(cidr: Ipv4Net, vpc: Ipv4Net, services: Option<Ipv4Net>, at: &Span
     if cidrs::overlap(cidr, vpc) {
         check.error(Code::OverlappingRanges, at, format!("{cidr} overlaps the VPC's {vpc}"), help);
     } else if let Some(other) = services.iter().find(|other| cidrs::overlap(**other, cidr)) {
-        check.error(Code::OverlappingRanges, at, format!("{cidr} overlaps {other}, which Services may use"), help);
+        check.error(
+            Code::OverlappingRanges,
+            at,
+            format!("{cidr} overlaps {other}, which Services may use"),
+            help,
+        );
     } else if !SHARED_ADDRESSES.contains(&cidr) && !is_beside_vpc {
-        check.error(Code::InvalidRange, at, format!("{cidr} cannot be a second CIDR of a VPC with {vpc}"), help);
+        check.error(
+            Code::InvalidRange,
+            at,
+            format!("{cidr} cannot be a second CIDR of a VPC with {vpc}"),
+            help,
+        );
     }
 }
 
@@ -75,7 +95,10 @@ pub fn configure(spec: &Spec, cluster: &mut Cluster, check: &mut Check) {
     if !pods.has_subnets() && !pods.has_prefixes {
         return;
     }
-    let at = network.pod_cidr.span_or(network.pod_subnets.span_or(network.prefix_delegation.span_or(&check.top))).clone();
+    let at = network
+        .pod_cidr
+        .span_or(network.pod_subnets.span_or(network.prefix_delegation.span_or(&check.top)))
+        .clone();
     if cluster.addon(&vpc_cni::ADDON).is_none() {
         let why = ("without the `vpc-cni` add-on, which Fargate and Auto Mode do not use", "add a pool");
         refuse!(check, network, why, pod_cidr, pod_subnets, prefix_delegation);
@@ -95,7 +118,8 @@ pub fn configure(spec: &Spec, cluster: &mut Cluster, check: &mut Check) {
             for (name, value) in &variables {
                 set_default(&mut addon.values, &format!("env.{name}"), json!(value));
                 if addon.values["env"][name] != *value {
-                    let message = format!("this sets {name}, and `addons.vpc-cni.values` gives it another value");
+                    let message =
+                        format!("this sets {name}, and `addons.vpc-cni.values` gives it another value");
                     check.error(Code::ConflictingFields, &at, message, "remove it there");
                 }
             }
@@ -119,7 +143,8 @@ fn limit_pods(pool: &mut Pool, pods: &Pods, at: &Span, check: &mut Check) {
         return;
     }
     if pool.template.is_some() {
-        let message = "terrakeel cannot set `maxPods` in your own launch template, and the AMI's default is now wrong";
+        let message =
+            "terrakeel cannot set `maxPods` in your own launch template, and the AMI's default is now wrong";
         check.warn(Code::ConflictingFields, at, message, "set it in that template's user data");
         return;
     }
@@ -141,7 +166,8 @@ fn limit_pods(pool: &mut Pool, pods: &Pods, at: &Span, check: &mut Check) {
         recommended = recommended.min(interfaces.recommended_pods());
     }
     if let Some(number) = written.filter(|number| *number > addressable.into()) {
-        let message = format!("`maxPods` is {number}, and a node of this pool has addresses for {addressable} pods");
+        let message =
+            format!("`maxPods` is {number}, and a node of this pool has addresses for {addressable} pods");
         check.warn(Code::ConflictingFields, at, message, "remove it, or use a larger type");
     }
     pool.kubelet.entry("maxPods").or_insert(addressable.min(recommended).into());

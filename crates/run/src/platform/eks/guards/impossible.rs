@@ -16,12 +16,14 @@ const RESTORE_KEY: &str = "restore `eks.secretsEncryption`, or create a new clus
 
 pub fn check(plan: &Plan) -> Result<Diagnostics> {
     let mut found = Diagnostics::default();
-    let clusters = planned::<EksCluster>(plan)?;
+    let (clusters, mut is_rollback) = (planned::<EksCluster>(plan)?, false);
     for cluster in clusters.iter().filter(|cluster| cluster.action == Action::Update) {
-        if let Some((from, to)) = downgrade(&cluster.before.version, &cluster.after.version) {
+        let back = downgrade(&cluster.before.version, &cluster.after.version);
+        is_rollback |= back.is_some();
+        if let Some((from, to)) = back.filter(|(from, to)| to.0 + 1 < from.0) {
             let help = format!("set `kubernetes: \"{from}\"`, or create a new cluster beside this one");
             return Ok(impossible(
-                format!("the cluster runs {from}, and terrakeel cannot downgrade it to {to}"),
+                format!("the cluster runs {from}, and cannot go back to {to}: EKS rolls back only one minor version"),
                 help,
             )
             .into());
@@ -73,7 +75,9 @@ pub fn check(plan: &Plan) -> Result<Diagnostics> {
     found.append(removals_of_target_roles(plan)?);
     found.append(removals_of_argo_cd_endpoints(plan)?);
     for group in planned::<ManagedGroup>(plan)? {
-        if let Some((from, to)) = downgrade(&group.before.version, &group.after.version) {
+        if let Some((from, to)) = downgrade(&group.before.version, &group.after.version)
+            && !is_rollback
+        {
             found.push(impossible(
                 format!("{} runs {from}, and a pool cannot go back to {to}", group.address),
                 format!("restore its version, or `{POOL_VERSION}`, in infra/"),
@@ -213,7 +217,7 @@ mod tests {
     }
 
     #[test]
-    fn versions_never_go_back() {
+    fn only_a_rollback_takes_versions_back() {
         assert!(!is_refused(("1.35", "API"), ("1.36", "API")));
         assert!(!is_refused(("1.35", "API"), ("1.37", "API")));
         let versions = [json!({ "version": "1.35" }), json!({ "version": "1.34" })];
@@ -223,7 +227,8 @@ mod tests {
                 check(&plan([change("aws_eks_node_group.a", action, before, after)])).unwrap().has_errors()
             );
         }
-        assert!(is_refused(("1.35", "API"), ("1.34", "API")));
+        assert!(!is_refused(("1.35", "API"), ("1.34", "API")));
+        assert!(is_refused(("1.35", "API"), ("1.33", "API")));
     }
 
     #[test]

@@ -3,6 +3,7 @@
 pub mod admin;
 pub mod aws_auth;
 pub mod impossible;
+pub mod insights;
 pub mod network;
 pub mod ownership;
 pub mod upgrade;

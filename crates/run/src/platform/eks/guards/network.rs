@@ -23,7 +23,9 @@ pub fn check(plan: &Plan) -> Result<Diagnostics> {
                     workloads to it, or run `terrakeel down` first";
         return Ok(refusal(change, "a cluster cannot leave its VPC", help).into());
     }
-    let is_pod_cidr = |change: &&Change| change.kind == "aws_vpc_ipv4_cidr_block_association" && change.has_name_like("pods");
+    let is_pod_cidr = |change: &&Change| {
+        change.kind == "aws_vpc_ipv4_cidr_block_association" && change.has_name_like("pods")
+    };
     if let Some(change) = plan.changes.iter().filter(is_pod_cidr).find(|change| change.destroys()) {
         let help = "restore `network.podCidr`; for another, create a cluster under another name and move the workloads";
         return Ok(refusal(change, "the running pods have their addresses in it", help).into());

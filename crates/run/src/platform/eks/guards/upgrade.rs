@@ -1,4 +1,4 @@
-//! What must hold before the control plane is upgraded, which cannot be undone.
+//! What must hold before the control plane is upgraded.
 
 use terrakeel_clients::kubernetes::Node;
 use terrakeel_clients::terraform::{Action, Plan, State};

@@ -61,7 +61,7 @@ fn replace_one(cx: &Locked, kubernetes: &dyn Kubernetes, name: &str, size: Size)
     }
 
     let (group, nodes) = (scaling_group(eks, name)?, kubernetes.nodes()?);
-    verify_versions(&group, &nodes, eks.version())?;
+    verify_versions(&group, &nodes, eks.version(), eks.cluster.kubernetes)?;
 
     // It is chosen only now, since Auto Scaling chose the new node's zone. The last old one may have gone by itself.
     let old = next_to_terminate(&group, |instance| instance.outdated, &nodes);
@@ -77,7 +77,12 @@ fn replace_one(cx: &Locked, kubernetes: &dyn Kubernetes, name: &str, size: Size)
 }
 
 /// The version in a custom AMI shows only once a node has started from it.
-fn verify_versions(group: &ScalingGroup, nodes: &[Node], control_plane: Option<Minor>) -> Result<()> {
+fn verify_versions(
+    group: &ScalingGroup,
+    nodes: &[Node],
+    control_plane: Option<Minor>,
+    spec: Minor,
+) -> Result<()> {
     let versions = |outdated: bool| {
         let instances =
             group.instances.iter().filter(move |it| it.outdated == outdated && !it.is_terminating);
@@ -89,7 +94,8 @@ fn verify_versions(group: &ScalingGroup, nodes: &[Node], control_plane: Option<M
         (Some(limit), _) if new > limit => {
             Some(format!("{new}, which is newer than the control plane's {limit}"))
         }
-        (_, Some(old)) if new < old => Some(format!("{new}, and a pool cannot go back from {old}")),
+        // In a rollback, the spec's version is below the old nodes'.
+        (_, Some(old)) if new < old.min(spec) => Some(format!("{new}, and a pool cannot go back from {old}")),
         _ => None,
     });
     let Some(fault) = fault else { return Ok(()) };
@@ -121,7 +127,8 @@ mod tests {
             let (size, instances) =
                 (Size { min: 1, desired: 2, max: 2 }, ["old", "new"].map(instance).to_vec());
             let group = ScalingGroup { name: "g".to_owned(), size, instances };
-            verify_versions(&group, &[("old", old), ("new", new)].map(node), Some(Minor(36))).is_ok()
+            verify_versions(&group, &[("old", old), ("new", new)].map(node), Some(Minor(36)), Minor(36))
+                .is_ok()
         };
         assert!(is_accepted("1.35", "1.35") && is_accepted("1.34", "1.36") && is_accepted("1.37", "1.36"));
         assert!(!is_accepted("1.36", "1.35") && !is_accepted("1.36", "1.37"));

@@ -105,7 +105,9 @@ fn node_class(cluster: &Cluster, pool: &Pool) -> Object {
     let volume =
         |gib: u32, kind: &str| Object::new().set("volumeSize", format!("{gib}Gi")).set("volumeType", kind);
     let of_disk = |disk: &Disk| {
-        volume(disk.gib, &disk.kind.to_string()).set_some("iops", disk.iops).set_some("throughput", disk.throughput)
+        volume(disk.gib, &disk.kind.to_string())
+            .set_some("iops", disk.iops)
+            .set_some("throughput", disk.throughput)
     };
     let data = of_disk(&pool.disk);
     let (family, mut devices) = match pool.os {
@@ -117,8 +119,13 @@ fn node_class(cluster: &Cluster, pool: &Pool) -> Object {
     for (name, disk) in &pool.launch.volumes {
         devices.push(device(name, of_disk(disk).set("deleteOnTermination", true)));
     }
-    let placement = pool.launch.placement_group.as_ref().map(|_| Object::new().set("name", fact("placement_group")));
-    let reserved = pool.launch.reservation.as_ref().map(|_| list([Object::new().set("id", fact("capacity_reservation"))]));
+    let placement =
+        pool.launch.placement_group.as_ref().map(|_| Object::new().set("name", fact("placement_group")));
+    let reserved = pool
+        .launch
+        .reservation
+        .as_ref()
+        .map(|_| list([Object::new().set("id", fact("capacity_reservation"))]));
     let metadata = Object::new()
         .set("httpTokens", pool.metadata_tokens.to_string())
         .set("httpPutResponseHopLimit", pool.metadata_hop_limit);
