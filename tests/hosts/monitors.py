@@ -6,6 +6,7 @@ import subprocess
 import threading
 from contextlib import contextmanager
 
+from rigs.timeouts import eventually
 from tests.hosts import checks
 
 _SERVER = "hostname > /tmp/index.html && exec httpd -f -p 8080 -h /tmp"
@@ -51,9 +52,17 @@ def serve(control_plane, min_available=1):
     return f"http://{checks.get(control_plane, 'service', 'web')['spec']['clusterIP']}:8080/"
 
 
+def await_answer(console, url):
+    """kube-proxy takes up to a second to learn of a new Service, or of its first pod."""
+    call = ("curl", "--fail", "--max-time", "5", "--noproxy", "*", url)
+    eventually(lambda: console.attempt(*call).returncode == 0, f"an answer from {url}")
+
+
 @contextmanager
 def polling(url, *hosts):
     """Gives a list, which afterwards has each host's `answers`, `pods` and `failures`."""
+    for host in hosts:
+        await_answer(host, url)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     pollers = [subprocess.Popen(h.command("python3", "-c", _POLLER, url), **pipes) for h in hosts]
     results = []

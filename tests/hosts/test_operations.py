@@ -139,6 +139,7 @@ def test_patch_reboots_every_host_while_a_service_never_fails(project, hosts):
     for host in hosts:
         host.run("sh", "-ec", f"{PUBLISH} dpkg --install demo.deb", "sh", "1")
         host.run("sh", "-ec", PUBLISH, "sh", "2")
+        monitors.await_answer(project.rig, f"http://{host.address}:{port}/")
 
     with monitors.rebooting(hosts) as reboots, calling(project, hosts, port) as results:
         report = project.run("patch", *YES)
