@@ -14,6 +14,7 @@ from pathlib import Path
 import yaml
 
 from .errors import Json
+from .kubernetes.definitions import definition
 from .sigv4 import sha256
 
 PINS = Path(__file__).with_name("charts.json")
@@ -33,7 +34,12 @@ KINDS = {
         ("karpenter.sh", "NodePool", "nodepools"),
         ("karpenter.sh", "NodeClaim", "nodeclaims"),
         ("karpenter.k8s.aws", "EC2NodeClass", "ec2nodeclasses"),
-    ]
+    ],
+    "external-secrets": [
+        ("external-secrets.io", "ClusterSecretStore", "clustersecretstores"),
+        ("external-secrets.io", "ExternalSecret", "externalsecrets"),
+    ],
+    "argo-cd": [("argoproj.io", "Application", "applications")],
 }
 WORKLOAD = """\
 apiVersion: apps/v1
@@ -53,7 +59,7 @@ spec:
         app.kubernetes.io/instance: {{ .Release.Name }}
       annotations: {{ toJson .Values.podAnnotations }}
     spec:
-      tolerations: {{ toJson .Values.tolerations }}
+      tolerations: {{ .Values.tolerations | default (.Values.global).tolerations | toJson }}
       affinity: {{ .Values.daemonsetAffinity | default .Values.affinity | toJson }}
       containers: [{name: main, image: {{ .Chart.Name }}}]
 """
@@ -83,11 +89,13 @@ WORKLOADS = {
     ),
     "cluster-autoscaler": Workload("Deployment", {"replicaCount": 1}),
     "external-dns": Workload("Deployment", {"replicaCount": 1}),
+    "external-secrets": Workload("Deployment", {"replicaCount": 1}),
     "karpenter": Workload(
         "Deployment", {"replicas": 2, "tolerations": [CRITICAL], "affinity": OFF_ITS_OWN_NODES}
     ),
     "nvidia-device-plugin": Workload("DaemonSet", {"tolerations": [CRITICAL, GPU]}),
     "opentelemetry-collector": Workload("Deployment", {"replicaCount": 1}),
+    "velero": Workload("Deployment", {"replicaCount": 1}),
 }
 
 
@@ -116,21 +124,6 @@ class ChartRepository:
         return yaml.safe_dump({"apiVersion": "v1", "entries": entries}).encode()
 
 
-def _definition(group: str, kind: str, plural: str) -> Json:
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    return {
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{plural}.{group}"},
-        "spec": {
-            "group": group,
-            "scope": "Cluster",
-            "names": {"kind": kind, "plural": plural},
-            "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
-        },
-    }
-
-
 def _archive(metadata: Json) -> bytes:
     files = {"Chart.yaml": yaml.safe_dump(metadata), "templates/values.yaml": TEMPLATE}
     if workload := WORKLOADS.get(metadata["name"]):
@@ -138,7 +131,7 @@ def _archive(metadata: Json) -> bytes:
         files["values.yaml"] = yaml.safe_dump(workload.values)
         files["templates/workload.yaml"] = WORKLOAD
     for group, kind, plural in KINDS.get(metadata["name"], []):
-        files[f"templates/{plural}.yaml"] = yaml.safe_dump(_definition(group, kind, plural))
+        files[f"templates/{plural}.yaml"] = yaml.safe_dump(definition(group, kind, plural))
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as archive:
         for path, text in files.items():

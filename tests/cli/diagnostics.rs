@@ -139,7 +139,7 @@ fn a_setting_in_the_wrong_place_is_sent_to_the_right_one() {
         ("pools: {a: {userData: x}}", "that belongs in `startup`"),
         (&format!("{gce}\npools: {{a: {{userData: x}}}}"), "that belongs in `cloudInit`"),
         ("pools: {a: {sshKey: ~/.ssh/id_ed25519.pub}}", "`sshKeyFile`"),
-        ("addons: {velero: {}}", "`helm.releases`"),
+        ("addons: {kyverno: {}}", "`helm.releases`"),
         ("firewall: [{from: vpc, to: nodes, ports: [22]}]", "description: What this traffic is for"),
     ] {
         assert_has(&Project::with(&completed(mistake, ANY_SPEC)).run(&["check"]).stderr, &[help]);

@@ -29,6 +29,7 @@ mod kops;
 mod kubeadm;
 mod limits;
 mod manual;
+mod objects;
 mod output_directory;
 mod programs;
 mod reading;

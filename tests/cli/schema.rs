@@ -57,6 +57,27 @@ fn is_written(value: &Value, steps: &[&str]) -> bool {
     }
 }
 
+/// Unlike the CRD's own schema, it refuses a misspelt field.
+pub fn crd_validator(crd: &Value) -> jsonschema::Validator {
+    let mut schema = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"].clone();
+    forbid_unknown_fields(&mut schema);
+    jsonschema::validator_for(&schema).unwrap()
+}
+
+fn forbid_unknown_fields(schema: &mut Value) {
+    if schema.get("properties").is_some() {
+        schema["additionalProperties"] = false.into();
+    }
+    let Some(schema) = schema.as_object_mut() else { return };
+    for (keyword, inner) in schema {
+        match (keyword.as_str(), inner) {
+            ("properties", Value::Object(fields)) => fields.values_mut().for_each(forbid_unknown_fields),
+            ("items" | "additionalProperties", inner) => forbid_unknown_fields(inner),
+            _ => {}
+        }
+    }
+}
+
 /// Whether this is the `{terraform: EXPRESSION}` form of an id.
 pub fn is_expression(schema: &Value) -> bool {
     schema["properties"].get("terraform").is_some()

@@ -35,7 +35,7 @@ fn cases(platform: &str) -> Vec<Case> {
 }
 
 /// Applies a JSON merge patch (RFC 7386).
-fn patched(target: &Value, patch: &Value) -> Value {
+pub fn patched(target: &Value, patch: &Value) -> Value {
     let Some(patch) = patch.as_object() else { return patch.clone() };
     let mut result = target.as_object().cloned().unwrap_or_default();
     for (key, value) in patch {

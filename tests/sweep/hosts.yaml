@@ -260,6 +260,12 @@ cases:
   - fields: [terraform.files]
     values: [{terraform: {files: [SWEEP_FILES/own.tf]}}]
     impact: [none, none]
+  - fields: [manifests]
+    values: [{manifests: [SWEEP_FILES/quota.yaml]}, {manifests: [SWEEP_FILES/claim.yaml]}]
+    impact: [none, none, data-loss]
+  - fields: [namespaces.*.labels]
+    values: [{namespaces: {team: {labels: {tier: web}}}}, {namespaces: {team: {}}}]
+    impact: [none, outage, none]
   - fields: [helm.releases]
     values: [{helm: {releases: {shop: {repository: "https://charts.example.com", version: 1.0.0}}}}]
     impact: [none, data-loss]
@@ -283,6 +289,14 @@ cases:
     given: *release
     values: [{helm: {releases: {shop: {namespace: store}}}}]
     impact: [data-loss, data-loss]
+  - fields: [helm.releases.*.dependsOn]
+    given: *release
+    values: [{helm: {releases: {base: {version: 1.0.0}, shop: {dependsOn: [base]}}}}]
+    impact: [none, data-loss]
+  - fields: [helm.releases.*.valuesFiles]
+    given: *release
+    values: [{helm: {releases: {shop: {valuesFiles: [SWEEP_FILES/values.yaml]}}}}]
+    impact: [restart, restart]
   - fields: [helm.releases.*.values]
     given: *release
     values: [{helm: {releases: {shop: {values: {colour: red}}}}}, {helm: {releases: {shop: {values: {colour: blue}}}}}]

@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use terrakeel_clients::terraform::{Change, Plan, State};
 use terrakeel_core::diagnostic::{Code, Diagnostic, Result};
+use terrakeel_core::render::objects::MANIFEST_CHART;
 
 pub trait Resource: DeserializeOwned + Default {
     const TYPES: &[&str];
@@ -122,7 +123,32 @@ attributes! {
     Manifest ["kubernetes_manifest", "kubectl_manifest"] { kind: Option<String>, manifest: Value }
     RoleBinding ["kubernetes_role_binding_v1", "kubernetes_cluster_role_binding_v1"] { subject: Vec<Subject> }
     Subject { kind: String, name: String }
-    HelmRelease ["helm_release"] { namespace: String, chart: String, values: Vec<String>, status: String, metadata: Value }
+    HelmRelease ["helm_release"] { namespace: String, repository: String, chart: String, values: Vec<String>, status: String, metadata: Value }
+}
+
+impl HelmRelease {
+    /// Whether it installs the chart of this name that terrakeel writes into the root module.
+    pub fn is_of_local_chart(&self, name: &str) -> bool {
+        self.chart.strip_suffix(name).is_some_and(|directory| directory.ends_with('/'))
+            && self.repository.is_empty()
+            && !self.chart.contains("://")
+    }
+
+    /// What each of its documents of values has under this top-level key.
+    pub fn layers(&self, key: &str) -> impl Iterator<Item = Value> {
+        self.values
+            .iter()
+            .filter_map(move |text| serde_saphyr::from_str::<Value>(text).ok()?.get(key).cloned())
+    }
+
+    /// The object from the user's manifests that it holds. `None` also if that is not known for certain.
+    pub fn manifest(&self) -> Option<Value> {
+        if self.is_of_local_chart(MANIFEST_CHART) && self.values.len() == 1 {
+            self.layers("object").next()
+        } else {
+            None
+        }
+    }
 }
 
 impl Access {

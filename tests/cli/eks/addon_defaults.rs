@@ -99,3 +99,73 @@ fn the_ebs_driver_brings_an_encrypted_default_class_where_that_is_safe() {
         assert_eq!(render(without).addresses(CLASS), [""; 0], "{without}");
     }
 }
+
+fn policy(rendered: &Rendered, addon: &str) -> String {
+    rendered.block(&format!("infra/aws_iam_role_policy.addon_{addon}")).get("policy").to_owned()
+}
+
+#[test]
+fn cert_manager_gets_its_port_and_a_role_only_on_request() {
+    let plain = render("addons: {cert-manager: {}}");
+    for port in [4443, 6443, 8443, 9443, 10260] {
+        plain.block(&format!("infra/aws_vpc_security_group_ingress_rule.control_plane_to_nodes_tcp_{port}"));
+    }
+    assert_lacks(&plain.terraform(), &["addon_cert_manager"]);
+
+    // EKS refuses an association inside this add-on.
+    let with_zone = render("addons: {cert-manager: {hostedZones: [Z0123456789ABCDEFGHIJ]}}");
+    assert_has(&policy(&with_zone, "cert_manager"), &["hostedzone/Z0123456789ABCDEFGHIJ"]);
+    let addon = with_zone.block("infra/aws_eks_addon.cert_manager");
+    assert_has(addon.get("depends_on"), &["aws_eks_pod_identity_association.addon_cert_manager"]);
+    assert_eq!(addon.find("pod_identity_association.role_arn"), None);
+
+    let fields = "serviceAccount: cert-manager/own, identity: irsa, policies: ['arn:aws:iam::aws:policy/A']";
+    let own = render(&format!("addons: {{cert-manager: {{{fields}}}}}")).terraform();
+    assert_has(&own, &["cert-manager:own"]);
+    assert_lacks(&own, &["route53"]);
+}
+
+#[test]
+fn external_secrets_reads_only_the_clusters_own_secrets_unless_it_is_asked_to() {
+    let with = |settings: &str| {
+        policy(&render(&format!("addons: {{external-secrets: {{{settings}}}}}")), "external_secrets")
+    };
+    assert_has(&with(""), &[":secret:demo/*", ":parameter/demo/*"]);
+    assert_lacks(&with(""), &["\"*\"", "ListSecrets"]);
+    let listed = with("secrets: [/shop/token, {terraform: local.arn}]");
+    assert_has(&listed, &[":secret:/shop/token-??????", ":parameter/shop/token\"", "local.arn"]);
+    assert_lacks(&listed, &["demo/*"]);
+}
+
+#[test]
+fn velero_writes_under_the_clusters_name() {
+    let rendered = render("addons: {velero: {bucket: {terraform: local.bucket}}}");
+    assert_has(&policy(&rendered, "velero"), &["\"arn:aws:s3:::${local.bucket}/demo/*\""]);
+    let release = rendered.block("kubernetes/helm_release.velero");
+    release.sets(&[("namespace", "\"velero\""), ("create_namespace", "true")]);
+    assert_has(release.get("values"), &["local.helm_values[\"local.bucket\"]"]);
+    assert_has(rendered.block("infra/output.helm_values").get("value"), &["= local.bucket"]);
+}
+
+#[test]
+fn a_pool_with_neuron_chips_or_adapters_gets_their_plugin() {
+    let rendered = render("pools: {web: {}, chips: {machineTypes: [inf2.xlarge]}}");
+    let values = rendered.block("kubernetes/helm_release.neuron_device_plugin").get("values");
+    assert_has(values, &["[\"chips\"]"]);
+    assert_lacks(&rendered.terraform(), &["efa_device_plugin"]);
+    let rendered =
+        render("pools: {web: {}, fast: {machineTypes: [p5.48xlarge], zones: [eu-west-1a], efa: true}}");
+    assert_has(rendered.block("kubernetes/helm_release.efa_device_plugin").get("values"), &["[\"fast\"]"]);
+    assert_lacks(&rendered.terraform(), &["neuron"]);
+}
+
+#[test]
+fn controllers_get_the_clusters_tags() {
+    let addons = "addons: {aws-load-balancer-controller: {}, efs-csi: {}, \
+                  ebs-csi: {values: {controller: {extraVolumeTags: {team: own}}}}}";
+    let rendered = render(&format!("tags: {{team: shop, a.b/c: '1'}}\n{addons}"));
+    assert_has(configuration(&rendered, "ebs_csi"), &["team = \"own\"", "\"a.b/c\" = \"1\""]);
+    let values = rendered.block("kubernetes/helm_release.aws_load_balancer_controller").get("values");
+    assert_has(values, &["defaultTags", "team = \"shop\""]);
+    assert_eq!(configuration(&rendered, "efs_csi"), "");
+}

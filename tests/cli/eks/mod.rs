@@ -8,6 +8,7 @@ mod check;
 mod compute;
 mod control_plane;
 mod engines;
+mod karpenter;
 mod launch;
 mod names;
 mod network;

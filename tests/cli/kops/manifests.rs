@@ -162,22 +162,8 @@ mod comparison {
     use serde_json::{Value, json};
 
     use crate::kops::{documents, full_specs};
+    use crate::schema::crd_validator;
     use crate::support::{Rendered, read_yaml, shared, yaml_files};
-
-    /// kops's own schemas let a misspelt field pass.
-    fn forbid_unknown_fields(schema: &mut Value) {
-        if schema.get("properties").is_some() {
-            schema["additionalProperties"] = false.into();
-        }
-        let Some(schema) = schema.as_object_mut() else { return };
-        for (keyword, inner) in schema {
-            match (keyword.as_str(), inner) {
-                ("properties", Value::Object(fields)) => fields.values_mut().for_each(forbid_unknown_fields),
-                ("items" | "additionalProperties", inner) => forbid_unknown_fields(inner),
-                _ => {}
-            }
-        }
-    }
 
     #[test]
     #[ignore = "needs ../shared"]
@@ -188,9 +174,7 @@ mod comparison {
             for crd in shared(&format!("data/schemas/{release}"), "").iter().map(|file| read_yaml(file)) {
                 let kind = &crd["spec"]["names"]["kind"];
                 assert!(all.iter().any(|document| document["kind"] == *kind));
-                let mut schema = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"].clone();
-                forbid_unknown_fields(&mut schema);
-                let validator = jsonschema::validator_for(&schema).unwrap();
+                let validator = crd_validator(&crd);
                 assert!(!validator.is_valid(&json!({ "spec": { "securityGroupOveride": "sg-1" } })));
                 for document in all.iter().filter(|document| document["kind"] == *kind) {
                     let errors: Vec<String> =

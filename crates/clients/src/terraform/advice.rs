@@ -56,6 +56,20 @@ const CAUSES: &[(&[&str], &str)] = &[
         "free some of that resource or raise its limit in Service Quotas, and run the command again",
     ),
     (
+        &["failed calling webhook"],
+        "the API server cannot reach that webhook: on EKS, add the port that its pods listen on (its Service's \
+         `targetPort`) to `ports` of its release or add-on; if they were not ready yet, name it in `dependsOn`",
+    ),
+    (
+        &["ensure CRDs are installed first"],
+        "check the object's `apiVersion` and `kind`; if another release has its CRD, name that in `dependsOn`",
+    ),
+    (
+        &["cannot be imported into the current release"],
+        "that object exists, and Helm takes over nothing unasked: leave it out of the spec, delete it, or give it \
+         the label and the annotations that the error names",
+    ),
+    (
         &["AlreadyExists", "already exists", "BucketAlreadyOwnedByYou", ".Duplicate"],
         "something of that name exists outside this state: delete it, choose another name, or take it over \
          with `PROGRAM import`",
@@ -147,6 +161,10 @@ mod tests {
             ("RequestLimitExceeded: Request limit exceeded.", "throttling"),
             ("EntityAlreadyExists: Role with name a already exists.", "`tofu import`"),
             ("Get \"https://a/api/v1/namespaces/b\": dial tcp: i/o timeout", "Kubernetes API"),
+            (
+                "failed calling webhook \"a.b\": Post \"https://a.b.svc:443/apis/\": context deadline exceeded",
+                "`ports`",
+            ),
             ("something new", "finished work is kept"),
         ] {
             let (code, step) = next_step(cause, "tofu");

@@ -1,10 +1,10 @@
 //! The AWS Load Balancer Controller.
 
-use super::{Chart, Definition, PermissionSet, Release, infra_output};
+use super::{Chart, Definition, PermissionSet, Release, Tagging, infra_output};
 use crate::hcl::Object;
 use crate::platform::aws::Base;
 use crate::requirements::Grant;
-use crate::spec::{Permission, Reference};
+use crate::spec::{Permission, Reference, Settings};
 
 pub const ADDON: Definition = Definition {
     name: "aws-load-balancer-controller",
@@ -20,13 +20,27 @@ pub const ADDON: Definition = Definition {
     }),
     port: Some(9443),
     toleration_paths: &["tolerations"],
+    tagging: Some(Tagging { path: DEFAULT_TAGS, accepts: accepts_tag }),
     kops_block: Some("awsLoadBalancerController"),
     ..Definition::HELM
 };
 
+/// The value with the tags that the controller keeps on all of its resources, old and new.
+pub const DEFAULT_TAGS: &str = "defaultTags";
 const ELB: &str = "elasticloadbalancing";
 const NEW_WITH_TAG: &str = "aws:RequestTag/elbv2.k8s.aws/cluster";
 const TAGGED: &str = "aws:ResourceTag/elbv2.k8s.aws/cluster";
+
+/// The chart writes the tags into YAML without quotes, and the controller refuses the keys that it tracks or ignores.
+fn accepts_tag(key: &str, value: &str, values: &Settings) -> bool {
+    let ignored = values.get("externalManagedTags").and_then(|keys| keys.as_array());
+    let is_own = ["elbv2.k8s.aws/", "ingress.k8s.aws/", "service.k8s.aws/", "gateway.k8s.aws."]
+        .iter()
+        .any(|start| key.starts_with(start));
+    !is_own
+        && !format!("{key}={value} ").contains(": ")
+        && !ignored.is_some_and(|keys| keys.contains(&key.into()))
+}
 
 fn values(release: &Release) -> Object {
     let cluster = release.cluster;

@@ -14,5 +14,5 @@ pub const ADDON: Definition = Definition {
 };
 
 fn values(release: &Release) -> Object {
-    Object::new().set("daemonsetAffinity", release.pool_affinity.clone())
+    Object::new().set("daemonsetAffinity", release.pool_affinity())
 }

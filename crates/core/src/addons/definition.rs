@@ -3,6 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use crate::catalog::machines::Accelerator;
+use crate::cluster::POOL_LABEL;
 use crate::hcl::{Expr, Object, code};
 use crate::platform::aws::Base;
 use crate::requirements::{Grant, Purpose};
@@ -12,6 +13,7 @@ use crate::spec::{Os, Permission, Reference, Settings};
 pub const CRITICAL_TAINT: &str = "CriticalAddonsOnly";
 
 #[derive(Debug)]
+#[expect(clippy::struct_excessive_bools, reason = "the facts are independent")]
 pub struct Definition {
     /// The name in specs.
     pub name: &'static str,
@@ -29,8 +31,13 @@ pub struct Definition {
     /// The service account that needs an IAM role, as `NAMESPACE/NAME`.
     pub service_account: Option<&'static str>,
     pub(crate) permissions: Option<PermissionSet>,
+    /// Whether it works without AWS. It then gets a role only if the spec asks for permissions, and EKS, which knows
+    /// of none that it needs, cannot attach that role.
+    pub role_is_optional: bool,
     /// The port on which the API server calls the add-on's pods.
     pub(crate) port: Option<u16>,
+    /// Whether `generic::USUAL_PORTS` are opened too, unless the spec gives `ports`.
+    pub(crate) opens_usual_ports: bool,
     /// Whether the upstream chart of an EKS add-on listens on another port.
     pub(crate) chart_uses_another_port: bool,
     /// The values that must get a toleration of `CRITICAL_TAINT`. Empty if all pods tolerate it already or
@@ -41,6 +48,7 @@ pub struct Definition {
     /// Labels by which a Fargate profile can select its pods.
     pub(crate) pod_labels: &'static [(&'static str, &'static str)],
     pub(crate) own_field: Option<OwnField>,
+    pub(crate) tagging: Option<Tagging>,
     /// Adds defaults to the `values` of the spec.
     pub(crate) default_values: fn(&mut Settings, &Compute),
     /// Adds the defaults that depend on the pinned version, which is `None` until `up` has chosen it.
@@ -62,12 +70,15 @@ impl Definition {
         required_because: |_| None,
         service_account: None,
         permissions: None,
+        role_is_optional: false,
         port: None,
+        opens_usual_ports: false,
         chart_uses_another_port: false,
         toleration_paths: &[],
         is_daemon_set: false,
         pod_labels: &[],
         own_field: None,
+        tagging: None,
         default_values: |_, _| {},
         default_values_for_version: |_, _| {},
         kops_block: None,
@@ -79,6 +90,13 @@ impl Definition {
     /// Whether this is `generic::ADDON`, which takes its name from the spec.
     pub(crate) fn is_generic(&self) -> bool {
         self.name.is_empty()
+    }
+
+    /// The namespace of its pods.
+    pub fn namespace(&self) -> &'static str {
+        self.service_account
+            .and_then(|account| account.split_once('/'))
+            .map_or("kube-system", |(name, _)| name)
     }
 
     /// The name, without its path, of the AWS managed policy that the add-on's role gets.
@@ -114,12 +132,23 @@ pub enum Install {
     OnPools(fn(PoolTraits) -> bool),
 }
 
-/// A field of `addons.NAME` that only one add-on accepts.
+/// A field of `addons.NAME` that only some add-ons accept.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum OwnField {
+    Bucket,
     HostedZones,
     NodePolicies,
     RetentionDays,
+    Secrets,
+}
+
+/// How a controller is given the cluster's `tags`, for what it creates in AWS.
+#[derive(Debug)]
+pub struct Tagging {
+    /// The dotted path of a map in its values.
+    pub path: &'static str,
+    /// Whether it still starts with this key and value, given the user's values.
+    pub accepts: fn(&str, &str, &Settings) -> bool,
 }
 
 /// What a program needs in order to call AWS.
@@ -130,7 +159,7 @@ pub struct PermissionSet {
     pub purpose: Purpose,
     /// The path of an AWS managed policy, and why it is needed.
     pub managed_policy: Option<(&'static str, &'static str)>,
-    /// The inline policy. The second argument is the add-on's `hostedZones`.
+    /// The inline policy. The second argument is the add-on's scope: its `hostedZones`, `secrets` or `bucket`.
     pub grants: fn(&Base, &[Reference]) -> Vec<Grant>,
     /// The services that need a VPC endpoint in an isolated network, separated by spaces, and why.
     pub endpoints: Option<(&'static str, &'static str)>,
@@ -171,6 +200,7 @@ pub struct PoolTraits {
     pub is_spot: bool,
     pub os: Os,
     pub accelerator: Option<Accelerator>,
+    pub has_efa: bool,
 }
 
 /// What a chart's values can refer to.
@@ -178,12 +208,25 @@ pub struct Release<'a> {
     pub cluster: &'a Base,
     /// The name and the annotations of the service account, in the form that most charts take.
     pub service_account: Expr,
-    /// A node affinity for the pools that `Install::OnPools` matches.
-    pub pool_affinity: Expr,
+    /// The names of the pools that `Install::OnPools` matches.
+    pub pools: Vec<&'a str>,
     pub autoscaler_image_tag: Option<Expr>,
-    pub hosted_zones: &'a [Reference],
+    /// Its `hostedZones`, `secrets` or `bucket`.
+    pub scope: &'a [Reference],
+    pub is_on_fargate: bool,
     /// How many nodes can run its pods when the cluster is created. Fargate counts as any number.
     pub initial_nodes: u32,
+}
+
+impl Release<'_> {
+    /// A node affinity for its `pools`.
+    pub fn pool_affinity(&self) -> Expr {
+        let terms =
+            json!([{ "matchExpressions": [{ "key": POOL_LABEL, "operator": "In", "values": self.pools }] }]);
+        let required =
+            json!({ "requiredDuringSchedulingIgnoredDuringExecution": { "nodeSelectorTerms": terms } });
+        (&json!({ "nodeAffinity": required })).into()
+    }
 }
 
 /// An output of `infra/`, as `kubernetes/` refers to it.
@@ -193,11 +236,14 @@ pub fn infra_output(name: &str) -> Expr {
 
 /// Sets the value at a dotted `path`, unless the user has set it or has replaced a map above it.
 pub fn set_default(values: &mut Settings, path: &str, default: Json) {
-    let Some((key, rest)) = path.split_once('.') else {
-        values.entry(path).or_insert(default);
-        return;
-    };
-    if let Json::Object(inner) = values.entry(key).or_insert_with(|| json!({})) {
-        set_default(inner, rest, default);
+    let (parents, key) = path.rsplit_once('.').unwrap_or(("", path));
+    if let Some(parent) = map_at(values, parents) {
+        parent.entry(key).or_insert(default);
     }
+}
+
+/// The map at a dotted `path`, which is added if it is missing. `None` if the user has put something else there.
+pub fn map_at<'a>(values: &'a mut Settings, path: &str) -> Option<&'a mut Settings> {
+    let mut keys = path.split('.').filter(|key| !key.is_empty());
+    keys.try_fold(values, |map, key| map.entry(key).or_insert_with(|| json!({})).as_object_mut())
 }

@@ -1,6 +1,6 @@
 //! The Amazon EBS CSI driver.
 
-use super::{Definition, PermissionSet};
+use super::{Definition, PermissionSet, Tagging};
 use crate::hcl::{Block, Object, code};
 use crate::spec::Permission;
 
@@ -15,8 +15,15 @@ pub const ADDON: Definition = Definition {
         managed_policy: Some(("service-role/AmazonEBSCSIDriverPolicy", "The driver manages volumes")),
         ..PermissionSet::new("EBS driver", "claims on EBS stay Pending")
     }),
+    tagging: Some(Tagging {
+        path: "controller.extraVolumeTags",
+        accepts: |key, _, _| !RESERVED_TAGS.iter().any(|start| key.starts_with(start)),
+    }),
     ..Definition::DEFAULT
 };
+
+const RESERVED_TAGS: [&str; 4] =
+    ["CSIVolumeName", "CSIVolumeSnapshotName", "ebs.csi.aws.com/", "kubernetes.io"];
 
 pub(crate) const STORAGE_CLASS: &str = "kubernetes_storage_class_v1.gp3";
 const NAME: &str = "terrakeel-gp3";

@@ -1,5 +1,7 @@
 //! The Amazon EFS CSI driver. It tolerates `CriticalAddonsOnly` by default, and has no webhook.
 //!
+//! It gets no tags: the add-on has no setting for them, and its managed policy refuses an access point with any.
+//!
 //! It has no alias: specs that name `aws-efs-csi-driver` give its role themselves, and have resources of that name.
 
 use super::{Definition, PermissionSet};

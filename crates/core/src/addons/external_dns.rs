@@ -37,7 +37,7 @@ fn values(release: &Release) -> Object {
         .note("external-dns changes only the records that it marked as this cluster's, and deletes none.")
         .set("txtOwnerId", &cluster.name)
         .set("policy", "upsert-only");
-    if release.hosted_zones.is_empty() {
+    if release.scope.is_empty() {
         return values;
     }
     values.set(

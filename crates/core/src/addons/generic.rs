@@ -2,11 +2,11 @@
 
 use super::Definition;
 
-pub const ADDON: Definition = Definition::DEFAULT;
+pub const ADDON: Definition = Definition { opens_usual_ports: true, ..Definition::DEFAULT };
 
 /// Add-ons that are known to exist, so that they are not taken for misspellings, and their toleration paths
 /// where those are known.
-const EXISTING: [(&str, Option<&[&str]>); 14] = [
+const EXISTING: [(&str, Option<&[&str]>); 13] = [
     ("adot", None),
     ("aws-efs-csi-driver", Some(&[])),
     ("aws-fsx-csi-driver", Some(&[])),
@@ -15,7 +15,6 @@ const EXISTING: [(&str, Option<&[&str]>); 14] = [
     ("aws-network-flow-monitoring-agent", Some(&[])),
     ("aws-privateca-connector-for-kubernetes", None),
     ("aws-secrets-store-csi-driver-provider", Some(&[])),
-    ("cert-manager", Some(&["tolerations", "cainjector.tolerations", "webhook.tolerations"])),
     ("eks-node-monitoring-agent", Some(&[])),
     ("fluent-bit", Some(&[])),
     ("kube-state-metrics", Some(&["tolerations"])),

@@ -4,7 +4,8 @@ mod definition;
 pub(crate) mod generic;
 
 pub(crate) use definition::{
-    CRITICAL_TAINT, Compute, Install, OwnField, PermissionSet, PoolTraits, Release, infra_output, set_default,
+    CRITICAL_TAINT, Compute, Install, OwnField, PermissionSet, PoolTraits, Release, Tagging, infra_output,
+    map_at, set_default,
 };
 pub use definition::{Chart, Definition, Delivery};
 
@@ -31,8 +32,13 @@ registry! {
     karpenter,
     aws_load_balancer_controller,
     external_dns,
+    cert_manager,
+    external_secrets,
+    velero,
     aws_node_termination_handler,
     nvidia_device_plugin,
+    neuron_device_plugin,
+    efa_device_plugin,
 }
 
 /// Finds an add-on by a name that a spec may use for it.

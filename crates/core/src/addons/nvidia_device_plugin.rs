@@ -22,6 +22,6 @@ pub const ADDON: Definition = Definition {
 
 fn values(release: &Release) -> Object {
     Object::new()
-        .set("affinity", release.pool_affinity.clone())
+        .set("affinity", release.pool_affinity())
         .set("tolerations", &json!([{ "operator": "Exists" }]))
 }

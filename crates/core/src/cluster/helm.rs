@@ -1,8 +1,12 @@
 //! The user's own Helm releases.
 
+use std::collections::HashSet;
+
+use serde_json::Value as Json;
+
 use super::check::{Check, Unique, consists_of, is_dns_label, is_word};
-use super::{SecretValue, names, secret_values};
-use crate::spec::{self, Cni, Field, Located, Platform, Settings, Spec};
+use super::{Ports, SecretValue, names, secret_values};
+use crate::spec::{self, Cni, Field, List, Located, Platform, Settings, Spec, ValuesFile, expression_of};
 
 /// Helm leaves room for the suffixes that charts add.
 const MAX_NAME_LENGTH: usize = 53;
@@ -16,6 +20,10 @@ pub struct HelmRelease {
     pub chart: String,
     pub version: String,
     pub timeout_seconds: u32,
+    /// The names of the user's other releases that come first. All add-ons come first in any case.
+    pub depends_on: Vec<String>,
+    /// The ports on which the API server calls its pods.
+    pub ports: Vec<Ports>,
     pub values: Settings,
     pub secrets: Vec<SecretValue>,
 }
@@ -33,8 +41,10 @@ pub fn releases(spec: &Spec, check: &mut Check) -> Vec<HelmRelease> {
     }
     let mut resource_names = Unique::default();
     let mut releases = Vec::new();
+    let own: HashSet<&String> = helm.releases.items().iter().map(|(name, _)| &name.value).collect();
     for (name, written) in helm.releases.items() {
-        let release = release(name, written, &helm.repository, check);
+        let mut release = release(name, written, &helm.repository, check);
+        release.depends_on.retain(|other| own.contains(other));
         resource_names.insert(&release.resource_name, name, &name.span, check);
         releases.push(release);
     }
@@ -62,17 +72,44 @@ fn release(
     if !mirror.is_written() {
         check.required(&spec.repository, &spec.span, "repository: https://charts.example.com");
     }
-    let values = spec.values.or_default().settings;
+    let mut values = Settings::new();
+    let files = spec.values_files.values().into_iter().map(|ValuesFile(settings)| settings);
+    for layer in files.chain([spec.values.or_default().settings]) {
+        merge(&mut values, layer);
+    }
     HelmRelease {
         name: name.value.clone(),
-        resource_name: names::identifier(&format!("release {name}")),
+        resource_name: resource_name(name),
         namespace: spec.namespace.or(name.value.clone()),
         repository: repository(&spec.repository, check).or(repository(mirror, check)).unwrap_or_default(),
         chart: spec.chart.or(name.value.clone()),
         version: spec.version.or_default(),
         timeout_seconds: check.within(&spec.timeout_seconds, 1..=86_400).unwrap_or(600),
+        depends_on: check.distinct(&spec.depends_on),
+        ports: ports(&spec.ports, check),
         secrets: secret_values::resolve(&spec.secret_values, &values, check),
         values,
+    }
+}
+
+pub fn resource_name(release: &str) -> String {
+    names::identifier(&format!("release {release}"))
+}
+
+pub fn ports(field: &Field<List<String>>, check: &mut Check) -> Vec<Ports> {
+    check.no_duplicates(field.items());
+    field.items().iter().filter_map(|port| Ports::resolve(port, check)).collect()
+}
+
+/// As Helm merges several `--values`. A `null` stays, since it removes one of the chart's defaults.
+fn merge(values: &mut Settings, layer: Settings) {
+    for (key, new) in layer {
+        let slot = values.entry(key).or_insert(Json::Null);
+        let has_expression = expression_of(slot).is_some() || expression_of(&new).is_some();
+        match (slot, new) {
+            (Json::Object(old), Json::Object(new)) if !has_expression => merge(old, new),
+            (slot, new) => *slot = new,
+        }
     }
 }
 

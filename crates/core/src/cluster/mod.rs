@@ -12,8 +12,11 @@ pub(crate) mod flow;
 pub(crate) mod helm;
 pub(crate) mod kubelet;
 pub(crate) mod labels;
+mod manifests;
 pub mod names;
+mod namespaces;
 mod pins;
+mod release_order;
 mod secret_values;
 pub(crate) mod state;
 mod terraform_files;
@@ -32,6 +35,7 @@ pub use flow::{Flow, Peer, Ports, Traffic};
 pub use helm::HelmRelease;
 pub(crate) use labels::kubelet_may_set;
 pub use labels::{POOL_LABEL, Tags, Taint};
+pub use manifests::Manifest;
 pub(crate) use pins::Previous;
 pub use pins::{IntermediateVersion, Kept, KopsPin, Pins};
 pub use secret_values::{SecretSource, SecretValue};
@@ -71,6 +75,11 @@ fn resolve(spec: &Located<Spec>, found: &mut Diagnostics) -> Option<Cluster> {
     check.required(&spec.platform, &spec.span, "platform: eks")?;
     check.required(&spec.name, &spec.span, "name: production");
     let cluster = Cluster::resolve(spec, check);
+    release_order::verify(spec, &cluster.addon_names(), check);
+    let (common, mut created) = (cluster.common(), cluster.managed_namespaces());
+    created.extend(common.releases.iter().map(|release| release.namespace.as_str()));
+    created.extend(common.namespace_labels.keys().map(String::as_str));
+    manifests::refuse_created_namespaces(&common.manifests, &created, check);
     if found.has_errors() { None } else { Some(cluster) }
 }
 

@@ -153,8 +153,9 @@ fn creation(kubernetes: &Kubernetes, workload: &Workload) -> Checked {
 fn role(facts: &Facts, workload: &Workload, pod: &Pod) -> Option<Checked> {
     let (cloud, account) = (facts.cloud.as_ref()?, workload.account());
     let eks = cloud.eks.as_ref()?;
-    let needs_role = addons::ALL.iter().any(|addon| addon.service_account == Some(&account))
-        && account != cni::VPC_CNI_ACCOUNT;
+    let needs_role =
+        addons::ALL.iter().any(|addon| addon.service_account == Some(&account) && !addon.role_is_optional)
+            && account != cni::VPC_CNI_ACCOUNT;
     Some(identity::pod_role(cloud, eks, &account).and_then(|_| match cloud.pod_roles.get(&account)? {
         Some(role) if role.uses_pod_identity && !eks.is_auto_mode => cni::require_agent(facts, &account),
         None if needs_role && pod.containers.iter().any(|container| container.exit.is_some()) => broken(

@@ -29,9 +29,20 @@ pub trait PlatformCluster {
 
     fn pool_names(&self) -> Vec<&str>;
 
+    /// Each name by which a spec can call one of the add-ons that the cluster gets.
+    fn addon_names(&self) -> Vec<&str>;
+
+    /// The namespaces that are Terraform resources, because access or a service account needs them.
+    fn managed_namespaces(&self) -> BTreeSet<&str>;
+
     /// The user's values for the add-ons that Terraform installs.
     fn addon_values(&self) -> Vec<&Settings> {
         Vec::new()
+    }
+
+    /// The expressions in the values that terrakeel gives to add-ons.
+    fn addon_expressions(&self) -> BTreeSet<&str> {
+        BTreeSet::new()
     }
 
     /// The directories that the spec needs, in the order in which they are applied.
@@ -52,7 +63,7 @@ pub trait PlatformCluster {
         let of_releases = self.common().releases.iter().map(|release| &release.values);
         let mut pending: Vec<&Json> =
             of_releases.chain(self.addon_values()).flat_map(Settings::values).collect();
-        let mut expressions = BTreeSet::new();
+        let mut expressions = self.addon_expressions();
         while let Some(value) = pending.pop() {
             match (expression_of(value), value) {
                 (Some(expression), _) => drop(expressions.insert(expression)),

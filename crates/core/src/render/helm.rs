@@ -5,22 +5,17 @@ use std::collections::BTreeSet;
 use serde_json::Value as Json;
 
 use super::{Files, Module, Root, output, rbac, secret_values, terraform};
-use crate::cluster::{Common, HelmRelease};
+use crate::cluster::HelmRelease;
+use crate::cluster::helm::resource_name;
 use crate::hcl::{Block, Expr, Object, call, code, list};
 use crate::platform::PlatformCluster;
-use crate::spec::{Platform, Settings, expression_of};
+use crate::spec::{Platform, Reference, Settings, expression_of};
 
 /// The name of the output of `infra/`, of the local value in `kubernetes/`, and of the files that hold them.
 const NAME: &str = "helm_values";
 const FILE: &str = "helm-values";
 
-/// `created` are the namespaces that this root module creates. Each release depends on `dependencies`.
-pub fn render(module: &mut Module, cluster: &Common, created: &BTreeSet<&str>, dependencies: &[String]) {
-    for own in &cluster.releases {
-        module.terraform(&format!("release-{}", own.name), [release(own, created, dependencies)]);
-    }
-}
-
+/// `created` are the namespaces that this root module creates.
 pub(crate) fn release(release: &HelmRelease, created: &BTreeSet<&str>, dependencies: &[String]) -> Block {
     let values =
         (!release.values.is_empty()).then(|| list([call("yamlencode", values_object(&release.values))]));
@@ -34,12 +29,21 @@ pub(crate) fn release(release: &HelmRelease, created: &BTreeSet<&str>, dependenc
         .set("atomic", true)
         .set("timeout", release.timeout_seconds)
         .set_some("values", values);
-    secret_values::add_to(block, &release.secrets).depends_on(dependencies)
+    let others = release.depends_on.iter().map(|name| format!("helm_release.{}", resource_name(name)));
+    secret_values::add_to(block, &release.secrets).depends_on(dependencies.iter().cloned().chain(others))
+}
+
+pub(crate) fn address(release: &HelmRelease) -> String {
+    format!("helm_release.{}", release.resource_name)
 }
 
 /// Writes a chart that installs each of its values under `objects`, and returns its path.
 pub(crate) fn chart_of_objects(module: &mut Module, name: &str) -> Expr {
-    let template = "{{- range .Values.objects }}\n---\n{{ toYaml . }}\n{{- end }}\n";
+    local_chart(module, name, "{{- range .Values.objects }}\n---\n{{ toYaml . }}\n{{- end }}\n")
+}
+
+/// Writes a chart with one template, or none if that is empty, and returns its path.
+pub(super) fn local_chart(module: &mut Module, name: &str, template: &str) -> Expr {
     module.text(&format!("{name}/Chart.yaml"), format!("apiVersion: v2\nname: {name}\nversion: 1.0.0\n"));
     module.text(&format!("{name}/templates/objects.yaml"), template.to_owned());
     code(format!("\"${{path.module}}/{name}\""))
@@ -49,9 +53,18 @@ pub(crate) fn values_object(values: &Settings) -> Object {
     values.iter().map(|(key, own)| (key, value(own))).collect()
 }
 
+/// The expression must be among the cluster's `helm_expressions`.
+pub(crate) fn reference(reference: &Reference) -> Expr {
+    reference.literal().map_or_else(|| evaluated(&reference.to_string()), Expr::from)
+}
+
+fn evaluated(expression: &str) -> Expr {
+    code(format!("local.{NAME}[{}]", Expr::from(expression)))
+}
+
 fn value(written: &Json) -> Expr {
     if let Some(expression) = expression_of(written) {
-        return code(format!("local.{NAME}[{}]", Expr::from(expression)));
+        return evaluated(expression);
     }
     match written {
         Json::Array(items) => list(items.iter().map(value)),

@@ -6,6 +6,7 @@
 mod files;
 pub(crate) mod helm;
 pub mod in_cluster;
+pub mod objects;
 pub mod rbac;
 pub(crate) mod readme;
 pub mod secret_values;

@@ -45,9 +45,15 @@ section! {
         /// TCP ports on which the API server calls the add-on. Default, for add-ons that are not in the catalog: the usual webhook ports.
         #[on(Eks)]
         ports: List<String>,
-        /// IDs of the Route 53 zones that the add-on may change. external-dns only. Default: all.
+        /// IDs of the Route 53 zones that the add-on may change. Default: all for external-dns, and none for cert-manager.
         #[on(Eks)]
         hosted_zones: List<Reference>,
+        /// Names or ARNs of the secrets and parameters that it may read, in which `*` matches anything. external-secrets only. Default: `CLUSTER/*`.
+        #[on(Eks)]
+        secrets: List<Reference>,
+        /// The name of your S3 bucket for the backups, which go under the cluster's name. Required for velero, and only for it.
+        #[on(Eks)]
+        bucket: Reference,
         /// How many days CloudWatch keeps container logs. cloudwatch only. Default: 90.
         #[on(Eks)]
         retention_days: u32,

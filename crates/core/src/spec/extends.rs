@@ -8,7 +8,8 @@ use super::{Located, MAX_ENTRIES};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 
 /// The lists whose entries stand alone, so that an environment may want more or fewer of them.
-const EDITABLE: [&[&str]; 4] = [&["access"], &["firewall"], &["serviceAccounts"], &["terraform", "files"]];
+const EDITABLE: [&[&str]; 5] =
+    [&["access"], &["firewall"], &["manifests"], &["serviceAccounts"], &["terraform", "files"]];
 
 /// The file that this document extends, if it names one.
 pub fn base_of(document: &Node) -> Result<Option<Located<String>>, Diagnostic> {

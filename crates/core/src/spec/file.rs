@@ -7,7 +7,8 @@ use serde_json::{Value as Json, json};
 
 use super::Node;
 use super::read::{Read, Reader};
-use crate::diagnostic::{Diagnostic, Source};
+use super::yaml::{self, Budget};
+use crate::diagnostic::{Diagnostic, Diagnostics, Source};
 
 /// How the caller reads a file. This crate opens none itself.
 pub type ReadFile = fn(&Path) -> Result<Arc<Source>, Diagnostic>;
@@ -15,6 +16,13 @@ pub type ReadFile = fn(&Path) -> Result<Arc<Source>, Diagnostic>;
 /// Its path is relative to the spec file in which it is written, so it stays the same file through `extends`.
 #[derive(Clone)]
 pub struct File(pub Arc<Source>);
+
+impl File {
+    /// Its YAML documents, as Helm and kubectl parse them.
+    pub fn documents(&self, found: &mut Diagnostics) -> Option<Vec<Node>> {
+        yaml::parse_like_go(&mut Budget::default(), &self.0, &self.0.text, found)
+    }
+}
 
 impl std::fmt::Debug for File {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

@@ -1,7 +1,7 @@
 //! `helm`.
 
 use super::section::section;
-use super::{ChartValues, Named};
+use super::{ChartValues, List, Named, ValuesFile};
 
 section! {
     Helm {
@@ -24,6 +24,13 @@ section! {
         namespace: String,
         /// How many seconds its pods may take to become ready before the release is rolled back. Default: 600.
         timeout_seconds: u32,
+        /// The releases and add-ons that must be ready before this one is installed.
+        depends_on: List<String>,
+        /// TCP ports of its pods that the API server calls, as for a webhook. 443 and 10250 are always open.
+        #[on(Eks)]
+        ports: List<String>,
+        /// Files of values, relative to the spec that names them. Each overrides those before it, and `values` overrides all.
+        values_files: List<ValuesFile>,
         /// The chart's values. Any of them may be `{terraform: EXPRESSION}`.
         values: ChartValues,
         /// Values that stay out of the spec and the output directory, by their `helm --set` path. The Terraform state contains them.

@@ -3,8 +3,9 @@
 use super::read::choice;
 use super::section::section;
 use super::{
-    Access, Addon, Api, Aws, Backups, ControlPlane, Eks, FargateProfile, Form, Gce, Helm, Kops, Kubeadm,
-    List, Mirrors, Named, Network, Platform, Pool, Proxy, Rule, ServiceAccount, Ssh, State, Terraform,
+    Access, Addon, Api, Aws, Backups, ControlPlane, Eks, FargateProfile, File, Form, Gce, Helm, Kops,
+    Kubeadm, List, Mirrors, Named, Network, Platform, Pool, Proxy, Rule, ServiceAccount, Ssh, State,
+    Terraform,
 };
 
 section! {
@@ -81,12 +82,23 @@ section! {
         service_accounts: List<ServiceAccount>,
         /// Helm releases.
         helm: Helm,
+        /// Namespaces, by name. Each is created if it does not exist, and is never deleted because it leaves this map.
+        namespaces: Named<Namespace>,
+        /// Files of plain Kubernetes YAML, relative to the spec that names them. They are applied after the releases.
+        manifests: List<File>,
         /// Settings for the audit that `plan` and `up` run on their own plans.
         audit: Audit,
     }
 }
 
 choice!(ApiVersion { V1 = "terrakeel/v1" });
+
+section! {
+    Namespace {
+        /// Its labels, which it gets before any release is installed in it. Other labels are left as they are.
+        labels: Named<String>,
+    }
+}
 
 section! {
     Audit {

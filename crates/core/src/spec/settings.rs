@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 use super::read::{Read, Reader, entries_of};
 use super::scalar::Scalar;
 use super::yaml::{Entry, Node, Value};
-use super::{Located, Reference};
+use super::{File, Located, Reference};
 use crate::diagnostic::{Code, Diagnostics, Span};
 
 const EXPRESSION: &str = "terraform";
@@ -43,24 +43,75 @@ impl Read for ChartValues {
 
     fn read(node: &Node, reader: &mut Reader) -> Option<Self> {
         let entries = entries_of(node, reader)?;
-        if is_expression(node) {
-            let message = "an expression cannot replace all of a chart's values";
-            let help = "use it for one value, as in `values: {host: {terraform: local.host}}`";
-            reader.found.error(Code::InvalidValue, &node.span, message, help);
-            return None;
-        }
-        let mut expressions = Vec::new();
-        for expression in expressions_in(node) {
-            if Reference::read(expression, reader).is_some() {
-                expressions.push(expression.span.clone());
-            }
-        }
+        let expressions = read_expressions(node, reader)?;
         Some(Self { settings: settings_of(entries, &mut reader.found), expressions })
     }
 
     fn schema() -> Json {
         Settings::schema()
     }
+}
+
+fn read_expressions(values: &Node, reader: &mut Reader) -> Option<Vec<Span>> {
+    if is_expression(values) {
+        let message = "an expression cannot replace all of a chart's values";
+        let help = "use it for one value, as in `values: {host: {terraform: local.host}}`";
+        reader.found.error(Code::InvalidValue, &values.span, message, help);
+        return None;
+    }
+    let mut expressions = Vec::new();
+    for expression in expressions_in(values) {
+        if Reference::read(expression, reader).is_some() {
+            expressions.push(expression.span.clone());
+        }
+    }
+    Some(expressions)
+}
+
+/// A chart's values in a file of their own. It was written for Helm, so it is read as Helm reads it.
+#[derive(Debug, Clone)]
+pub struct ValuesFile(pub Settings);
+
+impl Read for ValuesFile {
+    fn read(node: &Node, reader: &mut Reader) -> Option<Self> {
+        match &File::read(node, reader)?.documents(&mut reader.found)?[..] {
+            [] => Some(Self(Settings::new())),
+            [values] => {
+                let entries = entries_of(values, reader)?;
+                read_expressions(values, reader)?;
+                Some(Self(settings_like_go(entries)))
+            }
+            [_, second, ..] => {
+                let help = "keep one document in each file of values";
+                reader.found.error(Code::YamlSyntax, &second.span, "a second document starts here", help);
+                None
+            }
+        }
+    }
+
+    fn schema() -> Json {
+        File::schema()
+    }
+}
+
+/// What Helm or kubectl would make of a file's node, in which `0644` is 420 and `no` is false.
+pub fn json_like_go(node: &Node) -> Json {
+    match &node.value {
+        Value::Empty | Value::Null => Json::Null,
+        Value::Scalar { text, quoted: true } => text.as_str().into(),
+        Value::Scalar { text, quoted: false } => {
+            let spelling = Scalar::of(text).spelling();
+            spelling.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_else(|| text.as_str().into())
+        }
+        Value::List(items) => items.iter().map(json_like_go).collect(),
+        Value::Map(entries) => settings_like_go(entries).into(),
+    }
+}
+
+fn settings_like_go(entries: &[Entry]) -> Settings {
+    let entry =
+        |(key, node): &Entry| (key_like_go(key).unwrap_or_else(|| key.value.clone()), json_like_go(node));
+    entries.iter().map(entry).collect()
 }
 
 /// The value of a command-line flag, which is passed to the program as written.
@@ -185,13 +236,14 @@ fn plain_scalar(text: &str, at: &Span, found: &mut Diagnostics) -> Json {
     text.into()
 }
 
-/// Helm and Kubernetes parse a key like a value, and then convert it to a string.
-fn check_key(key: &Located<String>, found: &mut Diagnostics) {
+/// Helm and Kubernetes parse a key like a value, and then convert it to a string. `None` if that changes nothing.
+fn key_like_go(key: &Located<String>) -> Option<String> {
     let is_unquoted = key.span.source.text.get(key.span.range.clone()) == Some(key.as_str());
-    if is_unquoted
-        && let Some(meaning) = Scalar::of(key).spelling()
-        && meaning != key.value
-    {
+    Scalar::of(key).spelling().filter(|meaning| is_unquoted && *meaning != key.value)
+}
+
+fn check_key(key: &Located<String>, found: &mut Diagnostics) {
+    if let Some(meaning) = key_like_go(key) {
         let message = format!("the key `{key}` is ambiguous: Helm and Kubernetes read it as \"{meaning}\"");
         let help = format!("write `\"{key}\"` to keep it as it is");
         found.warn(Code::AmbiguousValue, &key.span, message, help);

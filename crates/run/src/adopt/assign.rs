@@ -99,7 +99,7 @@ fn addon(spec: &mut Spec, live: &Resource, inventory: &Inventory) -> Imports {
         return Err("the spec would create its log groups, which its agents have already created".to_owned());
     }
     let mut addon = Draft::map();
-    if known.is_some_and(|known| known.service_account.is_some()) {
+    if known.is_some_and(|known| known.service_account.is_some() && !known.role_is_optional) {
         let by_agent =
             non_empty(&values["pod_identity_association"][0]["role_arn"]).map(|arn| ("podIdentity", arn));
         match by_agent.or(non_empty(&values["service_account_role_arn"]).map(|arn| ("irsa", arn))) {

@@ -3,11 +3,12 @@
 use serde_json::Value;
 use terrakeel_clients::terraform::{Action, Change, Plan};
 use terrakeel_core::diagnostic::Result;
+use terrakeel_core::render::objects::NAMESPACE_CHART;
 
-use super::{Effect, firewall, iam, routes};
+use super::{Effect, firewall, iam, objects, routes};
 use crate::resources::{Access, EksAddon, GoogleAddress, HelmRelease, LogGroup, Manifest, typed};
 
-const UNKNOWN_DELETION: Effect = Effect::data_loss("may lose what it holds");
+pub const UNKNOWN_DELETION: Effect = Effect::data_loss("may lose what it holds");
 pub const UNDRAINED: Effect = Effect::outage("terminates its nodes without evicting their pods");
 const NO_API: Effect = Effect::outage("cuts nodes and clients off from the Kubernetes API");
 
@@ -44,17 +45,20 @@ pub fn of_deletion(change: &Change, plan: &Plan) -> Result<Effect> {
         "aws_autoscaling_attachment" => Effect::outage("takes its nodes out of the load balancer"),
 
         "aws_eks_addon" => of_addon_deletion(&typed::<EksAddon>(change)?.before),
-        "helm_release" if never_ran(&typed::<HelmRelease>(change)?.before) => Effect::NONE,
-        "helm_release" => Effect::data_loss("uninstalls it, with its volumes and the objects of its CRDs"),
-        "kubernetes_namespace" | "kubernetes_namespace_v1" => of_object_deletion("Namespace"),
+        "helm_release" => of_release_deletion(&typed::<HelmRelease>(change)?.before),
+        "kubernetes_labels" => objects::LOSES_LABEL,
+        "kubernetes_namespace" | "kubernetes_namespace_v1" => objects::of_deletion("v1", "Namespace"),
         "kubernetes_manifest" | "kubectl_manifest" => {
             let object = typed::<Manifest>(change)?.before;
-            of_object_deletion(
-                object.manifest["kind"].as_str().or(object.kind.as_deref()).unwrap_or_default(),
-            )
+            match &object.kind {
+                Some(kind) => {
+                    objects::of_deletion(change.before["api_version"].as_str().unwrap_or_default(), kind)
+                }
+                None => objects::of_manifest_deletion(&object.manifest),
+            }
         }
         "kubernetes_service_account" | "kubernetes_service_account_v1" => {
-            of_object_deletion("ServiceAccount")
+            objects::of_deletion("v1", "ServiceAccount")
         }
         "kubernetes_role_binding_v1" | "kubernetes_cluster_role_binding_v1" => iam::of_binding(change)?,
         // The guard of aws-auth keeps the rows of running nodes.
@@ -161,6 +165,16 @@ pub fn keeps_targets(arn: &Value, plan: &Plan) -> bool {
     })
 }
 
+fn of_release_deletion(release: &HelmRelease) -> Effect {
+    if never_ran(release) || release.is_of_local_chart(NAMESPACE_CHART) {
+        return Effect::NONE;
+    }
+    match release.manifest() {
+        Some(object) => objects::of_manifest_deletion(&object),
+        None => Effect::data_loss("uninstalls it, with its volumes and the objects of its CRDs"),
+    }
+}
+
 /// A first installation that failed is replaced by the retry.
 fn never_ran(release: &HelmRelease) -> bool {
     ["failed", "pending-install"].contains(&release.status.as_str()) && release.metadata["revision"] == 1
@@ -180,18 +194,6 @@ fn of_addon_deletion(addon: &EksAddon) -> Effect {
         | "eks-node-monitoring-agent"
         | "amazon-cloudwatch-observability" => Effect::restart("stops its own pods"),
         _ => Effect::data_loss("removes its CRDs, if it has any, with their objects"),
-    }
-}
-
-fn of_object_deletion(kind: &str) -> Effect {
-    match kind {
-        "Namespace" => Effect::data_loss("deletes everything in the namespace"),
-        "CustomResourceDefinition" => Effect::data_loss("deletes every object of that kind"),
-        "ServiceAccount" => {
-            Effect::outage("revokes the tokens of its pods, and keeps new ones from starting")
-        }
-        "StorageClass" | "PriorityClass" => Effect::NONE,
-        _ => UNKNOWN_DELETION,
     }
 }
 

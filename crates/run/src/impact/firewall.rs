@@ -102,7 +102,12 @@ fn is_for_removed_addon(change: &Change, plan: &Plan) -> bool {
     let description = change.before["description"].as_str().unwrap_or_default();
     let Some(addons) = description.strip_prefix("The API server calls ") else { return false };
     let is_kept = |name: &str| {
-        plan.changes.iter().any(|other| other.kind == "aws_eks_addon" && other.after["addon_name"] == name)
+        // The user's releases are in another root module, so this plan does not show whether they stay.
+        name.starts_with("release ")
+            || plan
+                .changes
+                .iter()
+                .any(|other| other.kind == "aws_eks_addon" && other.after["addon_name"] == name)
     };
     change.action == Action::Delete
         && change.has_name_like("control_plane_to_nodes_")

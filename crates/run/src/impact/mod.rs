@@ -3,6 +3,7 @@
 mod deletions;
 mod firewall;
 mod iam;
+mod objects;
 mod routes;
 mod table;
 #[cfg(test)]

@@ -7,7 +7,7 @@ use terrakeel_clients::terraform::{Change, Plan};
 use terrakeel_core::diagnostic::Result;
 
 use super::deletions::{HOLDS_NOTHING, UNDRAINED};
-use super::{Effect, firewall, iam, routes};
+use super::{Effect, firewall, iam, objects, routes};
 use crate::resources::{EksCluster, HelmRelease, LogGroup, ManagedGroup, typed};
 
 const UNKNOWN_UPDATE: Effect = Effect::restart("may restart it: terrakeel does not know this attribute");
@@ -55,7 +55,9 @@ pub fn effect_of_attribute(change: &Change, attribute: &str, plan: &Plan) -> Res
         ("helm_release", "timeout" | "atomic" | "wait" | "max_history" | "metadata" | "status") => {
             Effect::NONE
         }
+        ("helm_release", "values") => of_new_values(change)?,
         ("helm_release", _) => NEW_PODS,
+        ("kubernetes_labels", _) => objects::of_labels_update(change),
         ("kubernetes_role_binding_v1" | "kubernetes_cluster_role_binding_v1", "subject") => {
             if change.only_adds_to(attribute) { Effect::NONE } else { iam::of_binding(change)? }
         }
@@ -103,6 +105,14 @@ pub fn effect_of_attribute(change: &Change, attribute: &str, plan: &Plan) -> Res
         }
         (kind, _) if HOLDS_NOTHING.contains(&kind) || UPDATES_IN_PLACE.contains(&kind) => Effect::NONE,
         _ => UNKNOWN_UPDATE,
+    })
+}
+
+fn of_new_values(change: &Change) -> Result<Effect> {
+    let release = typed::<HelmRelease>(change)?;
+    Ok(match release.before.manifest() {
+        Some(before) => objects::of_manifest_update(&before, release.after.manifest().as_ref()),
+        None => NEW_PODS,
     })
 }
 

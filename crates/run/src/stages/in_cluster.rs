@@ -45,7 +45,7 @@ pub fn plan<P: Platform>(
 }
 
 /// Terraform does not know that a namespace takes its Helm releases with it. So if `plan` would delete one that still
-/// has a release, it is planned again with a `removed` block in `imports`, and the namespace only leaves the state.
+/// has a release or a manifest, it is planned again with a `removed` block in `imports`, and the namespace only leaves the state.
 pub fn keeping_namespaces<P: Platform>(
     cx: &mut Context<P>,
     imports: &Temporary,
@@ -70,7 +70,9 @@ pub fn keeping_namespaces<P: Platform>(
 fn deleted_under_releases(plan: &Plan) -> Result<BTreeSet<String>> {
     let mut addresses = BTreeSet::new();
     for release in planned::<HelmRelease>(plan)? {
-        let address = namespace_address(&release.after.namespace);
+        let object = release.after.manifest().unwrap_or_default();
+        let namespace = object["metadata"]["namespace"].as_str().unwrap_or(&release.after.namespace);
+        let address = namespace_address(namespace);
         let is_deleted = plan.changes.iter().any(|it| it.address == address && it.action == Action::Delete);
         if is_deleted && release.action != Action::Delete {
             addresses.insert(address);

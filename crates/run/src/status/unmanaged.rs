@@ -32,7 +32,8 @@ pub fn report(health: &mut Health, admins: Vec<Result<Vec<Admin>>>, ports: Resul
     health.unmanaged = Some(Unmanaged { admins: is_complete.then_some(found), ports });
 }
 
-fn checked<T>(health: &mut Health, subject: &str, answer: Result<T>) -> Option<T> {
+/// A failed look is a warning.
+pub fn checked<T>(health: &mut Health, subject: &str, answer: Result<T>) -> Option<T> {
     match answer {
         Ok(found) => Some(found),
         Err(errors) => {

@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use terrakeel_clients::kubernetes::{Declared, Kubernetes, Node, Probe, Release, ReleaseId, Workload};
 use terrakeel_core::addons::Delivery;
 use terrakeel_core::addons::karpenter::{self, CRD_RELEASE, POOLS_RELEASE};
-use terrakeel_core::cluster::{Cluster, HelmRelease};
+use terrakeel_core::cluster::{Cluster, Common, Manifest};
 use terrakeel_core::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
 use terrakeel_core::platform::eks;
 
@@ -50,29 +50,37 @@ impl Expected {
     pub fn releases_of(cluster: &Cluster) -> Self {
         match cluster {
             Cluster::Eks(cluster) => Self::releases_on_eks(cluster),
-            _ => Self::own_releases(cluster.releases()),
+            _ => Self::own_releases(cluster.common()),
         }
     }
 
-    pub fn own_releases(releases: &[HelmRelease]) -> Self {
-        let id = |it: &HelmRelease| ReleaseId { namespace: it.namespace.clone(), name: it.name.clone() };
-        Self { releases: releases.iter().map(id).collect(), ..Self::default() }
+    /// Those of `helm.releases`, and those that hold the manifests.
+    pub fn own_releases(cluster: &Common) -> Self {
+        let releases = cluster.releases.iter().map(|it| id(&it.namespace, &it.name));
+        let manifests = cluster.manifests.iter().map(|it| id(Manifest::RELEASE_NAMESPACE, &it.release));
+        Self { releases: releases.chain(manifests).collect(), ..Self::default() }
     }
 
     pub fn releases_on_eks(cluster: &eks::Cluster) -> Self {
         let controllers: Vec<String> =
             cluster.addons_by(Delivery::Helm).map(|addon| addon.name.clone()).collect();
-        let mut names = controllers.clone();
+        let mut releases: Vec<ReleaseId> = cluster
+            .addons_by(Delivery::Helm)
+            .map(|addon| id(addon.definition.namespace(), &addon.name))
+            .collect();
         if cluster.addon(&karpenter::ADDON).is_some() {
-            names.push(CRD_RELEASE.to_owned());
+            releases.push(id(SYSTEM, CRD_RELEASE));
         }
         if !cluster.karpenter_pools.is_empty() {
-            names.push(POOLS_RELEASE.to_owned());
+            releases.push(id(SYSTEM, POOLS_RELEASE));
         }
-        let of_addons = names.into_iter().map(|name| ReleaseId { namespace: SYSTEM.to_owned(), name });
-        let releases = of_addons.chain(Self::own_releases(&cluster.releases).releases).collect();
+        releases.extend(Self::own_releases(cluster).releases);
         Self { system: Vec::new(), releases, controllers }
     }
+}
+
+fn id(namespace: &str, name: &str) -> ReleaseId {
+    ReleaseId { namespace: namespace.to_owned(), name: name.to_owned() }
 }
 
 /// What of that is in the cluster.

@@ -35,11 +35,11 @@ addons:
     policies: [arn:aws:iam::aws:policy/A] #! error ineffective-field: a role of your own
   cloudwatch: {retentionDays: 2} #! error invalid-value: 1, 3, 5
   adot: {serviceAccount: a/b} #! error ineffective-field: without permissions
-  cert-manager: {policies: [arn:aws:iam::aws:policy/A]} #! error ineffective-field: serviceAccount: NAMESPACE/NAME
+  kube-state-metrics: {policies: [arn:aws:iam::aws:policy/A]} #! error ineffective-field: serviceAccount: NAMESPACE/NAME
   fluent-bit: {serviceAccount: logs, policies: [arn:aws:iam::aws:policy/A]} #! error invalid-value: `NAMESPACE/NAME`
   snapshot-controller: {ports: [https]} #! error invalid-value: not a port
 ---
-addons: {external-dns: {hostedZones: []}} #! error invalid-value: every zone
+addons: {external-dns: {hostedZones: []}} #! error invalid-value: for the default
 helm: {repository: "ftp://charts.example.com"} #! error invalid-value: not a Helm repository
 ---
 serviceAccounts:
@@ -65,7 +65,7 @@ serviceAccounts:
 ---
 addons:
   xray: {}
-  cert-manger: {} #! warning not-in-catalog: did you mean `cert-manager`
+  fluent-bti: {} #! warning not-in-catalog: did you mean `fluent-bit`
 helm:
   repository: https://charts.example.com
   releases:
@@ -76,3 +76,24 @@ helm: {repository: "https://charts.example.com"} #! warning ineffective-field: f
 addons:
   aws-efs-csi-driver: {}
   efs-csi: {} #! error duplicate: both install aws-efs-csi-driver
+---
+tags:
+  kubernetes.io/team: a #! warning ineffective-field: ebs-csi cannot take
+  note: "a: b" #! warning ineffective-field: aws-load-balancer-controller cannot take
+addons:
+  ebs-csi: {secrets: [a]} #! error ineffective-field: on ebs-csi
+  aws-load-balancer-controller: {bucket: abc} #! error ineffective-field: `bucket`
+  cert-manager: {identity: irsa} #! error ineffective-field: has no role
+  velero: {} #! error missing-field: `bucket` is missing
+  neuron-device-plugin: {} #! error ineffective-field: no pool needs
+  external-secrets:
+    secrets: ["arn:aws:s3:::a"] #! error invalid-value: not the name or ARN of a secret
+helm:
+  releases:
+    velero: {repository: "https://charts.example.com", version: 1.0.0} #! error duplicate: in velero
+---
+addons:
+  velero: {bucket: "s3://a"} #! error invalid-value: not a bucket's name
+  external-secrets:
+    role: arn:aws:iam::123456789012:role/own
+    secrets: [a] #! error ineffective-field: remove `role`

@@ -19,7 +19,7 @@ network:
 eks: {creatorAdmin: true}
 
 fargate:
-  system: {selectors: [{namespace: kube-system}]}
+  system: {selectors: [{namespace: kube-system}, {namespace: external-secrets}, {namespace: velero}]}
 
 pools:
   any: {karpenter: true}
@@ -45,4 +45,13 @@ pools:
 
 addons:
   karpenter: {version: 1.13.0, nodePolicies: [arn:aws:iam::aws:policy/AmazonSSMManagedInstanceCore]}
+  external-secrets: {secrets: [shop/*, "arn:aws:ssm:us-east-1:123456789012:parameter/shared"]}
+  velero: {bucket: shop-backups}
 terraform: {files: []}
+manifests: []
+namespaces: {shop: {labels: {team: shop}}}
+helm:
+  repository: https://charts.example.com
+  releases:
+    base: {version: 1.0.0, ports: [15017]}
+    shop: {version: 1.0.0, dependsOn: [base], valuesFiles: []}

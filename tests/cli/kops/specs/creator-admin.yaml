@@ -8,3 +8,10 @@ kubernetes: 1.36.4
 kops:
   creatorAdmin: true
 terraform: {files: []}
+manifests: []
+namespaces: {shop: {labels: {team: shop}}}
+helm:
+  repository: https://charts.example.com
+  releases:
+    base: {version: 1.0.0}
+    shop: {version: 1.0.0, dependsOn: [base], valuesFiles: []}

@@ -9,3 +9,10 @@ controlPlane:
 audit:
   waive: [{code: open-to-world, address: module.legacy, reason: It is being retired}]
 terraform: {files: []}
+manifests: []
+namespaces: {shop: {labels: {team: shop}}}
+helm:
+  repository: https://charts.example.com
+  releases:
+    base: {version: 1.0.0}
+    shop: {version: 1.0.0, dependsOn: [base], valuesFiles: []}

@@ -12,7 +12,10 @@ const ACCOUNTS: [(&str, &str); 2] = [
 /// An add-on's service account, as `NAMESPACE/NAME`.
 pub fn account_of(name: &str) -> Option<&'static str> {
     let other = || ACCOUNTS.iter().find(|(addon, _)| *addon == name).map(|(_, account)| *account);
-    addons::find(name).and_then(|known| known.service_account).or_else(other)
+    addons::find(name)
+        .filter(|known| !known.role_is_optional)
+        .and_then(|known| known.service_account)
+        .or_else(other)
 }
 
 /// Adds the source's permissions to an add-on's role, except those that it already has.
@@ -20,7 +23,8 @@ pub fn grant(name: &str, [arns, document, well_known]: [Field; 3], addon: &mut D
     let given = addons::find(name).and_then(Definition::managed_policy_name);
     policy::attach(&arns.items(), given.as_slice(), addon);
     policy::statements(document, addon);
-    let (own, others): (Vec<_>, Vec<_>) = policy::WELL_KNOWN.into_iter().partition(|(_, set)| *set == name);
+    let (own, others): (Vec<_>, Vec<_>) =
+        policy::WELL_KNOWN.into_iter().partition(|(_, set)| *set == name && account_of(name).is_some());
     for (key, _) in own {
         well_known.get(key).carried("the add-on's role already has this policy");
     }

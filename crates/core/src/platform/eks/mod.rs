@@ -6,13 +6,16 @@ pub mod render;
 pub mod requirements;
 mod resolve;
 
+use std::collections::BTreeSet;
+
 use super::PlatformCluster;
 use super::aws::{self, Base};
+use crate::addons::velero;
 use crate::cluster::{Common, Flow, Pins};
 use crate::cost::Usage;
 use crate::render::{Files, Root};
 use crate::requirements::deployer::{Deployer, Stack, Task};
-use crate::spec::Settings;
+use crate::spec::{Reference, Settings};
 pub use resolve::*;
 
 impl PlatformCluster for Cluster {
@@ -30,6 +33,22 @@ impl PlatformCluster for Cluster {
 
     fn addon_values(&self) -> Vec<&Settings> {
         self.addons.iter().map(|addon| &addon.values).collect()
+    }
+
+    fn addon_expressions(&self) -> BTreeSet<&str> {
+        match self.addon(&velero::ADDON).and_then(|addon| addon.scope.first()) {
+            Some(Reference::Terraform(bucket)) => [bucket.as_str()].into(),
+            _ => BTreeSet::new(),
+        }
+    }
+
+    fn addon_names(&self) -> Vec<&str> {
+        let aliases = self.addons.iter().filter_map(|addon| addon.definition.alias);
+        self.addons.iter().map(|addon| addon.name.as_str()).chain(aliases).collect()
+    }
+
+    fn managed_namespaces(&self) -> BTreeSet<&str> {
+        self.namespaces()
     }
 
     fn roots(&self, pins: &Pins) -> Vec<Root> {

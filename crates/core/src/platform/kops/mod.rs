@@ -6,6 +6,8 @@ pub mod render;
 pub mod requirements;
 mod resolve;
 
+use std::collections::BTreeSet;
+
 use super::PlatformCluster;
 use super::aws::{self, Base};
 use crate::cluster::{Common, Flow, Pins};
@@ -25,6 +27,14 @@ impl PlatformCluster for Cluster {
 
     fn pool_names(&self) -> Vec<&str> {
         self.pools.iter().map(|pool| pool.name.as_str()).collect()
+    }
+
+    fn addon_names(&self) -> Vec<&str> {
+        self.addons.iter().map(|addon| addon.name).collect()
+    }
+
+    fn managed_namespaces(&self) -> BTreeSet<&str> {
+        self.namespaces()
     }
 
     fn roots(&self, _: &Pins) -> Vec<Root> {

@@ -4,6 +4,8 @@ mod render;
 pub(crate) mod requirements;
 mod resolve;
 
+use std::collections::BTreeSet;
+
 use super::{PlatformCluster, gce};
 use crate::cluster::{Common, Flow, Pins};
 use crate::cost::Usage;
@@ -27,6 +29,14 @@ impl PlatformCluster for Cluster {
 
     fn pool_names(&self) -> Vec<&str> {
         self.pools.iter().map(|pool| pool.name.as_str()).collect()
+    }
+
+    fn addon_names(&self) -> Vec<&str> {
+        self.addons.iter().map(|addon| addon.name).collect()
+    }
+
+    fn managed_namespaces(&self) -> BTreeSet<&str> {
+        self.namespaces()
     }
 
     fn roots(&self, _: &Pins) -> Vec<Root> {

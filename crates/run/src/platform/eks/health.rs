@@ -10,12 +10,12 @@ use terrakeel_core::platform::eks::render::group_name;
 use terrakeel_core::platform::eks::{Cluster, FargateProfile, Pool};
 
 use super::context::{Eks, Locked};
-use super::{addons, api, kubeconfig, unmanaged};
+use super::{addons, api, kubeconfig, unmanaged, webhooks};
 use crate::platform::aws::drain;
 use crate::platform::aws::plugin::Plugin;
 use crate::platform::aws::unmanaged::open_ports;
 use crate::runner::Verified;
-use crate::status::unmanaged::{bound_admins, report as report_unmanaged};
+use crate::status::unmanaged::{bound_admins, checked, report as report_unmanaged};
 use crate::status::workloads::{Expected, Installed, SYSTEM, System, excuse_non_admin};
 use crate::status::{AddonHealth, Health, PoolHealth};
 
@@ -35,7 +35,9 @@ pub fn verify(cx: &mut Locked) -> Result<Verified> {
         Plugin::Terrakeel,
     )?
     .write(&path)?;
-    Ok(Verified { health: wait_until_healthy(cx)?, kubeconfig: path })
+    let health = wait_until_healthy(cx)?;
+    cx.console.warn(webhooks::blocked(&*cx.platform.kubernetes()?, &cx.platform.cluster, &health.nodes)?);
+    Ok(Verified { health, kubeconfig: path })
 }
 
 pub fn wait_until_healthy(cx: &mut Locked) -> Result<Health> {
@@ -91,6 +93,10 @@ pub fn status(eks: &Eks) -> Result<Health> {
             bound_admins(&*kubernetes, &releases),
         ];
         report_unmanaged(&mut health, admins, ports);
+        let blocked = webhooks::blocked(&*kubernetes, cluster, &health.nodes);
+        if let Some(warnings) = checked(&mut health, "webhooks", blocked) {
+            health.warnings.append(warnings);
+        }
     }
     Ok(health)
 }

@@ -8,7 +8,7 @@ use terrakeel_core::platform::eks::render::kubernetes::AWS_AUTH;
 use terrakeel_core::render::Root;
 
 use super::context::{Context, Locked, Outcome};
-use super::{addons, api, aws_auth, guards, karpenter};
+use super::{addons, api, aws_auth, guards, karpenter, retagging};
 use crate::guards::drain;
 use crate::runner::StagePlan;
 use crate::stages::in_cluster::{existing_namespaces, keeping_namespaces};
@@ -46,10 +46,11 @@ pub fn plan(cx: &mut Context) -> Result<Outcome> {
         }
     })?);
 
-    let (drained, drains) = karpenter::drained_nodes(&*kubernetes, &planned.plan)?;
+    let (drained, mut effects) = karpenter::drained_nodes(&*kubernetes, &planned.plan)?;
+    effects.extend(retagging::describe(&planned.plan)?);
     let mut verdicts = vec![guards::aws_auth::check(cx, &planned.plan)?];
     verdicts.extend(drain::check(&cx.platform, &*kubernetes, &drained, &drained));
-    let mut steps = vec![planned.apply_step(drains)];
+    let mut steps = vec![planned.apply_step(effects)];
     steps.splice(..0, restore_step(cx, kubernetes, Some(&planned))?);
     Ok(Outcome::Ready(StagePlan {
         verdicts,

@@ -16,10 +16,12 @@ pub mod kubeconfig;
 mod log_groups;
 mod pins;
 mod pools;
+mod retagging;
 mod rollback;
 mod stages;
 mod unmanaged;
 mod upgrade;
+mod webhooks;
 
 pub use context::{Locked, connect, not_found, start};
 pub use stages::{down, up};

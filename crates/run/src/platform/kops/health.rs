@@ -64,7 +64,7 @@ fn observe(platform: &KopsOnAws, kubernetes: &dyn Kubernetes, endpoint: String) 
         Cni::Bridge | Cni::Kubenet | Cni::None => None,
     };
     let system = [System::DNS].into_iter().chain(cni).collect();
-    let expected = Expected { system, ..Expected::own_releases(&platform.cluster.releases) };
+    let expected = Expected { system, ..Expected::own_releases(&platform.cluster) };
     // The first is the control plane.
     let is_idle = health.pools.iter().skip(1).all(|pool| pool.desired == 0);
     Installed::read(kubernetes, expected)?.report(&mut health, is_idle);

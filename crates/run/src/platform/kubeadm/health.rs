@@ -38,7 +38,7 @@ pub fn observe(api: &Api, cluster: &Cluster) -> Result<Health> {
         nodes,
         ..Health::default()
     };
-    let installed = Installed::read(kubernetes, Expected::own_releases(&cluster.releases))?;
+    let installed = Installed::read(kubernetes, Expected::own_releases(cluster))?;
     installed.unread.clone().into_result()?;
     installed.report(&mut health, false);
     Ok(health)

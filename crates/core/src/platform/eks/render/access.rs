@@ -1,7 +1,6 @@
 //! Access entries for people, and Pod Identity associations for pods.
 
 use super::references::cluster_resource;
-use crate::addons::Delivery;
 use crate::cluster::{Pins, names};
 use crate::hcl::{Block, Expr, code, list};
 use crate::platform::aws::access::{Scope, widen};
@@ -107,10 +106,11 @@ pub(super) fn association(
         .nest(scope)
 }
 
-/// An EKS add-on has its association inside its own resource, so it has none here.
+/// Most EKS add-ons have their association inside their own resource, and so have none here.
 pub(super) fn pod_identities(cluster: &Cluster) -> impl Iterator<Item = Block> {
-    let of_charts = cluster.addons_by(Delivery::Helm).filter_map(|addon| addon.role.as_ref());
-    let roles = of_charts.chain(cluster.service_accounts.iter().map(|account| &account.role));
+    let of_addons =
+        cluster.addons.iter().filter(|it| it.has_own_association).filter_map(|it| it.role.as_ref());
+    let roles = of_addons.chain(cluster.service_accounts.iter().map(|account| &account.role));
     roles.filter(|role| role.identity == Identity::PodIdentity).map(|role: &PodRole| {
         cluster_resource("aws_eks_pod_identity_association", &role.resource_name)
             .set("namespace", &role.namespace)

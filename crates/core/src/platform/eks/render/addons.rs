@@ -30,6 +30,12 @@ pub(super) fn in_infra(cluster: &Cluster, pins: &Pins, roles: &[Role]) -> Vec<Bl
         } else if role.is_some_and(|role| role.identity == Identity::PodIdentity) {
             dependencies.extend(cluster.addon(&pod_identity_agent::ADDON).map(address));
         }
+        // A pod gets its credentials only if the association exists when it starts.
+        if let Some(role) =
+            role.filter(|role| addon.has_own_association && role.identity == Identity::PodIdentity)
+        {
+            dependencies.push(format!("aws_eks_pod_identity_association.{}", role.resource_name));
+        }
         if addon.is(&cloudwatch::ADDON) {
             dependencies.push(cloudwatch::LOG_GROUPS.to_owned());
         }
@@ -83,11 +89,11 @@ fn with_values(
         .set_some("configuration_values", configuration);
     match addon.role.as_ref().zip(role_arn) {
         Some((role, arn)) if role.identity == Identity::Irsa => block.set("service_account_role_arn", arn),
-        Some((role, arn)) => block.nest(
+        Some((role, arn)) if !addon.has_own_association => block.nest(
             Block::new("pod_identity_association")
                 .set("service_account", &role.service_account)
                 .set("role_arn", arn),
         ),
-        None => block,
+        _ => block,
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::firewall;
 use super::references::{cluster_attribute, pool_role_arn};
 use crate::addons::karpenter::{ADDON as KARPENTER, NODE_ROLE};
-use crate::addons::vpc_cni;
+use crate::addons::{external_dns, vpc_cni};
 use crate::cluster::Peer;
 use crate::hcl::{Block, Expr, Object, call, code, list};
 use crate::platform::aws::NodeIdentity;
@@ -40,9 +40,9 @@ pub(super) fn blocks(cluster: &Cluster, roles: &[Role]) -> Vec<Block> {
         let description = "The IAM roles of add-ons and service accounts";
         outputs.push(output("pod_role_arns", description, arns.collect::<Object>()));
     }
-    if let Some(dns) = cluster.addons.iter().find(|addon| !addon.hosted_zones.is_empty()) {
+    if let Some(dns) = cluster.addon(&external_dns::ADDON).filter(|addon| !addon.scope.is_empty()) {
         let description = "The zones that external-dns may change";
-        outputs.push(output("external_dns_zone_ids", description, list(&dns.hosted_zones)));
+        outputs.push(output("external_dns_zone_ids", description, list(&dns.scope)));
     }
     if cluster.control_plane.authentication.uses_config_map() {
         outputs.extend(for_aws_auth(cluster));

@@ -36,7 +36,11 @@ pub fn flows(cluster: &Cluster) -> Vec<Flow> {
         let why = ("kubectl", "Clients call the private endpoint", "they time out");
         flows.push(flow(peer.clone(), ControlPlane, Traffic::tcp(443), why));
     }
-    add_listeners(&mut flows, cluster.addons.iter().flat_map(listeners));
+    let names: Vec<String> = cluster.releases.iter().map(|it| format!("release {}", it.name)).collect();
+    let releases = cluster.releases.iter().zip(&names);
+    let of_releases =
+        releases.flat_map(|(it, name)| it.ports.iter().map(|ports| (*ports, name.as_str(), true)));
+    add_listeners(&mut flows, cluster.addons.iter().flat_map(listeners).chain(of_releases));
     if cluster.limits_egress() {
         limit_egress(&mut flows, cluster);
     }
@@ -107,7 +111,7 @@ fn of_every_cluster() -> Vec<Flow> {
     ]
 }
 
-/// Ports, the add-on that listens on them, and whether that is known rather than guessed.
+/// Ports, the add-on or release that listens on them, and whether that is known rather than guessed.
 type Listener<'a> = (Ports, &'a str, bool);
 
 fn add_listeners<'a>(flows: &mut Vec<Flow>, listeners: impl IntoIterator<Item = Listener<'a>>) {
@@ -136,11 +140,13 @@ fn add_listeners<'a>(flows: &mut Vec<Flow>, listeners: impl IntoIterator<Item = 
 /// The ports on which the API server calls an add-on's pods.
 fn listeners(addon: &Addon) -> Vec<Listener<'_>> {
     let name = addon.name.as_str();
-    if addon.definition.is_generic() && addon.ports.is_none() {
-        return generic::USUAL_PORTS.map(|port| (Ports::one(port), name, false)).into();
-    }
     let known = addon.definition.port.map(Ports::one);
-    known.iter().chain(addon.ports.iter().flatten()).map(|ports| (*ports, name, true)).collect()
+    let mut all: Vec<_> =
+        known.iter().chain(addon.ports.iter().flatten()).map(|ports| (*ports, name, true)).collect();
+    if addon.definition.opens_usual_ports && addon.ports.is_none() {
+        all.extend(generic::USUAL_PORTS.map(|port| (Ports::one(port), name, false)));
+    }
+    all
 }
 
 /// AWS services, and why the cluster calls each.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::addons::{self, Definition, PermissionSet, karpenter, vpc_cni};
+use crate::addons::{self, Definition, PermissionSet, cert_manager, karpenter, vpc_cni};
 use crate::platform::aws::{Base, CLUSTER_TAG, NodeIdentity};
 use crate::platform::eks::{Addon, Capability, Cluster, Pool};
 use crate::requirements::{Grant, PodRole, Policy, Purpose, Role, Trust, essentials, with_purpose};
@@ -36,12 +36,12 @@ pub fn roles(cluster: &Cluster) -> Vec<Role<'_>> {
 }
 
 impl Role<'_> {
-    fn and_sets(mut self, cluster: &Cluster, sets: &[&PermissionSet], hosted_zones: &[Reference]) -> Self {
+    fn and_sets(mut self, cluster: &Cluster, sets: &[&PermissionSet], scope: &[Reference]) -> Self {
         for set in sets {
             if let Some((path, reason)) = set.managed_policy {
                 self.policies.push(managed(cluster, path, reason, set.purpose));
             }
-            self.grants.extend(with_purpose(set.purpose, (set.grants)(cluster, hosted_zones)));
+            self.grants.extend(with_purpose(set.purpose, (set.grants)(cluster, scope)));
         }
         self
     }
@@ -135,8 +135,8 @@ fn pod_role<'a>(cluster: &Cluster, pods: &'a PodRole, addon: Option<&Addon>) -> 
         role.grants.push(Grant { resources: vec![target.clone()], ..grant });
     }
     let sets = permission_sets(cluster, addon.map(|addon| addon.definition), &pods.permissions);
-    let hosted_zones = addon.map_or(&[][..], |addon| &addon.hosted_zones);
-    Some(role.and_sets(cluster, &sets, hosted_zones).and_written(&pods.policies, &pods.statements))
+    let scope = addon.map_or(&[][..], |addon| &addon.scope);
+    Some(role.and_sets(cluster, &sets, scope).and_written(&pods.policies, &pods.statements))
 }
 
 fn capability(capability: &Capability) -> Option<Role<'_>> {
@@ -148,8 +148,8 @@ fn capability(capability: &Capability) -> Option<Role<'_>> {
 const STANDALONE: &[PermissionSet] = &[
     PermissionSet {
         name: Some(Permission::CertManager),
-        grants: cert_manager,
-        ..PermissionSet::new("cert-manager", "certificates that need a DNS challenge are never issued")
+        grants: cert_manager::grants,
+        ..cert_manager::PURPOSE
     },
     PermissionSet {
         name: Some(Permission::EcrPush),
@@ -185,16 +185,6 @@ pub fn permission_sets(
         return sets.into_iter().map(|set| set.on_ipv6.unwrap_or(set)).collect();
     }
     sets
-}
-
-fn cert_manager(cluster: &Base, _: &[Reference]) -> Vec<Grant> {
-    let all = |kind: &str| [format!("arn:{}:route53:::{kind}/*", cluster.partition())];
-    vec![
-        Grant::new("Finds the zone of a certificate's name", "route53", "ListHostedZonesByName"),
-        Grant::new("Answers DNS challenges", "route53", "ChangeResourceRecordSets ListResourceRecordSets")
-            .on(all("hostedzone")),
-        Grant::new("Waits until a record has propagated", "route53", "GetChange").on(all("change")),
-    ]
 }
 
 fn managed(cluster: &Base, name: &str, reason: &'static str, purpose: Purpose) -> Policy {

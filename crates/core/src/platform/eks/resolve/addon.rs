@@ -3,9 +3,9 @@
 use super::pod_role::RoleFields;
 use super::{FargateProfile, control_plane};
 use crate::addons::{Definition, Delivery, OwnField};
-use crate::cluster::{Check, Ports, Tags, helm, is_dns_label, is_dns_name, names, refuse};
+use crate::cluster::{Check, Ports, Tags, consists_of, helm, is_dns_label, is_dns_name, names, refuse};
 use crate::platform::aws::arn::{self, Shape};
-use crate::platform::aws::basics;
+use crate::platform::aws::{Arn, ON_OWN_ROLE, basics};
 use crate::requirements::PodRole;
 use crate::spec::{self, OnConflict, Reference, Settings, Spec};
 
@@ -28,7 +28,10 @@ pub struct Addon {
     pub uses_node_role: bool,
     /// Ports that the API server calls it on, if the spec says.
     pub ports: Option<Vec<Ports>>,
-    pub hosted_zones: Vec<Reference>,
+    /// What its role may use: its `hostedZones`, `secrets` or `bucket`.
+    pub scope: Vec<Reference>,
+    /// Whether its Pod Identity association is a resource of its own, and not a part of the EKS add-on.
+    pub has_own_association: bool,
     pub retention_days: u32,
     pub node_policies: Vec<Reference>,
     pub on_conflict: OnConflict,
@@ -65,22 +68,15 @@ pub fn resolve(
     if definition.own_field != Some(OwnField::NodePolicies) {
         check.ineffective(&settings.node_policies, &on_addon, "");
     }
-    if definition.own_field != Some(OwnField::HostedZones) {
-        check.ineffective(&settings.hosted_zones, &on_addon, "");
-    }
     if definition.own_field != Some(OwnField::RetentionDays) {
         check.ineffective(&settings.retention_days, &on_addon, "");
     }
-    check.not_empty(&settings.hosted_zones, "list some, or remove it to allow every zone");
     let is_chart = definition.delivery == Delivery::Helm;
     let is_version = |text: &str| helm::is_exact_version(text) && (is_chart || text.starts_with('v'));
     let example = if is_chart { "1.2.3" } else { "v1.2.3-eksbuild.1" };
     let help = format!("write it like `{example}`, or remove it and move to the newest with `up --update`");
     check.verify(settings.version.get(), is_version, "`{}` is not an exact version", &help);
-    check.no_duplicates(settings.ports.items());
-
-    let ports = settings.ports.value();
-    let ports = ports.map(|ports| ports.iter().filter_map(|port| Ports::resolve(port, check)).collect());
+    let ports = settings.ports.is_written().then(|| helm::ports(&settings.ports, check));
     let uses_node_role = uses_node_role(name, definition, settings, check);
     Addon {
         definition,
@@ -98,10 +94,75 @@ pub fn resolve(
         on_conflict: settings.on_conflict.or(OnConflict::Overwrite),
         tags: basics::tags(&settings.tags, check),
         ports,
-        hosted_zones: check.references(&settings.hosted_zones, Shape::HostedZone),
+        scope: scope(name, definition, settings, spec, check),
+        has_own_association: is_chart
+            || (definition.role_is_optional && !settings.service_account.is_written()),
         retention_days: control_plane::retention_days(&settings.retention_days, check),
         resource_name: names::identifier(name),
     }
+}
+
+fn scope(
+    name: &str,
+    definition: &Definition,
+    addon: &spec::Addon,
+    spec: &Spec,
+    check: &mut Check,
+) -> Vec<Reference> {
+    let on_addon = format!("on {name}");
+    let is_own = |field| definition.own_field == Some(field);
+    if !is_own(OwnField::HostedZones) {
+        check.ineffective(&addon.hosted_zones, &on_addon, "");
+    }
+    if !is_own(OwnField::Secrets) {
+        check.ineffective(&addon.secrets, &on_addon, "");
+    }
+    if !is_own(OwnField::Bucket) {
+        check.ineffective(&addon.bucket, &on_addon, "");
+    }
+    // external-dns is also told its zones. For the others, they are only permissions.
+    if addon.role.is_written() && definition.role_is_optional {
+        check.ineffective(&addon.hosted_zones, ON_OWN_ROLE, "remove `role`");
+    }
+    match definition.own_field {
+        Some(OwnField::HostedZones) => {
+            check.not_empty(&addon.hosted_zones, "list some, or remove it for the default");
+            check.references(&addon.hosted_zones, Shape::HostedZone)
+        }
+        Some(OwnField::Secrets) => secrets(addon, check),
+        Some(OwnField::Bucket) => {
+            let entry = spec.addons.items().iter().find(|(key, _)| key.value == name);
+            let at = entry.map_or(&check.top, |(key, _)| &key.span).clone();
+            let Some(bucket) = check.required(&addon.bucket, &at, "bucket: shop-backups") else {
+                return Vec::new();
+            };
+            let is_name = |text: &str| text.len() >= 3 && text.len() <= 63 && is_dns_name(text);
+            if let Some(text) = bucket.literal().filter(|text| !is_name(text)) {
+                let help = "write the name alone, with 3 to 63 lower-case letters, digits, hyphens and dots";
+                check.invalid(&bucket.span, format!("`{text}` is not a bucket's name"), help);
+            }
+            vec![bucket.value.clone()]
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn secrets(addon: &spec::Addon, check: &mut Check) -> Vec<Reference> {
+    if addon.role.is_written() {
+        check.ineffective(&addon.secrets, ON_OWN_ROLE, "remove `role`");
+    }
+    check.not_empty(&addon.secrets, "list some, or remove it to allow those under the cluster's name");
+    let is_valid = |text: &str| match Arn::parse(text) {
+        Some(arn) => {
+            ["secretsmanager", "ssm"].contains(&arn.service) && consists_of(text, ":/_+=.@-*?", 2048)
+        }
+        None => consists_of(text, "/_+=.@-*", 512),
+    };
+    for secret in addon.secrets.items().iter().filter(|secret| !secret.literal().is_none_or(is_valid)) {
+        let message = format!("`{secret}` is not the name or ARN of a secret or a parameter");
+        check.invalid(&secret.span, message, "write it like `shop/database` or `shop/*`");
+    }
+    check.distinct(&addon.secrets)
 }
 
 fn role(
@@ -115,10 +176,15 @@ fn role(
     let spec::Addon { identity, role, policies, statements, permissions, .. } = settings;
     let fields = RoleFields { identity, role, policies, statements, permissions };
     let mut account = definition.service_account.and_then(|account| account.split_once('/'));
-    if !definition.is_generic() {
+    if definition.role_is_optional && !fields.has_permissions() && !settings.hosted_zones.is_written() {
+        let why = ("while the add-on has no role", "add `hostedZones`, `policies` or `role`");
+        refuse!(check, settings, why, identity, service_account);
+        return None;
+    }
+    if !definition.is_generic() && !definition.role_is_optional {
         let circumstance = format!("on {name}, whose service account is fixed");
         check.ineffective(&settings.service_account, &circumstance, "");
-    } else if !fields.has_permissions() {
+    } else if definition.is_generic() && !fields.has_permissions() {
         check.ineffective(&settings.service_account, "without permissions", "add `policies` or `role`");
     } else if let Some(written) = settings.service_account.get() {
         account =
@@ -155,7 +221,10 @@ fn role(
 }
 
 fn uses_node_role(name: &str, definition: &Definition, addon: &spec::Addon, check: &mut Check) -> bool {
-    if definition.service_account.is_none() || definition.delivery == Delivery::Helm {
+    if definition.service_account.is_none()
+        || definition.delivery == Delivery::Helm
+        || definition.role_is_optional
+    {
         let circumstance = format!("on {name}, which is not an EKS add-on that comes with a role");
         check.ineffective(&addon.use_node_role, &circumstance, "");
         return false;

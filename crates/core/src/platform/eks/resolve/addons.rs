@@ -7,7 +7,9 @@ use serde_json::{Value as Json, json};
 use super::compute::Compute;
 use super::control_plane::is_adopted;
 use super::{Addon, Pool, addon, pool};
-use crate::addons::{self, CRITICAL_TAINT, Definition, Delivery, Install, generic, karpenter, set_default};
+use crate::addons::{
+    self, CRITICAL_TAINT, Definition, Delivery, Install, generic, karpenter, map_at, set_default,
+};
 use crate::cluster::{Check, Unique, helm, is_word, names};
 use crate::diagnostic::Code;
 use crate::spec::{self, Effect, Located, Spec, expression_of};
@@ -64,11 +66,40 @@ pub fn resolve(spec: &Spec, compute: &Compute, check: &mut Check) -> Vec<Addon> 
             addon.repository.clone_from(&mirror);
         }
         (addon.definition.default_values)(&mut addon.values, &summary);
+        // Adoption changes nothing in a running add-on.
+        if !summary.is_adopted || addon.delivery == Delivery::Helm {
+            pass_tags(addon, spec, check);
+        }
         if needs_toleration {
             tolerate(addon, spec, check);
         }
     }
     all
+}
+
+fn pass_tags(addon: &mut Addon, spec: &Spec, check: &mut Check) {
+    let Some(tagging) = &addon.definition.tagging else { return };
+    let mut tags: Vec<_> = spec.tags.items().iter().collect();
+    tags.sort_by_key(|(key, _)| &key.value);
+    for (key, value) in tags {
+        // Both controllers split `KEY=VALUE` at the first `=`.
+        if key.contains('=') || !(tagging.accepts)(key, value, &addon.values) {
+            let message =
+                format!("{} cannot take the tag `{key}`, so what it creates will lack it", addon.name);
+            check.warn(
+                Code::IneffectiveField,
+                &key.span,
+                message,
+                "change the tag if those resources need it",
+            );
+            continue;
+        }
+        let values =
+            if addon.delivery == Delivery::Helm { &mut addon.chart_defaults } else { &mut addon.values };
+        if let Some(tags) = map_at(values, tagging.path) {
+            tags.entry(key.as_str()).or_insert(value.as_str().into());
+        }
+    }
 }
 
 fn summarize(spec: &Spec, compute: &Compute) -> addons::Compute {

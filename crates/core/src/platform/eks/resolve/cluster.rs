@@ -62,9 +62,13 @@ impl Cluster {
         }
     }
 
+    pub(crate) fn runs_on_fargate(&self, Addon { definition, .. }: &Addon) -> bool {
+        self.fargate.iter().any(|profile| profile.selects(definition.namespace(), definition.pod_labels))
+    }
+
     /// How many nodes can run the add-on when the cluster is created. Fargate counts as any number.
     pub(crate) fn initial_nodes_for(&self, addon: &Addon) -> u32 {
-        if self.fargate.iter().any(|profile| profile.selects("kube-system", addon.definition.pod_labels)) {
+        if self.runs_on_fargate(addon) {
             return u32::MAX;
         }
         let pools = self.pools.iter().filter(|pool| pool.can_run_addons());

@@ -70,6 +70,7 @@ impl Pool {
             is_spot: self.spot.is_some(),
             os: self.os,
             accelerator: self.hardware.accelerator,
+            has_efa: self.launch.adapters.is_some(),
         }
     }
 

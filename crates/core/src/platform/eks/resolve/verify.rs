@@ -65,9 +65,11 @@ fn verify_releases(spec: &Spec, cluster: &Cluster, check: &mut Check) {
                 || (addon.is(&karpenter::ADDON)
                     && [karpenter::CRD_RELEASE, karpenter::POOLS_RELEASE].contains(&name.as_str()))
         };
-        let is_in_kube_system = release.namespace.value().is_some_and(|namespace| namespace == "kube-system");
-        if is_in_kube_system && let Some(addon) = charts.iter().find(is_owner) {
-            let message = format!("the add-on {} has a release of this name in kube-system", addon.name);
+        let namespace = release.namespace.or(name.value.clone());
+        if let Some(addon) =
+            charts.iter().find(is_owner).filter(|addon| addon.definition.namespace() == namespace)
+        {
+            let message = format!("the add-on {} has a release of this name in {namespace}", addon.name);
             let help = "remove this, and give the add-on its `values`";
             check.error(Code::Duplicate, &name.span, message, help);
         }

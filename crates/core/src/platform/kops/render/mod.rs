@@ -12,7 +12,7 @@ mod template;
 use super::Cluster;
 use crate::cluster::Pins;
 use crate::hcl::Block;
-use crate::render::{Files, HELM, KUBERNETES, Module, Root, helm, in_cluster, rbac};
+use crate::render::{Files, HELM, KUBERNETES, Module, Root, in_cluster, objects, rbac};
 pub use cluster_manifest::subnet_name;
 pub use constants::*;
 use template::Values;
@@ -22,7 +22,7 @@ pub(crate) fn roots(cluster: &Cluster) -> Vec<Root> {
     if cluster.state.create || cluster.store.create {
         roots.insert(0, Root::State);
     }
-    if !cluster.releases.is_empty() || !bindings(cluster).is_empty() {
+    if cluster.has_objects() || !bindings(cluster).is_empty() {
         roots.push(Root::Kubernetes);
     }
     roots
@@ -71,5 +71,5 @@ fn kubernetes(module: &mut Module, cluster: &Cluster) {
     in_cluster::providers(module, cluster, &[HELM, KUBERNETES], about);
     module.terraform("namespaces", rbac::namespaces(cluster.namespaces()));
     module.terraform("access", bindings(cluster));
-    helm::render(module, cluster, &cluster.namespaces(), &[]);
+    objects::render(module, cluster, &cluster.releases, &cluster.namespaces(), &[]);
 }

@@ -5,7 +5,8 @@ use serde_json::json;
 use crate::cluster::HelmRelease;
 use crate::hcl::{Block, call, list};
 use crate::platform::kubeadm::{Addon, CILIUM, Cluster, METALLB};
-use crate::render::{HELM, KUBERNETES, Module, helm, in_cluster, rbac};
+use crate::render::helm::{self, address};
+use crate::render::{HELM, KUBERNETES, Module, in_cluster, objects, rbac};
 
 pub fn render(module: &mut Module, cluster: &Cluster) {
     let about = "An admin's kubeconfig, such as the one that the playbooks fetch";
@@ -35,17 +36,10 @@ pub fn render(module: &mut Module, cluster: &Cluster) {
         }
         module.terraform(&format!("addon-{}", release.name), blocks);
     }
-    for release in own {
-        module
-            .terraform(&format!("release-{}", release.name), [helm::release(release, &created, &installed)]);
-    }
+    objects::render(module, cluster, own, &created, &installed);
 }
 
 const POOL: &str = "addon_metallb_addresses";
-
-fn address(release: &HelmRelease) -> String {
-    format!("helm_release.{}", release.resource_name)
-}
 
 fn address_pool(module: &mut Module, addon: &Addon, metallb: &HelmRelease) -> Block {
     let object = |kind: &str, spec| json!({ "apiVersion": "metallb.io/v1beta1", "kind": kind, "metadata": { "name": "default" }, "spec": spec });

@@ -23,7 +23,7 @@ pub(crate) fn roots(cluster: &Cluster) -> Vec<Root> {
     }
     roots.push(Root::Ansible);
     let has_own_files = cluster.gce().is_none() && !cluster.terraform_files.is_empty();
-    if !cluster.releases.is_empty() || !cluster.bindings.is_empty() || has_own_files {
+    if cluster.has_objects() || !cluster.bindings.is_empty() || has_own_files {
         roots.push(Root::Kubernetes);
     }
     roots

@@ -140,6 +140,8 @@ fn release(
         chart: chart.name.to_owned(),
         version: addon.version.or(chart.version.to_owned()),
         timeout_seconds: 600,
+        depends_on: Vec::new(),
+        ports: Vec::new(),
         values,
         secrets: Vec::new(),
     }

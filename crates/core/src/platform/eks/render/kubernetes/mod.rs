@@ -12,14 +12,14 @@ use crate::addons::karpenter::ADDON as KARPENTER;
 use crate::addons::{Delivery, ebs_csi};
 use crate::cluster::Pins;
 use crate::platform::eks::{Addon, Cluster, ServiceAccount};
-use crate::render::{Module, helm, rbac};
+use crate::render::{Module, objects, rbac};
 pub use access::AWS_AUTH;
 pub use providers::{TOKEN_COMMAND, aws_cli_token_arguments};
 
 pub(super) fn is_needed(cluster: &Cluster, pins: &Pins) -> bool {
     cluster.writes_aws_auth()
         || !cluster.namespaces().is_empty()
-        || !cluster.releases.is_empty()
+        || cluster.has_objects()
         || cluster.creates_storage_class()
         || cluster.service_accounts.iter().any(|account| account.create)
         || cluster.addons_by(Delivery::Helm).next().is_some()
@@ -58,11 +58,13 @@ pub(super) fn render(module: &mut Module, cluster: &Cluster, pins: &Pins) {
         dependencies.push(ebs_csi::STORAGE_CLASS.to_owned());
     }
     for ServiceAccount { role, create, .. } in &cluster.service_accounts {
-        if *create && cluster.releases.iter().any(|release| release.namespace == role.namespace) {
+        let has_release = cluster.releases.iter().any(|release| release.namespace == role.namespace);
+        let has_manifest = cluster.manifests.iter().any(|it| it.namespace.as_ref() == Some(&role.namespace));
+        if *create && (has_release || has_manifest) {
             dependencies.push(format!("kubernetes_service_account_v1.{}", role.resource_name));
         }
     }
-    helm::render(module, cluster, &cluster.namespaces(), &dependencies);
+    objects::render(module, cluster, &cluster.releases, &cluster.namespaces(), &dependencies);
 }
 
 fn late_addons<'a>(cluster: &'a Cluster, pins: &Pins) -> impl Iterator<Item = &'a Addon> {

@@ -1,11 +1,9 @@
 //! Add-ons that come as Helm releases.
 
-use serde_json::json;
-
 use super::access::role_arn;
 use crate::addons::{Install, Release, aws_load_balancer_controller, karpenter};
-use crate::cluster::{POOL_LABEL, Pins};
-use crate::hcl::{Block, Expr, Object, call, list};
+use crate::cluster::Pins;
+use crate::hcl::{Block, Object, call, list};
 use crate::platform::eks::render::versions;
 use crate::platform::eks::{Addon, Cluster, ROLE_ANNOTATION};
 use crate::render::helm;
@@ -38,10 +36,12 @@ pub fn release(cluster: &Cluster, pins: &Pins, addon: &Addon, dependencies: &[St
 
 /// A release of a chart that has the add-on's repository and version.
 pub fn of_chart(resource_name: &str, (name, chart): (&str, &str), addon: &Addon, pins: &Pins) -> Block {
+    let namespace = addon.definition.namespace();
     let upstream = addon.definition.chart.as_ref().map(|chart| chart.repository);
     Block::resource("helm_release", resource_name)
         .set("name", name)
-        .set("namespace", "kube-system")
+        .set("namespace", namespace)
+        .set_some("create_namespace", (namespace != "kube-system").then_some(true))
         .set_some("repository", addon.repository.as_deref().or(upstream))
         .set("chart", chart)
         .set_some("version", pins.version(addon))
@@ -53,9 +53,10 @@ fn default_values(cluster: &Cluster, pins: &Pins, addon: &Addon) -> Object {
     let mut values = (chart.values)(&Release {
         cluster,
         service_account: service_account(addon).into(),
-        pool_affinity: pool_affinity(cluster, addon),
+        pools: matching_pools(cluster, addon),
         autoscaler_image_tag: pins.autoscaler_image.as_ref().map(|tag| versions::addon(pins, addon, tag)),
-        hosted_zones: &addon.hosted_zones,
+        scope: &addon.scope,
+        is_on_fargate: cluster.runs_on_fargate(addon),
         initial_nodes: cluster.initial_nodes_for(addon),
     });
     for (key, value) in &addon.chart_defaults {
@@ -79,12 +80,7 @@ fn service_account(addon: &Addon) -> Object {
     }
 }
 
-fn pool_affinity(cluster: &Cluster, addon: &Addon) -> Expr {
-    let Install::OnPools(matches) = addon.definition.install else { return Object::new().into() };
-    let pools: Vec<&str> =
-        cluster.all_pools().filter(|pool| matches(pool.traits())).map(|pool| pool.name.as_str()).collect();
-    let terms = json!([{ "matchExpressions": [{ "key": POOL_LABEL, "operator": "In", "values": pools }] }]);
-    let required =
-        json!({ "requiredDuringSchedulingIgnoredDuringExecution": { "nodeSelectorTerms": terms } });
-    (&json!({ "nodeAffinity": required })).into()
+fn matching_pools<'a>(cluster: &'a Cluster, addon: &Addon) -> Vec<&'a str> {
+    let Install::OnPools(matches) = addon.definition.install else { return Vec::new() };
+    cluster.all_pools().filter(|pool| matches(pool.traits())).map(|pool| pool.name.as_str()).collect()
 }
