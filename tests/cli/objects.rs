@@ -92,6 +92,9 @@ fn a_secrets_values_are_refused_and_not_printed() {
         secret("stringData: {a: hunter2}"),
         format!("kind: List\nitems: [{}]", secret("data: {a: hunter2}")),
         nested,
+        secret("data: hunter2"),
+        secret("data: {}")
+            .replace("a}", "a, annotations: {kubectl.kubernetes.io/last-applied-configuration: hunter2}}"),
     ] {
         let project = project(&with_manifest(ANY_SPEC), &file);
         let run = project.run(&["render", "--out", "out"]).exits(1);

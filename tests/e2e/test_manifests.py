@@ -96,6 +96,13 @@ def test_one_up_installs_objects_after_their_crds(project, rig, objects):
     assert set(statuses(project.run_json("plan", "--exit-code")).values()) == {"unchanged"}
 
 
+def test_a_saved_plan_is_refused_once_a_listed_file_has_changed(project):
+    project.run("plan", "--save", "saved.plan")
+    with (project.directory / "own.tf").open("a") as file:
+        file.write('output "backups" {\n  value = local.backups\n}\n')
+    assert "stale-plan" in project.run("up", "--plan", "saved.plan", status=1).stderr
+
+
 def test_an_existing_namespace_gets_labels_and_the_plan_names_new_tags(project):
     kubectl = project.inspector("minimal")
     existing = manifest("v1", "Namespace", "legacy")

@@ -265,6 +265,14 @@ fn purpose(root: Root, change: &Change, cluster: &Cluster) -> String {
     if change.name.starts_with("release_") {
         return "Releases".to_owned();
     }
+    if change.kind == "helm_release" && change.name.starts_with("manifest_") {
+        return "Manifests".to_owned();
+    }
+    if ["helm_release", "kubernetes_labels"].contains(&change.kind.as_str())
+        && change.name.starts_with("namespace_")
+    {
+        return "Namespaces".to_owned();
+    }
     if change.name.starts_with("karpenter") {
         return "Karpenter".to_owned();
     }

@@ -11,7 +11,8 @@ mod comparison {
 
     /// What `infra/` would tell `kubernetes/` of a pool.
     const POOL: &str = r#"{ image = "ami-0123456789abcdef0", subnets = ["subnet-01"], security_groups = ["sg-01"],
-                            disk_key = "arn:aws:kms:us-east-1:123456789012:key/a", user_data = "echo" }"#;
+                            disk_key = "arn:aws:kms:us-east-1:123456789012:key/a", user_data = "echo",
+                            placement_group = "fast", capacity_reservation = "cr-0123456789abcdef0" }"#;
 
     /// The objects as Helm gets them, with each document of values merged over those before it.
     fn objects(rendered: &Rendered) -> Vec<Value> {

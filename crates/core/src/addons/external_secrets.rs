@@ -36,13 +36,11 @@ fn values(release: &Release) -> Object {
 /// With no `secrets`, it may read only those under the cluster's name, so one environment never reads another's.
 fn grants(cluster: &Base, secrets: &[Reference]) -> Vec<Grant> {
     let default = [Reference::Literal(format!("{}/*", cluster.name))];
+    // The account may be unknown until the first `up`, and the policy must not change then. Another account's
+    // secret can be read only if that account shares it.
+    let (partition, region) = (cluster.partition(), &cluster.region);
     let arn = |service: &str, resource: String| {
-        let account = cluster.account.as_deref().unwrap_or("*");
-        Reference::Literal(format!(
-            "arn:{}:{service}:{}:{account}:{resource}",
-            cluster.partition(),
-            cluster.region
-        ))
+        Reference::Literal(format!("arn:{partition}:{service}:{region}:*:{resource}"))
     };
     let mut resources = Vec::new();
     for secret in if secrets.is_empty() { &default } else { secrets } {

@@ -154,9 +154,14 @@ fn required(object: &Node, path: &[&str], check: &mut Check) -> Option<Located<S
 
 /// Also looks inside other objects, such as the values of an Argo CD Application.
 fn refuse_secrets(node: &Node, check: &mut Check) {
-    let has_values = |field: &str| node.entry(field).is_some_and(|(_, data)| !data.entries().is_empty());
+    let has_values = |field: &str| match node.entry(field).map(|(_, data)| &data.value) {
+        Some(Value::Map(entries)) => !entries.is_empty(),
+        other => other.is_some_and(|data| !data.is_nothing()),
+    };
+    // `kubectl apply` keeps a copy of the whole object there.
+    let copy = ["metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"];
     if let Some(kind) = text_at(node, &["kind"]).filter(|kind| kind.value == "Secret")
-        && (has_values("data") || has_values("stringData"))
+        && (has_values("data") || has_values("stringData") || text_at(node, &copy).is_some())
     {
         let message = "this Secret's values would be copied into the output directory, which git tracks";
         let help = "have an ExternalSecret or a SealedSecret create it, or give a release `secretValues`";

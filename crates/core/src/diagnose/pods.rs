@@ -100,7 +100,7 @@ const CREATIONS: [Signature; 4] = [
     (
         &["webhook"],
         "an admission webhook refuses its pods, or does not answer",
-        "repair that webhook's pods, or exempt the namespace from it",
+        "repair that webhook's pods, on EKS open their port with the release's `ports`, or exempt the namespace from it",
     ),
 ];
 

@@ -107,6 +107,43 @@ fn a_deletion_is_judged_by_what_it_removes() {
     }
 }
 
+fn manifest(api_version: &str, kind: &str, name: &str) -> Value {
+    let object = json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}});
+    json!({"chart": "./manifest", "values": [json!({"object": object}).to_string()]})
+}
+
+#[test]
+fn a_manifest_is_judged_by_its_object() {
+    for (api_version, kind, expected) in [
+        ("v1", "Namespace", DataLoss),
+        ("v1", "PersistentVolumeClaim", DataLoss),
+        ("apiextensions.k8s.io/v1", "CustomResourceDefinition", DataLoss),
+        ("apps/v1", "StatefulSet", DataLoss),
+        ("apps/v1", "Deployment", Outage),
+        ("example.com/v1", "Deployment", DataLoss),
+        ("policy/v1", "PodDisruptionBudget", None),
+    ] {
+        assert_eq!(
+            impact([deletion("helm_release.a", manifest(api_version, kind, "a"))]),
+            expected,
+            "{kind}"
+        );
+    }
+    let mut of_a_chart = manifest("v1", "LimitRange", "a");
+    of_a_chart["chart"] = "oci://example.com/manifest".into();
+    assert_eq!(impact([deletion("helm_release.a", of_a_chart)]), DataLoss);
+
+    let claim = |api_version, name| manifest(api_version, "PersistentVolumeClaim", name);
+    let edited = |after| impact([change("helm_release.a", Action::Update, claim("v1", "a"), after)]);
+    assert_eq!([edited(claim("v2", "a")), edited(claim("v1", "b"))], [Restart, DataLoss]);
+}
+
+#[test]
+fn a_namespace_may_gain_a_label_but_not_lose_one() {
+    let to = |after| impact([update("kubernetes_labels.a", "labels", &json!({"a": "1"}), &after)]);
+    assert_eq!([json!({"a": "1", "b": "2"}), json!({"a": "2"}), json!({})].map(to), [None, Outage, Outage]);
+}
+
 #[test]
 fn an_update_is_judged_by_its_attributes() {
     let policy = |actions: &[&str]| {

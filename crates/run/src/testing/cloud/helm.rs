@@ -18,6 +18,17 @@ impl Cloud {
                 self.aws_auth = serde_json::from_value(after["data"].clone()).unwrap();
             }
             _ if before.is_null() => {}
+            "helm_release" if name.starts_with("manifest_") && after.is_null() => {
+                let values: Value = serde_json::from_str(&text(&before["values"][0])).unwrap();
+                let impact = match text(&values["object"]["kind"]).as_str() {
+                    "ResourceQuota" => Impact::None,
+                    "PersistentVolumeClaim" => Impact::DataLoss,
+                    other => panic!("the fake cluster does not know what a {other} does"),
+                };
+                self.record(impact, format!("the object of release {} was deleted", before["name"]));
+            }
+            // Its chart is empty, and Helm leaves the namespace.
+            "helm_release" if name.starts_with("namespace_") => {}
             // The user's chart has a volume claim, and Karpenter's has CRDs. The other add-ons keep nothing.
             "helm_release" if differs(&["chart"]) => {
                 let keeps_data = name.starts_with("release_") || name == "karpenter_crd";
