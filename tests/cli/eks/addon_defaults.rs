@@ -154,7 +154,7 @@ fn a_pool_with_neuron_chips_or_adapters_gets_their_plugin() {
     assert_has(values, &["[\"chips\"]"]);
     assert_lacks(&rendered.terraform(), &["efa_device_plugin"]);
     let rendered =
-        render("pools: {web: {}, fast: {machineTypes: [p5.48xlarge], zones: [eu-west-1a], efa: true}}");
+        render("pools: {web: {}, fast: {machineTypes: [p5.48xlarge], zones: [euw1-az1], efa: true}}");
     assert_has(rendered.block("kubernetes/helm_release.efa_device_plugin").get("values"), &["[\"fast\"]"]);
     assert_lacks(&rendered.terraform(), &["neuron"]);
 }
