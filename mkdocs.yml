@@ -83,6 +83,7 @@ nav:
       - Reviewing changes:
           - guides/ci.md
           - guides/company.md
+          - guides/modules.md
           - guides/deployer.md
           - guides/cost.md
           - guides/audit.md

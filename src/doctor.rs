@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::json;
 use terrakeel_clients::aws::Identity;
-use terrakeel_clients::{Clients, RealClients, Tool, ansible, kops};
+use terrakeel_clients::{Clients, RealClients, Tool, ansible, kops, tunnel};
 use terrakeel_core::cluster::Cluster;
 use terrakeel_core::diagnostic::{Code, Diagnostic, Diagnostics, Result};
 use terrakeel_core::platform::kubeadm;
@@ -40,6 +40,11 @@ pub fn run(args: &Args, terminal: &mut Terminal) -> Result<()> {
             let kops =
                 ("kops", found.map(|kops| format!("kops {} at {}", kops.version, kops.path.display())));
             [vec![terraform(args), kops], for_aws(opened)].concat()
+        }
+        Some((Cluster::Eks(cluster), _)) if cluster.api.tunnel => {
+            let found = tunnel::find_plugin()
+                .map(|it| format!("{} {} at {}", it.name, it.version, it.path.display()));
+            [vec![terraform(args), ("tunnel", found)], for_aws(opened)].concat()
         }
         _ => [vec![terraform(args)], for_aws(opened)].concat(),
     };

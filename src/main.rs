@@ -28,6 +28,7 @@ mod schema;
 mod status;
 mod terminal;
 mod token;
+mod tunnel;
 mod up;
 mod usage;
 
@@ -79,6 +80,8 @@ enum Command {
     Diagnose(diagnose::Args),
     /// Print a kubeconfig, or merge it into yours
     Kubeconfig(kubeconfig::Args),
+    /// With `api.tunnel`, keep the tunnel to a private API open for kubectl
+    Tunnel(tunnel::Args),
     /// Print a token for kubectl, which runs this itself
     Token(token::Args),
     /// With kubeadm, save etcd and the cluster's keys in one private archive
@@ -147,6 +150,7 @@ fn run(command: &Command, terminal: &mut Terminal) -> Result<Outcome> {
         Command::Status(args) => status::run(args, terminal)?,
         Command::Diagnose(args) => diagnose::run(args, terminal)?,
         Command::Kubeconfig(args) => kubeconfig::run(args, terminal)?,
+        Command::Tunnel(args) => tunnel::run(args, terminal)?,
         Command::Token(args) => token::run(args, terminal)?,
         Command::Backup(args) => backup::run(args, terminal)?,
         Command::Restore(args) => restore::run(args, terminal)?,

@@ -49,6 +49,7 @@ class Cloud:
         # Users and roles, by ARN, whose credentials have run out.
         self.expired: set[str] = set()
         self.session_seconds = 3600
+        self.hides_endpoints = False
         self.images = Images()
         self.addon_versions = AddonVersions()
         # The statements that bind a user or role, by its ARN. Any other may do everything.

@@ -90,6 +90,9 @@ class Control:
     def _do_limit_sessions(self, seconds: int) -> None:
         self._cloud.session_seconds = seconds
 
+    def _do_hide_endpoints(self) -> None:
+        self._cloud.hides_endpoints = True
+
     def _do_publish_images(self) -> None:
         self._cloud.images.publish()
 

@@ -20,6 +20,7 @@ from .eks import api as eks
 from .eks.call import Call
 from .errors import AwsError, Json
 from .place import Place
+from .session_manager import SessionManager
 from .sigv4 import SignedRequest, sha256
 
 AUTHORIZATION = re.compile(
@@ -33,6 +34,7 @@ READ_ONLY_PREFIXES = ("Describe", "Get", "List", "GET ", "HEAD ")
 class Gateway:
     def __init__(self, cloud: Cloud) -> None:
         self._cloud = cloud
+        self._sessions = SessionManager(cloud)
         self._moto = DomainDispatcherApplication(_raising_app)
         #: The answers to writes that succeeded, by the id that an SDK gives all tries of a call.
         self._answers: dict[str, Response] = {}
@@ -69,6 +71,9 @@ class Gateway:
                 entry["allowed"] = enforcer.authorize(asked, caller)
                 if service == "eks":
                     answer = eks.perform(action, Call(self._cloud, place, caller, parameters))
+                    response = Response(json.dumps(answer), mimetype="application/json")
+                elif (service, action) == ("ssm", "StartSession"):
+                    answer = self._sessions.start(place, caller, parameters)
                     response = Response(json.dumps(answer), mimetype="application/json")
                 elif service == "cloudformation":
                     xml = cloudformation.perform(

@@ -202,6 +202,14 @@ class Rig:
         """From now on the credentials of an assumed role expire that soon."""
         self._control("limit-sessions", seconds=seconds)
 
+    def hide_endpoints(self) -> Path:
+        """From now on only a session leads to the API of a cluster that is created private.
+
+        Returns the path of the rig's `session-manager-plugin`.
+        """
+        self._control("hide-endpoints")
+        return self.directory / "bin/session-manager-plugin"
+
     def publish_images(self) -> None:
         self._control("publish-images")
 

@@ -29,6 +29,7 @@ UBUNTU_PARAMETER = re.compile(
     r"/aws/service/canonical/ubuntu/server/(?P<release>2[246]\.04)/stable/current"
     r"/(?P<architecture>amd64|arm64)/hvm/ebs-gp(?P<volume>[23])/ami-id"
 )
+AMAZON_LINUX = "/aws/service/ami-amazon-linux-latest/al2023-ami-kernel-default-x86_64"
 AMI_TYPE = re.compile(r"(AL2023|BOTTLEROCKET)_(x86_64|ARM_64)(?:_(STANDARD|NVIDIA|NEURON|FIPS))?")
 
 
@@ -44,8 +45,8 @@ class Image:
     def name(self) -> str:
         """As its publisher would name it."""
         arch, variant, release = self.architecture, self.variant, self.release
-        if variant == "custom":
-            return f"custom-{self.os}-{arch}-{release}"
+        if variant in ("custom", "plain"):
+            return f"{variant}-{self.os}-{arch}-{release}"
         if self.os == UBUNTU:
             return f"ubuntu/images/hvm-ssd/ubuntu-{variant}-{arch}-server-{release}"
         if self.os == BOTTLEROCKET:
@@ -99,6 +100,8 @@ class Images:
         return image_id
 
     def parameter(self, place: Place, name: str) -> str | None:
+        if name == AMAZON_LINUX:
+            return self.register(place, Image(AL2023, "x86_64", "", "plain", self._generation))
         if ubuntu := UBUNTU_PARAMETER.fullmatch(name):
             # Canonical moved from gp2 to gp3 with 23.10.
             if (ubuntu["release"] == "22.04") != (ubuntu["volume"] == "2"):

@@ -14,14 +14,16 @@ const PLAN: FileKind = FileKind {
     help: "create it with `terraform plan -out FILE` and `terraform show -json FILE`, or for the state with `terraform show -json`",
 };
 
-pub fn read(path: &Path) -> Result<Document> {
+/// The document, and its text.
+pub fn read(path: &Path) -> Result<(Document, String)> {
     let invalid = |why: &str| {
         let message = format!("{} is not {}: {why}", path.display(), PLAN.name);
         Diagnostic::error(Code::InvalidPlan, message, PLAN.help)
     };
     let text = if path == Path::new("-") { PLAN.read_standard_input() } else { PLAN.read(path) };
     let text = text.map_err(|error| if is_archive(path) { invalid(ARCHIVE) } else { error })?;
-    Ok(Document::parse(&text).map_err(|why| invalid(mistaken_for(&text).unwrap_or(&why)))?)
+    let document = Document::parse(&text).map_err(|why| invalid(mistaken_for(&text).unwrap_or(&why)))?;
+    Ok((document, text))
 }
 
 const ARCHIVE: &str = "it is a binary plan file";

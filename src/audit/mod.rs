@@ -1,6 +1,7 @@
 //! `terrakeel audit`.
 
 mod file;
+mod impact;
 mod sarif;
 
 use std::path::{Path, PathBuf};
@@ -31,6 +32,8 @@ pub struct Args {
     cni: Option<Cni>,
     #[command(flatten)]
     waivers: Waivers,
+    #[command(flatten)]
+    impact: impact::Flags,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -42,7 +45,7 @@ enum Cni {
 
 pub fn run(args: &Args, terminal: &mut Terminal) -> Result<()> {
     let spec = args.spec.as_deref().map(load_without_warnings).transpose()?;
-    let document = file::read(&args.file)?;
+    let (document, source) = file::read(&args.file)?;
     let pod_network = args.cni.map(|cni| match cni {
         Cni::CalicoIpip => PodNetwork::Calico { encapsulation: Encapsulation::Ipip, mtu: None },
         Cni::CalicoVxlan => PodNetwork::Calico { encapsulation: Encapsulation::Vxlan, mtu: None },
@@ -61,6 +64,7 @@ pub fn run(args: &Args, terminal: &mut Terminal) -> Result<()> {
     for finding in report.findings.iter().filter(|finding| finding.waived.is_none()) {
         diagnostics.push(Diagnostic { span: sources.place(&finding.address), ..finding.diagnostic() });
     }
+    let changes = impact::of(&document, &source, &args.impact, &mut diagnostics)?;
     let mut warn =
         |code, message: &str, help: &str| diagnostics.push(Diagnostic::warning(code, message, help));
     for waiver in unused {
@@ -91,13 +95,16 @@ pub fn run(args: &Args, terminal: &mut Terminal) -> Result<()> {
     let text = if terminal.format == Format::Sarif {
         format!("{:#}", sarif::log(&report, &sources, &args.file))
     } else {
-        text(&report)
+        text(&report, changes.as_deref().map(impact::text).unwrap_or_default())
     };
     terminal.result(&text, json!(report));
+    if let Some(changes) = &changes {
+        terminal.result("", impact::json(changes));
+    }
     terminal.report_or_fail(diagnostics)
 }
 
-fn text(report: &Report) -> String {
+fn text(report: &Report, impact: Vec<String>) -> String {
     let mut lines = Vec::new();
     for cluster in &report.clusters {
         let (name, address) = (printable(&cluster.name), printable(&cluster.address));
@@ -125,6 +132,7 @@ fn text(report: &Report) -> String {
             (None, Severity::Warning) => warnings += 1,
         }
     }
+    lines.extend(impact);
     let flows = |status| report.flows.iter().filter(|flow| flow.status == status).count();
     let (open, blocked, unknown) =
         (count(flows(Answer::Yes), "flow"), flows(Answer::No), flows(Answer::Unknown));

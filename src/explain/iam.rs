@@ -127,6 +127,7 @@ fn on_aws(cluster: &Base, role: &requirements::Role) -> Role {
     };
     let used_by = match role.trust {
         Trust::ControlPlane | Trust::AutoMode | Trust::ControlPlaneMachines => "the control plane".to_owned(),
+        Trust::JumpHost => "the jump host".to_owned(),
         Trust::Nodes(pool) => format!("the nodes of pool {pool}"),
         Trust::NodesOf(provisioner) => format!("the nodes of {provisioner}"),
         Trust::Pods(pods) => format!("service account {}/{}", pods.namespace, pods.service_account),

@@ -227,6 +227,13 @@ pub const PAGES: &[Page] = &[
         ],
     },
     Page {
+        command: "tunnel",
+        formats: &[],
+        runs_programs: true,
+        manual: "guides/private-clusters.md",
+        examples: &["# Leave this running, and use kubectl in another terminal", "terrakeel tunnel"],
+    },
+    Page {
         command: "token",
         formats: &[],
         runs_programs: false,

@@ -1,8 +1,9 @@
 //! The fields that fit a cluster into a company's accounts, names and state.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::support::{Project, Rendered, assert_has, assert_lacks};
+use crate::support::engines::assert_valid;
+use crate::support::{Project, Rendered, assert_has, assert_lacks, read_yaml, repository, yaml_files};
 
 const EKS: &str =
     "apiVersion: terrakeel/v1\nname: shop\nplatform: eks\nregion: eu-west-1\nkubernetes: \"1.36\"\n";
@@ -117,4 +118,100 @@ fn kubernetes_reads_the_outputs_from_a_backend_of_the_users_own() {
 fn a_bucket_that_has_left_the_spec_is_not_taken_for_the_users_own_backend() {
     let rendered = Rendered::of(&with_roles()).then(&format!("{EKS}{AWS_AUTH}"));
     rendered.block("kubernetes/data.terraform_remote_state.infra").sets(&[("backend", "\"local\"")]);
+}
+
+const MODULE: &str = "terraform: {module: true}\n";
+
+#[test]
+fn modules_have_no_provider_and_no_backend() {
+    let rendered = Rendered::of_file(&repository("tests/cli/eks/specs/module.yaml"));
+    assert_lacks(&rendered.terraform(), &["\nprovider \"", "backend", "terraform_remote_state"]);
+    for root in ["infra", "kubernetes"] {
+        assert_has(&rendered.block(&format!("{root}/terraform")).text, &["required_providers"]);
+    }
+    rendered.block("kubernetes/variable.infra").sets(&[("type", "any")]);
+    rendered.block("infra/aws_eks_cluster.main").sets(&[("tags", "local.cluster_tags")]);
+    assert_has(rendered.block("infra/aws_vpc.main").get("tags"), &["merge(local.cluster_tags, {"]);
+}
+
+#[test]
+#[ignore = "starts tofu"]
+fn every_full_spec_is_valid_as_modules() {
+    for spec in yaml_files("tests/cli/eks/specs", "") {
+        let project = Project::empty();
+        let name = &read_yaml(&spec)["name"];
+        project.write(
+            "cluster.yaml",
+            format!("extends: {}\nname: {name}\nstate: null\n{MODULE}", spec.display()),
+        );
+        project.run(&["render", "--out", "out"]).exits(0);
+        if let Ok(own) = std::fs::read(spec.with_extension("tf")) {
+            project.write("out/infra/own.tf", own);
+        }
+        assert_valid("tofu", &Rendered::read(project));
+    }
+}
+
+#[test]
+fn commands_that_run_the_engine_refuse_modules() {
+    let project = Project::with(&format!("{EKS}{MODULE}"));
+    for command in [&["plan"][..], &["up", "--yes"], &["down", "--yes"]] {
+        assert_eq!(project.run_json(command).exits(1).diagnostics().last().unwrap()["code"], "module-output");
+    }
+}
+
+#[test]
+fn a_directory_with_resources_becomes_modules_only_with_moved_blocks() {
+    let project = Project::with(EKS);
+    project.run(&["render"]).exits(0);
+    project.write("shop/infra/terraform.tfstate", "{}");
+    project.write("cluster.yaml", format!("{EKS}{MODULE}"));
+    let before = project.files("shop");
+    assert_has(&project.run(&["render"]).exits(1).stderr, &["module-output", "--hand-over"]);
+    assert_eq!(project.files("shop"), before);
+    project.run(&["render", "--hand-over"]).exits(0);
+    assert_has(
+        &project.read("shop/hand-over/infra.tf"),
+        &["infra/terraform.tfstate", "module.infra.aws_eks_cluster.main"],
+    );
+    project.run(&["render", "--check"]).exits(0);
+}
+
+#[test]
+fn audit_fails_on_an_impact_unless_its_address_is_allowed() {
+    let (project, address) = (Project::empty(), "module.shop.aws_eks_node_group.web");
+    let change = json!({
+        "address": address, "module_address": "module.shop", "mode": "managed", "type": "aws_eks_node_group", "name": "web",
+        "change": {"actions": ["delete"], "before": {}, "after": null},
+    });
+    let plan = json!({"format_version": "1.2", "configuration": {"root_module": {}}, "planned_values": {"root_module": {}}, "resource_changes": [change]});
+    project.write("plan.json", plan.to_string());
+    let audit = |more: &[&str]| project.run_json(&[&["audit", "plan.json"], more].concat());
+    let report = audit(&[]).exits(0).json();
+    assert_eq!((&report["impact"], &report["changes"][0]["address"]), (&json!("outage"), &json!(address)));
+    audit(&["--fail-on", "data-loss"]).exits(0);
+    audit(&["--fail-on", "outage"]).exits(1);
+    audit(&["--fail-on", "outage", "--allow-destroy", address]).exits(0);
+    assert_has(&project.run(&["audit", "plan.json"]).stdout, &["Impact: outage", address]);
+}
+
+#[test]
+fn the_tunnel_is_priced_explained_and_permitted() {
+    let spec = format!("{EKS}network: {{isolated: true}}\napi: {{public: false, tunnel: true}}\n");
+    let rendered = Rendered::of(&spec);
+    rendered.block("infra/aws_instance.jump_host").sets(&[
+        ("associate_public_ip_address", "false"),
+        ("metadata_options.http_tokens", "\"required\""),
+        ("root_block_device.encrypted", "true"),
+    ]);
+    assert_lacks(&rendered.terraform(), &["_to_jump_host"]);
+    assert_has(&rendered.files["infra/endpoints.tf"], &["ssmmessages"]);
+    for (command, word) in [
+        (&["cost"][..], "t3.micro"),
+        (&["explain", "network"], "jump host"),
+        (&["explain", "iam"], "ssmmessages"),
+        (&["explain", "deployer", "--plan-only"], "ssm:StartSession"),
+    ] {
+        assert_has(&rendered.project.run(command).exits(0).stdout, &[word]);
+    }
 }

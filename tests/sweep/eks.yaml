@@ -153,6 +153,9 @@ cases:
   - fields: [api.private]
     values: [{api: {private: false}}]
     impact: [outage, none]
+  - fields: [api.tunnel]
+    values: [{api: {tunnel: true}}]
+    impact: [none, none]
   - fields: [api.allow]
     values: [{api: {allow: [203.0.113.0/24]}}, {api: {allow: [203.0.113.0/24, 198.51.100.0/24]}}]
     impact: [none, none, none]
@@ -591,6 +594,9 @@ cases:
       - {serviceAccounts: [{name: web, namespace: shop, permissions: [xray]}]}
       - {serviceAccounts: [{name: reports, namespace: analytics, permissions: [xray]}]}
     impact: [none, outage, outage]
+  - fields: [terraform.module]
+    values: [{terraform: {module: true}}]
+    impact: [refused, none]
   - fields: [terraform.files]
     values: [{terraform: {files: [SWEEP_FILES/own.tf]}}]
     impact: [none, none]

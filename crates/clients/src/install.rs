@@ -10,6 +10,7 @@ pub enum Tool {
     Ssh,
     Gcloud,
     Kubectl,
+    SessionManagerPlugin,
 }
 
 impl Tool {
@@ -48,6 +49,11 @@ impl Tool {
                 "the Google Cloud CLI, which `gce.ssh: iap` connects through",
                 "run `brew install --cask gcloud-cli`",
                 "run `snap install --classic google-cloud-cli`, or see https://cloud.google.com/sdk/docs/install",
+            ),
+            Self::SessionManagerPlugin => (
+                "AWS's Session Manager plugin, which `api.tunnel` connects through",
+                "run `brew install --cask session-manager-plugin`",
+                "see https://docs.aws.amazon.com/systems-manager/latest/userguide/session-manager-working-with-install-plugin.html",
             ),
             Self::Kubectl => (
                 "kubectl",

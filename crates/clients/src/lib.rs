@@ -17,6 +17,7 @@ mod process;
 mod runtime;
 pub mod ssh;
 pub mod terraform;
+pub mod tunnel;
 mod watchdog;
 mod write_access;
 

@@ -29,7 +29,7 @@ const FIELDS: &[(&[&str], &[&str])] = &[
     (&["aws_s3_bucket.", "google_storage_bucket."], &["state.bucket"]),
     (&["auto_mode_nodes"], &["eks.autoMode"]),
     (&["karpenter"], &["addons.karpenter"]),
-    (&["jump_host"], &["kops.jumpHost"]),
+    (&["jump_host"], &["kops.jumpHost", "api.tunnel"]),
     (&["google_compute_instance.control_plane_", "aws_iam_role.control_plane"], &["controlPlane"]),
 ];
 

@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use terrakeel_clients::aws::Identity;
+use terrakeel_clients::aws::{Identity, no_jump_host};
 use terrakeel_clients::kubeconfig::Kubeconfig;
 use terrakeel_clients::kubernetes::Kubernetes;
 use terrakeel_core::cluster::Cluster;
-use terrakeel_core::diagnostic::{Diagnostics, Result};
+use terrakeel_core::diagnostic::{Code, Diagnostic, Diagnostics, Result};
 
 use crate::platform::aws::plugin::Plugin;
 use crate::platform::kubeadm::kubeconfig::Person;
@@ -32,19 +32,37 @@ macro_rules! on_platform {
 }
 
 pub fn plan(request: Request) -> Result<SavedPlan> {
+    refuse_modules(request.cluster)?;
     secrets::require(request.cluster)?;
     on_platform!(request, runner::plan, up)
 }
 
 /// The cluster is not verified if a saved plan left a root pending.
 pub fn up(request: Request, saved: Option<SavedPlan>) -> Result<Option<Verified>> {
+    refuse_modules(request.cluster)?;
     secrets::require(request.cluster)?;
     on_platform!(request, runner::up, up, saved)
 }
 
 /// Returns what outlives the cluster.
 pub fn down(request: Request) -> Result<Vec<String>> {
+    refuse_modules(request.cluster)?;
     on_platform!(request, runner::down, down)
+}
+
+fn refuse_modules(cluster: &Cluster) -> Result<()> {
+    if !cluster.is_module() {
+        return Ok(());
+    }
+    let message = "with `terraform.module`, your own root modules have the state, so terrakeel plans, applies and deletes nothing";
+    let help = "run `terrakeel render --pin`, plan and apply in your root modules, and give each plan to `terrakeel audit`";
+    Err(Diagnostic::error(Code::ModuleOutput, message, help).into())
+}
+
+/// Renders modules with the pins that only AWS can fill. For root modules, `plan` and `up` do that.
+pub fn pin(request: Request) -> Result<()> {
+    let Cluster::Eks(cluster) = request.cluster else { return Ok(()) };
+    eks::fill_for_modules(&mut eks::connect(request, cluster, &Identity::of(cluster))?)
 }
 
 /// `smoke_image` asks for the smoke test too. This neither renders nor starts Terraform.
@@ -52,7 +70,10 @@ pub fn status(request: Request, identity: &Identity, smoke_image: Option<&str>) 
     match request.cluster {
         Cluster::Eks(cluster) => {
             let cx = eks::connect(request, cluster, identity)?;
-            let health = eks::health::status(&cx.platform)?;
+            let mut health = eks::health::status(&cx.platform)?;
+            if let Some(failure) = cx.platform.tunnel_failure() {
+                health.unverified = failure;
+            }
             complete(&cx, health, cx.cluster, &cx.platform.kubernetes()?, smoke_image)
         }
         Cluster::Kops(cluster) => {
@@ -94,6 +115,23 @@ fn complete<P: Platform>(
     Ok(health)
 }
 
+/// Opens a tunnel that lasts until terrakeel exits, and returns its URL.
+pub fn tunnel(request: Request, identity: &Identity, port: Option<u16>) -> Result<String> {
+    let cluster = match request.cluster {
+        Cluster::Eks(cluster) if cluster.api.tunnel => cluster,
+        _ => {
+            let help = "on EKS, set `api.tunnel: true` and run `terrakeel up`";
+            return Err(Diagnostic::error(Code::TunnelFailed, "this cluster has no tunnel", help).into());
+        }
+    };
+    let eks = eks::connect(request, cluster, identity)?.platform;
+    let tunnel =
+        eks.aws.tunnel(&cluster.name, &eks.running()?.endpoint, port.unwrap_or(cluster.tunnel_port()))?;
+    let tunnel = tunnel.ok_or_else(|| no_jump_host(&cluster.name))?;
+    tunnel.prepare()?;
+    Ok(tunnel.url)
+}
+
 /// `person` is only for kubeadm.
 pub fn kubeconfig(
     request: Request,
@@ -102,13 +140,11 @@ pub fn kubeconfig(
     person: Option<&Person>,
 ) -> Result<Kubeconfig> {
     match request.cluster {
-        Cluster::Eks(cluster) => eks::kubeconfig::look_up(
-            request.clients,
-            &cluster.name,
-            cluster.account.as_deref(),
-            identity,
-            plugin,
-        ),
+        Cluster::Eks(cluster) => {
+            let account = cluster.account.as_deref();
+            let direct = eks::kubeconfig::look_up(request.clients, &cluster.name, account, identity, plugin)?;
+            Ok(Kubeconfig { proxy: cluster.tunnel_url(), ..direct })
+        }
         Cluster::Kops(cluster) => {
             kops::kubeconfig::for_user(&kops::connect(request, cluster, identity)?, identity, plugin)
         }

@@ -8,6 +8,7 @@ mod commands;
 mod console;
 pub mod diagnose;
 pub mod diff;
+pub mod foreign_plan;
 mod guards;
 pub mod impact;
 pub mod output;
@@ -26,7 +27,7 @@ mod testing;
 #[cfg(test)]
 mod tests;
 
-pub use commands::{down, kubeconfig, plan, status, up};
+pub use commands::{down, kubeconfig, pin, plan, status, tunnel, up};
 pub use console::Console;
 pub use platform::aws::account::verify_caller;
 pub use platform::aws::plugin::Plugin;

@@ -114,6 +114,13 @@ def secretsmanager(request: Request) -> list[Check]:
 
 
 def ssm(request: Request) -> list[Check]:
+    if request.action == "StartSession":
+        place, target = request.place, request.get("Target")
+        tags = place.ec2.tags.get(target, {})
+        context: Context = {f"ssm:resourceTag/{key}": value for key, value in tags.items()}
+        document = place.arn("ssm", f"document/{request.get('DocumentName')}")
+        instance = Check(request.name, place.arn("ec2", f"instance/{target}"), context)
+        return [instance, Check(request.name, document.replace(place.account, ""))]
     name = request.get("Name", "Path")
     arn = request.place.arn("ssm", f"parameter{name}")
     return request.on(arn.replace(request.place.account, "") if name.startswith("/aws/") else arn)

@@ -70,10 +70,13 @@ def create_cluster(call: Call) -> Json:
     cluster_id = uuid.uuid4().hex
     issuer = f"https://oidc.eks.{place.region}.invalid/id/{cluster_id.upper()}"
     group_id = _create_security_group(place, name, cluster_id, vpc_id)
+    is_hidden = cloud.hides_endpoints and not vpc_config["endpointPublicAccess"]
+    host = f"{cluster_id}.eks.{place.region}.invalid"
     plane = ControlPlane(
         cloud.directory / "clusters" / f"{name}-{cluster_id[:8]}",
         service_cidr,
         f"{cloud.url}/_rig/webhooks/{cluster_id}",
+        (host,) if is_hidden else (),
     )
     view = {
         "tags": {},
@@ -89,7 +92,7 @@ def create_cluster(call: Call) -> Json:
         "version": version,
         "platformVersion": "eks.1",
         "health": {"issues": []},
-        "endpoint": plane.endpoint,
+        "endpoint": f"https://{host}" if is_hidden else plane.endpoint,
         "certificateAuthority": {"data": plane.authority_data},
         "identity": {"oidc": {"issuer": issuer}},
         "accessConfig": {"authenticationMode": mode},

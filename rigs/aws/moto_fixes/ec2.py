@@ -6,6 +6,7 @@ from typing import Any
 from moto.core.types import Base64EncodedString
 from moto.ec2.exceptions import InvalidAvailabilityZoneError
 from moto.ec2.models.availability_zones_and_regions import RegionsAndZonesBackend, Zone
+from moto.ec2.models.elastic_network_interfaces import NetworkInterface
 from moto.ec2.models.instances import Instance
 from moto.ec2.models.launch_templates import LaunchTemplate
 from moto.ec2.models.nat_gateways import NatGateway
@@ -46,6 +47,18 @@ def install(before_termination: Callable[[Any], None]) -> None:
     around(LaunchTemplate, "create_version")(_create_template_version)
     around(SecurityGroupBackend, "modify_security_group_rules")(_modify_rules)
     around(InstanceResponse, "_parse_block_device_mapping")(_parse_disks)
+
+    # The provider takes an empty association for a public address.
+    association = vars(NetworkInterface)["association"].fget
+    NetworkInterface.association = property(lambda interface: association(interface) or None)
+
+    # moto gives the groups of a first interface only to that interface.
+    @around(Instance, "__init__")
+    def launch(original: Function, instance: Any, *args: Any, **kwargs: Any) -> None:
+        original(instance, *args, **kwargs)
+        if kwargs.get("nics") and not instance.security_groups:
+            ids = kwargs["nics"][0].get("Groups") or []
+            instance.security_groups = [*map(instance.ec2_backend.get_security_group_from_id, ids)]
 
     @around(Instance, "terminate")
     def announce(original: Function, instance: Any) -> Any:

@@ -1,6 +1,5 @@
 """Bucket tags, bucket policies and the removal of versioned buckets."""
 
-import os
 from typing import Any
 from xml.etree import ElementTree
 
@@ -15,7 +14,6 @@ def install() -> None:
     # Emptying a versioned bucket calls this on delete markers too.
     FakeDeleteMarker.dispose = lambda *_, **__: None
     # moto ignores principals and conditions. `authorization/buckets.py` evaluates the policy.
-    os.environ["MOTO_S3_ALLOW_CROSSACCOUNT_ACCESS"] = "true"
     FakeBucket.get_permission = lambda *_: PermissionResult.NEUTRAL
 
     @around(S3Response, "_bucket_response_put")

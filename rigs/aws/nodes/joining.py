@@ -7,7 +7,7 @@ from .. import iam
 from ..cloud import Cloud
 from ..eks.model import Cluster, NodeGroup
 from ..errors import Json
-from ..images import AL2023, UBUNTU, Image, architectures
+from ..images import AL2023, Image, architectures
 from ..kubernetes import aws_auth, users
 from ..kubernetes.cluster import AnyCluster
 from ..place import Place
@@ -57,7 +57,7 @@ def assess(cloud: Cloud, place: Place, instance: Any) -> Verdict:
 
 def _boot(cloud: Cloud, place: Place, instance: Any) -> Verdict:
     image = cloud.images.find(place, instance.image_id)
-    if image is None or image.os == UBUNTU:
+    if image is None or not image.kubernetes:
         raise CannotJoinError(f"{instance.image_id} is not a Kubernetes AMI")
     if image.architecture not in architectures(instance.instance_type):
         raise CannotJoinError(
@@ -117,7 +117,7 @@ def _find_node_group(cloud: Cloud, instance: Any) -> tuple[Cluster | None, NodeG
 def cluster_settings(cluster: Cluster) -> Json:
     return {
         "name": cluster.name,
-        "apiServerEndpoint": cluster.control_plane.endpoint,
+        "apiServerEndpoint": cluster.view["endpoint"],
         "certificateAuthority": cluster.control_plane.authority_data,
         "cidr": cluster.service_cidr,
     }
@@ -148,7 +148,8 @@ def _add_group_settings(settings: user_data.Settings, group: NodeGroup, instance
 
 
 def instance_role(place: Place, instance: Any) -> Any:
-    wanted = getattr(instance, "requested_profile", {}).values()
+    # RunInstances attaches the profile itself, and a launch template only names it.
+    wanted = getattr(instance, "requested_profile", instance.iam_instance_profile or {}).values()
     profiles = place.iam.instance_profiles.values()
     roles = [role for p in profiles if p.name in wanted or p.arn in wanted for role in p.roles]
     if not roles:

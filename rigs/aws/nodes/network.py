@@ -69,6 +69,14 @@ def reaches(ec2: Any, instance: Any, service: str) -> bool:
     return bool(public_address(ec2, instance)) or _has_endpoint(ec2, subnet, groups, service)
 
 
+def calls_out(ec2: Any, instance: Any, services: tuple[str, ...]) -> bool:
+    egress = [rule for group in instance.security_groups for rule in group.egress_rules]
+    target = ANYWHERE if public_address(ec2, instance) else ec2.get_vpc(instance.vpc_id).cidr_block
+    return _admits_https(egress, target, set()) and all(
+        reaches(ec2, instance, it) for it in services
+    )
+
+
 def hidden_node_problem(cluster: Cluster, subnet_id: str) -> str | None:
     """For a node of Fargate, which is in the security group that EKS creates."""
     ec2, config = cluster.place.ec2, cluster.vpc_config
@@ -148,6 +156,15 @@ def problem(cluster: Cluster, instance: Any) -> str | None:
         if address is None or not any(IPv4Address(address) in cidr for cidr in allowed):
             return "the private endpoint is off, and the allow-list does not admit the instance"
         return None
+    return private_endpoint_problem(cluster, instance)
+
+
+def private_endpoint_problem(cluster: Cluster, instance: Any) -> str | None:
+    ec2, config = cluster.place.ec2, cluster.vpc_config
+    if not config["endpointPrivateAccess"] or instance.vpc_id != config["vpcId"]:
+        return "the instance's VPC has no private endpoint"
+    vpc = ec2.get_vpc(instance.vpc_id)
+    egress = [rule for group in instance.security_groups for rule in group.egress_rules]
     plane_ids = {config["clusterSecurityGroupId"], *config["securityGroupIds"]}
     plane_groups = filter(None, map(ec2.get_security_group_from_id, plane_ids))
     ingress = [rule for group in plane_groups for rule in group.ingress_rules]

@@ -65,7 +65,7 @@ pub struct NodeGroup {
 impl LiveCluster {
     pub fn api(&self) -> Endpoint {
         let (server, certificate_authority) = (self.endpoint.clone(), self.certificate_authority.clone());
-        Endpoint { server, server_name: None, certificate_authority }
+        Endpoint { server, server_name: None, certificate_authority, proxy: None }
     }
 
     /// EKS serves the API throughout an update.

@@ -15,6 +15,7 @@ mod inspection;
 mod inventory;
 mod lookup;
 mod query;
+mod sessions;
 mod token;
 mod vpc;
 
@@ -29,6 +30,7 @@ pub use insights::{Insight, Insights, Readiness};
 pub use inspection::{Inspection, ServiceAccount};
 pub use inventory::{Contents, EksInventory};
 pub use lookup::{Caller, Lookups};
+pub use sessions::{Tunnels, no_jump_host};
 pub use token::{Token, Tokens};
 pub use vpc::{GroupRule, Interface, VpcContents, VpcGroup, Vpcs};
 
@@ -43,6 +45,7 @@ pub trait Aws:
     + Inspection
     + Lookups
     + Tokens
+    + Tunnels
     + Vpcs
 {
 }
@@ -58,6 +61,7 @@ impl<
         + Inspection
         + Lookups
         + Tokens
+        + Tunnels
         + Vpcs,
 > Aws for T
 {

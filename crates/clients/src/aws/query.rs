@@ -106,7 +106,7 @@ impl AwsClient {
             self.connector.get_or_init(|| connector)
         };
         let (credentials, (usual, region)) = (self.credentials()?, endpoint(service, self.region.as_ref()));
-        let url = self.configured_endpoint(service).unwrap_or(usual);
+        let url = self.configured_endpoint(service.name).unwrap_or(usual);
         let mut form = format!("Action={action}&Version={}", service.version);
         for (name, value) in parameters {
             let _ = write!(form, "&{name}={}", fmt_string(value));
@@ -124,8 +124,8 @@ impl AwsClient {
     }
 
     /// As the SDKs do, this prefers the service's own setting, such as `AWS_ENDPOINT_URL_EC2`.
-    fn configured_endpoint(&self, service: &Service) -> Option<String> {
-        let id = service.name.to_uppercase();
+    pub(super) fn configured_endpoint(&self, service: &str) -> Option<String> {
+        let id = service.to_uppercase();
         let key = ServiceConfigKey::builder().service_id(&id).env("AWS_ENDPOINT_URL").profile("endpoint_url");
         let own = self.config.service_config().zip(key.build().ok());
         let own = own.and_then(|(config, key)| config.load_config(key));

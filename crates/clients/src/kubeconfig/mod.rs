@@ -30,6 +30,8 @@ pub struct Kubeconfig {
     pub certificate_authority: String,
     /// The name to expect in the server's certificate, if it differs from the host in `server`.
     pub server_name: Option<String>,
+    /// The URL of an HTTP proxy that leads to the server.
+    pub proxy: Option<String>,
     pub user: User,
 }
 
@@ -60,6 +62,7 @@ impl Kubeconfig {
                 server: text(cluster, "cluster", "server")?,
                 certificate_authority: text(cluster, "cluster", "certificate-authority-data")?,
                 server_name: text(cluster, "cluster", "tls-server-name"),
+                proxy: None,
                 user: User::Certificate {
                     certificate: text(user, "user", "client-certificate-data")?,
                     key: text(user, "user", "client-key-data")?,
@@ -131,6 +134,9 @@ impl Kubeconfig {
             ("server", self.server.as_str().into()),
             ("certificate-authority-data", self.certificate_authority.as_str().into()),
         ]);
+        if let Some(url) = &self.proxy {
+            cluster.set("proxy-url", url.as_str().into());
+        }
         if let Some(name) = &self.server_name {
             cluster.set("tls-server-name", name.as_str().into());
         }

@@ -37,6 +37,7 @@ fn demo() -> Kubeconfig {
         server: "https://demo.example".to_owned(),
         certificate_authority: "Q0E=".to_owned(),
         server_name: None,
+        proxy: None,
         user: User::Plugin {
             command: "terrakeel".to_owned(),
             args: ["token", "--cluster", "0123", "--profile", "on"].map(String::from).to_vec(),

@@ -31,18 +31,21 @@ pub struct Endpoint {
     pub server_name: Option<String>,
     /// PEM, in base64.
     pub certificate_authority: String,
+    /// The URL of a tunnel, which lasts only as long as its process.
+    #[serde(skip)]
+    pub proxy: Option<String>,
 }
 
 impl Endpoint {
     pub fn kubeconfig(self, name: String, user: User) -> Kubeconfig {
-        let Self { server, server_name, certificate_authority } = self;
-        Kubeconfig { name, server, certificate_authority, server_name, user }
+        let Self { server, server_name, certificate_authority, proxy } = self;
+        Kubeconfig { name, server, certificate_authority, server_name, proxy, user }
     }
 }
 
 impl From<Kubeconfig> for Endpoint {
-    fn from(Kubeconfig { server, server_name, certificate_authority, .. }: Kubeconfig) -> Self {
-        Self { server, server_name, certificate_authority }
+    fn from(Kubeconfig { server, server_name, certificate_authority, proxy, .. }: Kubeconfig) -> Self {
+        Self { server, server_name, certificate_authority, proxy }
     }
 }
 

@@ -32,7 +32,7 @@ pub struct Document {
     pub resources: Vec<Resource>,
     /// The resources that a plan deletes or updates, as they are before apply.
     pub(super) before: Vec<Resource>,
-    pub(super) is_plan: bool,
+    pub is_plan: bool,
     /// Only a plan has the root module's configuration and the values of its variables.
     pub(super) configuration: Value,
     pub(super) variables: Value,

@@ -49,6 +49,10 @@ impl Cluster {
         &self.common().state
     }
 
+    pub fn is_module(&self) -> bool {
+        self.on_aws().is_some_and(|base| base.is_module)
+    }
+
     pub fn state_mut(&mut self) -> &mut State {
         match self {
             Self::Eks(cluster) => &mut cluster.base.common.state,

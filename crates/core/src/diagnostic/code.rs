@@ -333,6 +333,11 @@ macro_rules! declare_codes { ($($module:ident => $check:ident,)*) => { codes! {
                 whose API is down, make sure that nobody else is changing it, and run `terrakeel up \
                 --skip-lease`.",
         }
+        TunnelFailed {
+            cause: "No session of Session Manager could be opened through the cluster's jump host.",
+            remedy: "Check that the jump host is running, and that it reaches Session Manager through NAT \
+                or VPC endpoints. If it is gone, `terrakeel up --skip-lease` creates it again.",
+        }
         CallerLockedOut {
             cause: "The caller cannot authenticate to the Kubernetes API, or could not after the change.",
             remedy: "Use the credentials of an admin, or add your own role under `access` with `role: \
@@ -516,6 +521,12 @@ macro_rules! declare_codes { ($($module:ident => $check:ident,)*) => { codes! {
             remedy: "Restore `name`, `region` and `state` in the spec, or give a new cluster its own \
                 `name` or `state.bucket`. If the state was not saved, keep `errored.tfstate`, fix the \
                 cause, and run `terrakeel up` in the same checkout, which stores it.",
+        }
+        ModuleOutput {
+            cause: "With `terraform.module`, your own root modules have the state, and terrakeel applies \
+                nothing.",
+            remedy: "Plan and apply in those root modules. To give them a running cluster, run \
+                `terrakeel render --hand-over`, and use the `moved` blocks that it writes.",
         }
         UnmanagedCluster {
             cause: "A cluster with this name exists, but it is not the one in the Terraform state.",

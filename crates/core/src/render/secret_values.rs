@@ -93,7 +93,8 @@ pub(super) fn render(files: &mut Files, cluster: &dyn PlatformCluster, pins: &Pi
     }
     let mut blocks = Vec::new();
     // With EKS add-ons in it, the root module has its AWS provider already.
-    if provider(releases).is_some() && !pins.late_addons_in_kubernetes_root {
+    let is_module = cluster.on_aws().is_some_and(|base| base.is_module);
+    if provider(releases).is_some() && !is_module && !pins.late_addons_in_kubernetes_root {
         blocks.push(match cluster.on_aws() {
             Some(base) => providers::aws(base, &base.region),
             None => Block::named("provider", GOOGLE.0).set_some("project", cluster.account()),

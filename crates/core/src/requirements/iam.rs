@@ -51,6 +51,7 @@ pub enum Trust<'a> {
     Fargate,
     HybridNodes,
     Capability,
+    JumpHost,
 }
 
 /// The role that pods get through a service account.

@@ -110,6 +110,9 @@ section! {
         /// Whether the API has a private endpoint inside the VPC. Default: true.
         #[on(Eks)]
         private: bool,
+        /// Whether to add a small instance that Session Manager connects to. terrakeel and kubectl then reach the private endpoint through it, with no VPN. Default: false.
+        #[on(Eks)]
+        tunnel: bool,
         /// The CIDRs that may connect. One of them, or the whole list, may be `{terraform: EXPRESSION}`. Default: any address for a public API, or the VPC for a private one.
         #[on(Eks, Kops, Gce)]
         allow: References,

@@ -7,7 +7,7 @@ mod report;
 use std::rc::Rc;
 
 use terrakeel_clients::aws::{Aws, Identity};
-use terrakeel_clients::kubernetes::Kubernetes;
+use terrakeel_clients::kubernetes::{Endpoint, Kubernetes};
 use terrakeel_clients::{Clients, fact};
 use terrakeel_core::cluster::Cluster;
 use terrakeel_core::diagnose;
@@ -69,7 +69,11 @@ fn on_eks(aws: &dyn Aws, name: &str, failure: Option<&Failure>) -> Result<Facts>
     let api = if live.endpoint.is_empty() {
         Err("the cluster has no endpoint yet".to_owned())
     } else {
-        fact(aws.kubernetes(name, &live.api()))
+        // There may be no spec, so a private API is tried through any jump host that the cluster has.
+        let tunnel =
+            if live.public_access { None } else { aws.tunnel(name, &live.endpoint, 0).ok().flatten() };
+        let proxy = tunnel.filter(|tunnel| tunnel.prepare().is_ok()).map(|tunnel| tunnel.url);
+        fact(aws.kubernetes(name, &Endpoint { proxy, ..live.api() }))
     };
     Ok(on_aws(aws, name, aws.survey(name, true)?, api, failure))
 }

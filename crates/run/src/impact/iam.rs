@@ -23,7 +23,7 @@ pub const TYPES: [&str; 10] = [
 const REVOKES: Effect = Effect::outage("takes permissions from pods that may be using them");
 
 /// The names of generated roles that no pod uses.
-const OF_ADMINS: [&str; 4] = ["admin", "ansible", "ansible_as_", "bastion"];
+const OF_ADMINS: [&str; 5] = ["admin", "ansible", "ansible_as_", "bastion", "jump_host"];
 /// The names of generated roles whose users restart, or go, when the role does. Only a loss of permissions counts.
 const OF_COMPONENTS: [&str; 4] = ["addon_", "capability_", "cluster", "control_plane"];
 /// The names of generated roles of nodes, which are deleted only after those nodes.

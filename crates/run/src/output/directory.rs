@@ -35,6 +35,8 @@ pub struct OutputDirectory {
     run_lock: Option<File>,
     /// The path of the spec that opened the directory, relative to the directory.
     spec: Option<String>,
+    /// Whether the user has agreed that root modules with resources become modules.
+    pub may_hand_over: bool,
 }
 
 impl OutputDirectory {
@@ -46,7 +48,7 @@ impl OutputDirectory {
         }
         refuse_links(&path)?;
         refuse_originals(&path, cluster)?;
-        Ok(Self { lock: Lock::open(&path, cluster)?, path, run_lock: None, spec: None })
+        Ok(Self { lock: Lock::open(&path, cluster)?, path, run_lock: None, spec: None, may_hand_over: false })
     }
 
     /// Refuses a second spec of the same name, which would change the first one's cluster.
@@ -97,6 +99,7 @@ impl OutputDirectory {
     }
 
     fn edits(&mut self, cluster: &Cluster, prefer: Option<Side>) -> Result<Vec<Edit>> {
+        let moves = self.follow_module_setting(cluster)?;
         let cluster = &self.with_pins(cluster)?;
         let needed = cluster.roots(&self.lock.pins);
         let is_obsolete_but_applied = |root| {
@@ -114,7 +117,7 @@ impl OutputDirectory {
             self.lock.record_release();
         }
         let lock = lock_edit(&self.lock)?;
-        Ok(lock.into_iter().chain(edits).collect())
+        Ok(moves.into_iter().chain(lock).chain(edits).collect())
     }
 
     /// Whether terrakeel has applied the root module, or the user has at least initialised it.

@@ -32,9 +32,12 @@ pub struct Lock {
     /// The path of the spec, relative to the directory.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) spec: Option<String>,
-    /// Set before the first apply, and cleared by `down`.
+    /// Set before the first apply, or when modules are pinned, and cleared by `down`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub applied: Option<Applied>,
+    /// Whether the directory holds modules, which something else applies.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) module: bool,
     /// The stages that have been rendered. One that the spec no longer needs stays until its resources are destroyed.
     pub roots: Vec<Root>,
     pub pins: Pins,

@@ -4,6 +4,7 @@ mod directory;
 mod edits;
 mod fingerprint;
 mod gitignore;
+mod hand_over;
 mod lock;
 mod own_files;
 mod paths;

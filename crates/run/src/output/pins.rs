@@ -45,7 +45,7 @@ impl OutputDirectory {
             }
         }
         self.name_workers(&mut cluster);
-        if cluster.bucket().is_none() {
+        if cluster.bucket().is_none() && !cluster.is_module() {
             let files = self.own_files_of_infra(&cluster)?;
             cluster.state_mut().find_own_backend(&files);
         }

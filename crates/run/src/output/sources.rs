@@ -1,6 +1,6 @@
 //! Finds where a Terraform address is declared in a root module's files.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -51,6 +51,11 @@ impl Sources {
                 _ => continue,
             };
         }
+    }
+
+    /// The addresses of the `resource` and `module` blocks, sorted.
+    pub(super) fn managed(&self) -> BTreeSet<&str> {
+        self.0.keys().map(String::as_str).filter(|address| !address.starts_with("data.")).collect()
     }
 
     /// For a resource inside a module, this is the `module` block.

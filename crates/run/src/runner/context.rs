@@ -40,6 +40,11 @@ pub trait Platform: 'static {
     /// Terraform variables that depend on the run, and so cannot be rendered.
     fn variables(&self) -> Vec<(&'static str, Value)>;
 
+    /// The URL of the HTTP proxy through which the providers reach the Kubernetes API.
+    fn proxy(&self) -> Result<Option<String>> {
+        Ok(None)
+    }
+
     /// Adds what the platform can find out about the errors of an apply.
     fn explain_failure(&self, _: &Plan, _: &mut Diagnostics) {}
 
@@ -156,6 +161,7 @@ impl<'a, P: Platform> Context<'a, P> {
         let mut env = Vec::new();
         if root == Root::Kubernetes {
             env = secrets::environment(self.cluster, matches!(self.mode, Mode::Destroy));
+            env.extend(self.platform.proxy()?.map(|url| ("KUBE_PROXY_URL".to_owned(), url)));
         }
         for (name, value) in self.platform.variables() {
             // Terraform takes a string as it is, and parses anything else.

@@ -7,9 +7,10 @@ use terrakeel_clients::WriteAccess;
 use terrakeel_clients::aws::{
     AddonVersions, AutoScaling, Caller, CloudFormation, Contents, Eks, EksInventory, Insight, Insights,
     LiveAddon, LiveCluster, Lookups, NodeGroup, Readiness, ScalingGroup, Size, Stack, StackResource, Token,
-    Tokens,
+    Tokens, Tunnels,
 };
 use terrakeel_clients::kubernetes::{Endpoint, Kubernetes};
+use terrakeel_clients::tunnel::Tunnel;
 use terrakeel_core::diagnostic::Result;
 
 use super::cloud;
@@ -65,6 +66,16 @@ impl Tokens for Fake {
 
     fn token(&self, _: &str) -> Result<Token> {
         unimplemented!("only `terrakeel token` asks for one")
+    }
+}
+
+impl Tunnels for Fake {
+    fn find_tunnel_program(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn tunnel(&self, _: &str, _: &str, _: u16) -> Result<Option<Tunnel>> {
+        Ok(None)
     }
 }
 

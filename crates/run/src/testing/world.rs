@@ -177,6 +177,7 @@ pub fn admin_kubeconfig() -> Kubeconfig {
         server: "https://api.example".to_owned(),
         certificate_authority: "Y2E=".to_owned(),
         server_name: None,
+        proxy: None,
         user: User::Certificate { certificate: "YWRtaW4=".to_owned(), key: "a2V5".to_owned() },
     }
 }

@@ -19,9 +19,10 @@ use crate::testing::{Cloud, World, merge_patch};
 
 const REFUSED: &str = "refused";
 /// Any other error is a failure, even if it comes before the first write.
-const REFUSALS: [Code; 5] = [
+const REFUSALS: [Code; 6] = [
     Code::ForeignFolder,
     Code::ImpossibleChange,
+    Code::ModuleOutput,
     Code::StateMismatch,
     Code::UnmanagedCluster,
     Code::WrongAccount,

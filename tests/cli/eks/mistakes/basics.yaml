@@ -84,3 +84,6 @@ state: {bucket: states, role: "arn:aws:iam::123456789012:user/a"} #! error inval
 state: {bucket: states, kmsKey: alias/state} #! error invalid-value: not an ARN of type key
 ---
 state: {bucket: states, kmsKey: "arn:aws:kms:sa-east-1:123456789012:key/1"} #! error invalid-value: the bucket is in
+---
+terraform: {module: true}
+state: {bucket: states} #! error ineffective-field: the caller has the backend

@@ -85,3 +85,8 @@ pools:
   web: {subnets: private} #! error conflicting-fields: no private subnets
   jobs: {zones: [eu-west-1c]} #! error invalid-zone: choose from eu-west-1a, eu-west-1b
   none: {zones: []} #! error invalid-value: is empty
+---
+api: {private: false, tunnel: true} #! error conflicting-fields: leads to the private endpoint
+---
+network: {subnets: [{id: subnet-01, type: public}, {id: subnet-02, type: public}]}
+api: {tunnel: true} #! error no-way-out: needs a private subnet

@@ -13,7 +13,7 @@ network:
   isolated: true
   endpoints: [dynamodb, kms]
 
-api: {public: false}
+api: {public: false, tunnel: true}
 
 eks:
   authentication: both

@@ -1,6 +1,6 @@
 //! What a cluster on EKS is billed for.
 
-use super::{Cluster, Pool, SecretsKey, requirements};
+use super::{Cluster, Pool, SecretsKey, requirements, tunnel};
 use crate::catalog::versions::{self, Minor};
 use crate::cost::machines::{Disk, Machines};
 use crate::cost::usage::{CONTROL_PLANE, Count, UNCOUNTED, Usage};
@@ -24,7 +24,7 @@ pub fn usage(cluster: &Cluster) -> Usage {
     if matches!(control_plane.secrets_key, Some(SecretsKey::New)) {
         usage.add(CONTROL_PLANE, "KMS key for secrets", "kms-key", Count::ONE);
     }
-    for machines in pools(cluster) {
+    for machines in pools(cluster).into_iter().chain(tunnel::machine(cluster)) {
         machines.add_to(&mut usage);
     }
     for (part, what) in on_request(cluster) {

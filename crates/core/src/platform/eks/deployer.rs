@@ -102,6 +102,7 @@ pub fn add(policy: &mut PolicyBuilder) {
         ));
     }
     roles(policy);
+    super::tunnel::add_permissions(policy);
     diagnose::add_for_eks(policy);
     let lists = "DescribeCluster ListAccessEntries ListAddons ListNodegroups";
     policy.read(on_cluster(policy, "Checks the cluster's health, and who has access", lists));

@@ -5,6 +5,7 @@ mod deployer;
 pub mod render;
 pub mod requirements;
 mod resolve;
+pub mod tunnel;
 
 use std::collections::BTreeSet;
 

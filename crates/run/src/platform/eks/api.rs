@@ -63,6 +63,9 @@ pub fn no_access(eks: &Eks, probe: &Probe) -> Diagnostic {
         let help = "use the credentials of an admin under `access`, or of the creator";
         return Diagnostic::error(Code::CallerLockedOut, message, help);
     };
+    if let Some(failure) = eks.tunnel_failure().into_iter().flatten().next() {
+        return failure;
+    }
     let help = match &eks.live {
         Some(live) if live.public_access => {
             format!(
@@ -70,7 +73,8 @@ pub fn no_access(eks: &Eks, probe: &Probe) -> Diagnostic {
                 live.public_cidrs.join(", ")
             )
         }
-        _ => "it is private: run this from inside the VPC, or from a connected CIDR that is in `api.allow`"
+        _ if eks.cluster.api.tunnel => "check that the jump host is running; if it is gone, `up` creates it".to_owned(),
+        _ => "it is private: set `api.tunnel`, or run this from inside the VPC, or from a connected CIDR that is in `api.allow`"
             .to_owned(),
     };
     Diagnostic::error(Code::KubernetesFailed, format!("the Kubernetes API cannot be reached: {cause}"), help)

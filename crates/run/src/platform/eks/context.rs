@@ -1,13 +1,14 @@
 //! What a run knows of an EKS cluster.
 
+use std::cell::OnceCell;
 use std::env;
 use std::rc::Rc;
 
 use serde_json::Value;
 use terrakeel_clients::aws::{Aws, Caller, Identity, LiveCluster};
-use terrakeel_clients::kubernetes::Kubernetes;
-use terrakeel_clients::kubernetes::NewNodes;
+use terrakeel_clients::kubernetes::{Endpoint, Kubernetes, NewNodes};
 use terrakeel_clients::terraform::Plan;
+use terrakeel_clients::tunnel::Tunnel;
 use terrakeel_core::catalog::versions::Minor;
 use terrakeel_core::cluster::Tags;
 use terrakeel_core::diagnostic::{Code, Diagnostic, Diagnostics, Result};
@@ -36,6 +37,7 @@ pub struct Eks {
     pub live: Option<LiveCluster>,
     /// The version that the root modules are planned for, until an upgrade reaches its last one.
     pub intermediate_version: Option<Minor>,
+    tunnel: OnceCell<Tunnel>,
 }
 
 /// Checks the credentials and the account.
@@ -44,7 +46,10 @@ pub fn connect<'a>(request: Request<'a>, cluster: &Cluster, identity: &Identity)
     let caller = aws.caller()?;
     verify_caller(&caller, cluster, &request.output)?;
     let (live, cluster) = (aws.cluster(&cluster.name)?, Rc::new(cluster.clone()));
-    Ok(Context::new(request, Eks { cluster, aws, caller, live, intermediate_version: None }))
+    Ok(Context::new(
+        request,
+        Eks { cluster, aws, caller, live, intermediate_version: None, tunnel: OnceCell::new() },
+    ))
 }
 
 /// Also checks the tools, so that none is found missing half-way.
@@ -52,6 +57,9 @@ pub fn start<'a>(request: Request<'a>, cluster: &Cluster) -> Result<Context<'a>>
     request.console.phase("Checking credentials and tools");
     let cx = connect(request, cluster, &Identity::of(cluster))?;
     let program = cx.program()?;
+    if cluster.api.tunnel {
+        cx.platform.aws.find_tunnel_program()?;
+    }
     cx.console.note(&format!("{} {}, as {}", program.name, program.version, cx.platform.caller.arn));
     Ok(cx)
 }
@@ -76,11 +84,29 @@ impl Eks {
     }
 
     pub fn kubernetes(&self) -> Result<Rc<dyn Kubernetes>> {
-        self.aws.kubernetes(&self.cluster.name, &self.running()?.api())
+        self.aws.kubernetes(&self.cluster.name, &Endpoint { proxy: self.proxy()?, ..self.running()?.api() })
+    }
+
+    /// Why the last session of the tunnel did not start.
+    pub fn tunnel_failure(&self) -> Option<Diagnostics> {
+        self.tunnel.get()?.failure()
     }
 }
 
 impl Platform for Eks {
+    /// Until the jump host exists, as in the run that adds it, the API is called directly.
+    fn proxy(&self) -> Result<Option<String>> {
+        if self.cluster.api.tunnel
+            && self.tunnel.get().is_none()
+            && let Some(live) = self.live.as_ref().filter(|live| !live.endpoint.is_empty())
+            && let Some(tunnel) = self.aws.tunnel(&self.cluster.name, &live.endpoint, 0)?
+        {
+            // A new agent may not be online yet. Each connection tries again.
+            let _ = self.tunnel.get_or_init(|| tunnel).prepare();
+        }
+        Ok(self.tunnel.get().map(|tunnel| tunnel.url.clone()))
+    }
+
     fn capacity(&self) -> Vec<Capacity> {
         let of = |pool: &Pool| Capacity::on_aws(&pool.name, &pool.labels, &pool.instances);
         let mut pools: Vec<Capacity> = self.cluster.pools.iter().map(of).collect();

@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use terrakeel_clients::aws::{Identity, Instance, LiveAddon, LiveCluster, Lookup, NodeGroup, ScalingGroup};
+use terrakeel_clients::kubeconfig::Kubeconfig;
 use terrakeel_clients::kubernetes::Node;
 use terrakeel_core::addons::Delivery;
 use terrakeel_core::cluster::{POOL_LABEL, Tags};
@@ -28,13 +29,13 @@ pub fn verify(cx: &mut Locked) -> Result<Verified> {
         cx.render()?;
     }
     let path = cx.output.kubeconfig();
-    kubeconfig::of_cluster(
+    let direct = kubeconfig::of_cluster(
         &*cx.platform.aws,
         cx.cluster.name(),
         &Identity::of(&cx.platform.cluster),
         Plugin::Terrakeel,
-    )?
-    .write(&path)?;
+    )?;
+    Kubeconfig { proxy: cx.platform.cluster.tunnel_url(), ..direct }.write(&path)?;
     let health = wait_until_healthy(cx)?;
     cx.console.warn(webhooks::blocked(&*cx.platform.kubernetes()?, &cx.platform.cluster, &health.nodes)?);
     Ok(Verified { health, kubeconfig: path })
@@ -116,7 +117,7 @@ fn observe(eks: &Eks) -> Result<Health> {
         &mut |aws| groups = aws.scaling_groups(name),
     ];
     let (mut nodes, mut installed) = (None, None);
-    aws.side_by_side(lookups, &mut || match read_kubernetes(eks, &live, &mut health.unverified) {
+    aws.side_by_side(lookups, &mut || match read_kubernetes(eks, &mut health.unverified) {
         Ok((listed, read)) => (nodes, installed) = (listed, Some(read)),
         Err(errors) => health.unverified = errors,
     });
@@ -149,12 +150,8 @@ fn observe(eks: &Eks) -> Result<Health> {
 }
 
 /// The nodes are `None` for a caller who may not list them, and `unverified` then says so.
-fn read_kubernetes(
-    eks: &Eks,
-    live: &LiveCluster,
-    unverified: &mut Diagnostics,
-) -> Result<(Option<Vec<Node>>, Installed)> {
-    let kubernetes = eks.aws.kubernetes(&eks.cluster.name, &live.api())?;
+fn read_kubernetes(eks: &Eks, unverified: &mut Diagnostics) -> Result<(Option<Vec<Node>>, Installed)> {
+    let kubernetes = eks.kubernetes()?;
     let nodes = match kubernetes.nodes() {
         Ok(nodes) => Some(nodes),
         Err(errors) => {

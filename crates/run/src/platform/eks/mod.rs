@@ -24,4 +24,5 @@ mod upgrade;
 mod webhooks;
 
 pub use context::{Locked, connect, not_found, start};
+pub use pins::fill_for_modules;
 pub use stages::{down, up};

@@ -53,7 +53,7 @@ pub(crate) fn permissions(
 
 /// The calls that terrakeel itself sends. `sts:GetCallerIdentity` needs no permission.
 fn own_calls(policy: &mut PolicyBuilder) {
-    policy.stack.of_type("data.aws_caller_identity data.aws_ssm_parameter");
+    policy.stack.of_type("data.aws_caller_identity data.aws_region data.aws_ssm_parameter");
     let Base { region, .. } = policy.cluster;
     let public = format!("arn:{}:ssm:{region}::parameter/aws/service/*", policy.cluster.partition());
     policy.read(Grant::new("Finds the newest AMIs", "ssm", "GetParameter").on([public]));

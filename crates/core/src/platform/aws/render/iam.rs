@@ -134,6 +134,7 @@ fn trust_statement(cluster: &Base, trust: Trust) -> Object {
         Trust::AutoMode => service("EKS runs the control plane and Auto Mode in this role.", WITH_TAGS, EKS),
         Trust::Nodes(pool) => instances(&format!("The instances of pool {pool}")),
         Trust::NodesOf(launcher) => instances(&format!("The instances that {launcher} launches")),
+        Trust::JumpHost => instances("The jump host and its replacements"),
         Trust::ControlPlaneMachines => instances("The control plane nodes, and the add-ons on them,"),
         Trust::Capability => {
             service("EKS runs the capability in this role.", WITH_TAGS, "capabilities.eks.amazonaws.com")

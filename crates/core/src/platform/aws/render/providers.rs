@@ -1,7 +1,7 @@
 //! The AWS provider.
 
 use crate::hcl::{Block, Object, list};
-use crate::platform::aws::{Base, CLUSTER_TAG};
+use crate::platform::aws::Base;
 use crate::render::Root;
 use crate::render::terraform::{self, Provider};
 
@@ -10,13 +10,11 @@ pub fn terraform(cluster: &Base, root: Root, providers: &[Provider]) -> Block {
 }
 
 pub fn aws(cluster: &Base, region: &str) -> Block {
-    let mut tags = cluster.tags.clone();
-    tags.insert(CLUSTER_TAG.to_owned(), cluster.name.clone());
     Block::named("provider", "aws")
         .set("region", region)
         .set_some("allowed_account_ids", cluster.account.as_ref().map(|account| list([account])))
         .nest_all(cluster.assume_role.as_ref().map(|role| Block::new("assume_role").set("role_arn", role)))
-        .nest(Block::new("default_tags").set("tags", tags.iter().collect::<Object>()))
+        .nest(Block::new("default_tags").set("tags", cluster.all_tags().iter().collect::<Object>()))
 }
 
 /// The data source that `ACCOUNT` refers to.

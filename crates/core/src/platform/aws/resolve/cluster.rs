@@ -16,6 +16,8 @@ pub const MAX_IAM_NAME: usize = 64;
 #[derive(Debug, Clone)]
 pub struct Base {
     pub common: Common,
+    /// Whether the output is called by the user's own root modules, and never applied by terrakeel.
+    pub is_module: bool,
     pub region: String,
     pub tags: Tags,
     pub account: Option<String>,
@@ -45,6 +47,13 @@ impl Base {
             Trust::Pods(PodRole { name: Some(name), .. }) => self.iam.name(name, MAX_IAM_NAME),
             _ => self.iam_name(role.resource_name),
         }
+    }
+
+    /// The tags of every resource that Terraform creates.
+    pub fn all_tags(&self) -> Tags {
+        let mut tags = self.tags.clone();
+        tags.insert(CLUSTER_TAG.to_owned(), self.name.clone());
+        tags
     }
 
     /// The tag by which AWS's controllers recognise what belongs to the cluster.

@@ -36,7 +36,12 @@ pub(crate) fn resolve(spec: &Located<Spec>, check: &mut Check) -> Base {
     let account = basics::account(&aws, &region, check);
     (check.region, check.account) = (region.clone(), account.clone());
     let network = network::resolve(spec, check);
+    let is_module = spec.terraform.value().is_some_and(|terraform| terraform.module.or(false));
+    if is_module {
+        check.ineffective(&spec.state, "with `terraform.module`, where the caller has the backend", "");
+    }
     Base {
+        is_module,
         common: Common::resolve(basics::state(&spec.state, &aws, &region, check), spec, check),
         tags: basics::tags(&spec.tags, check),
         account,

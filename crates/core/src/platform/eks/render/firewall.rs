@@ -67,8 +67,10 @@ pub fn firewall(cluster: &Cluster) -> Firewall<'_> {
     Firewall { cluster, groups: supplied.map(|(peer, group)| (peer, group.clone())).into() }
 }
 
-/// The flows that get a rule, and those that are left to the user's own groups. Those from `api.allow` and from
-/// hybrid nodes get a rule on the user's groups too, because the spec asks for them explicitly.
+/// The flows that get a rule, and those that are left to the user's own groups. Those from `api.allow`, the jump host
+/// and hybrid nodes get a rule on the user's groups too, because the spec asks for them explicitly.
 pub fn flows(cluster: &Cluster) -> (Vec<Flow>, Vec<Flow>) {
-    firewall(cluster).split(requirements::flows(cluster), |flow| flow.from.addresses().is_some())
+    firewall(cluster).split(requirements::flows(cluster), |flow| {
+        flow.from == Peer::JumpHost || flow.from.addresses().is_some()
+    })
 }

@@ -8,9 +8,10 @@ use super::{
 use crate::addons::Delivery;
 use crate::cluster::Pins;
 use crate::platform::aws::render::{iam, network_blocks, providers};
-use crate::platform::eks::{Pool, requirements};
+use crate::platform::eks::{Pool, requirements, tunnel};
 use crate::render::{AWS, Module, Root};
 use crate::requirements::{Role, Trust};
+use crate::spec::Tier;
 
 pub fn render(module: &mut Module, cluster: &Cluster, pins: &Pins) {
     let roles = requirements::roles(cluster);
@@ -29,6 +30,8 @@ pub fn render(module: &mut Module, cluster: &Cluster, pins: &Pins) {
         outside_pools.flat_map(|role| iam::blocks(cluster, role)).chain(access::pod_identities(cluster));
     module.terraform("iam", blocks);
     module.terraform("cluster", control_plane::blocks(cluster, pins, &roles));
+    let private: Vec<_> = cluster.network.tier(Tier::Private).cloned().collect();
+    module.terraform("jump-host", tunnel::blocks(cluster, pins, network::egress(cluster, &private)));
     module.terraform("access", access::blocks(cluster, pins));
     module.terraform("addons", addons::in_infra(cluster, pins, &roles));
     for pool in &cluster.pools {

@@ -13,6 +13,7 @@ pub mod kubernetes;
 mod launch;
 mod launch_template;
 mod managed_pool;
+mod module;
 mod network;
 mod outputs;
 mod pods;
@@ -53,4 +54,7 @@ pub(crate) fn render(files: &mut Files, cluster: &Cluster, pins: &Pins, roots: &
         }
     }
     adopted::keep(files, pins);
+    if cluster.is_module {
+        module::convert(files, cluster, roots);
+    }
 }

@@ -6,7 +6,7 @@ use super::roles::permission_sets;
 use crate::addons::{self, generic};
 use crate::cluster::Peer::{self, ControlPlane, Nodes};
 use crate::cluster::{Flow, Ports, Traffic};
-use crate::platform::eks::{Addon, Cluster};
+use crate::platform::eks::{Addon, Cluster, tunnel};
 use crate::requirements::flow::{DNS, between_pods, egress, flow, to_api_server};
 use crate::spec::Identity;
 
@@ -44,6 +44,7 @@ pub fn flows(cluster: &Cluster) -> Vec<Flow> {
     if cluster.limits_egress() {
         limit_egress(&mut flows, cluster);
     }
+    flows.extend(tunnel::flows(cluster));
     flows
 }
 
@@ -175,6 +176,9 @@ pub fn endpoints(cluster: &Cluster) -> Services<'_> {
     }
     if cluster.uses(Identity::PodIdentity) || cluster.auto_mode.is_some() {
         require("eks-auth", "Pod Identity fetches the credentials of pods");
+    }
+    if cluster.api.tunnel {
+        require("ssm ssmmessages", "The jump host connects to Session Manager");
     }
     require("sts", "Pods exchange their tokens for credentials, and programs look up their identity");
     require("ec2", "Nodes describe their instances, and get addresses and volumes");

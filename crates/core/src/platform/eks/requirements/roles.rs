@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::addons::{self, Definition, PermissionSet, cert_manager, karpenter, vpc_cni};
 use crate::platform::aws::{Base, CLUSTER_TAG, NodeIdentity};
-use crate::platform::eks::{Addon, Capability, Cluster, Pool};
+use crate::platform::eks::{Addon, Capability, Cluster, Pool, tunnel};
 use crate::requirements::{Grant, PodRole, Policy, Purpose, Role, Trust, essentials, with_purpose};
 use crate::spec::{Permission, Reference};
 
@@ -32,7 +32,7 @@ pub fn roles(cluster: &Cluster) -> Vec<Role<'_>> {
         cluster.service_accounts.iter().filter_map(|account| pod_role(cluster, &account.role, None));
     let capabilities = cluster.capabilities.iter().filter_map(capability);
     let of_machines = control_plane(cluster).into_iter().chain(nodes).chain(shared.into_iter().flatten());
-    of_machines.chain(addons).chain(accounts).chain(capabilities).collect()
+    of_machines.chain(addons).chain(accounts).chain(capabilities).chain(tunnel::role(cluster)).collect()
 }
 
 impl Role<'_> {

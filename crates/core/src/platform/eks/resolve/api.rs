@@ -15,6 +15,7 @@ pub struct Api {
     pub private: bool,
     /// Who, besides nodes, may use the private endpoint.
     pub private_peers: Vec<Peer>,
+    pub tunnel: bool,
 }
 
 pub fn resolve(field: &Field<spec::Api>, network: &Network, compute: &Compute, check: &mut Check) -> Api {
@@ -63,5 +64,14 @@ pub fn resolve(field: &Field<spec::Api>, network: &Network, compute: &Compute, c
         check.error(Code::NoWayOut, spec.private.span_or(&top), message, "set `private: true`");
     }
     let private_peers = if public || spec.allow.is_written() { private_cidrs } else { vec![Peer::Vpc] };
-    Api { public_cidrs, allows_nat, private, private_peers }
+    let tunnel = spec.tunnel.or(false);
+    if tunnel && !private {
+        let message = "the tunnel leads to the private endpoint, which is off";
+        check.error(Code::ConflictingFields, spec.tunnel.span_or(&top), message, "set `private: true`");
+    } else if tunnel && network.tier(Tier::Private).all(|subnet| subnet.zone.is_local()) {
+        let message = "the tunnel's instance has no public address, so it needs a private subnet";
+        let help = "add one under `network`, with NAT or VPC endpoints";
+        check.error(Code::NoWayOut, spec.tunnel.span_or(&top), message, help);
+    }
+    Api { public_cidrs, allows_nat, private, private_peers, tunnel }
 }

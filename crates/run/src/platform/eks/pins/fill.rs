@@ -11,6 +11,7 @@ use terrakeel_core::render::Root;
 
 use super::offered::{has_old_nodes, next_version, no_addon, no_image, offer};
 use super::{amis, intermediate};
+use crate::output::Applied;
 use crate::platform::eks::adoption;
 use crate::platform::eks::context::Context;
 
@@ -39,6 +40,25 @@ pub fn fill(cx: &mut Context) -> Result<()> {
     }
     cx.set_pins(pins)?;
     follow_eks(cx)
+}
+
+/// For modules, whose state is the caller's. An AMI that has no pin therefore takes the newest, whatever runs.
+pub fn fill_for_modules(cx: &mut Context) -> Result<()> {
+    cx.render()?;
+    let (cluster, mut pins) = (&*cx.platform.cluster, cx.output.lock.pins.clone());
+    if cx.options.update {
+        pins.unpin_versions();
+        pins.reconcile(cluster);
+    }
+    let mut not_offered = fill_images(cx, &State::default(), &mut pins)?;
+    not_offered.append(fill_addons(cx, &mut pins)?);
+    not_offered.into_result()?;
+    let running = cx.platform.version().map(|version| version.to_string());
+    pins.previous.retain(|version, _| Some(version) == running.as_ref());
+    cx.output.lock.pins = pins;
+    let account = Some(cx.platform.caller.account.clone());
+    cx.output.lock.applied.get_or_insert(Applied { account, bucket: None, api: None, usage: Vec::new() });
+    cx.render()
 }
 
 /// Raises the pins that EKS has overtaken, and forgets those of the versions that the cluster has left.

@@ -5,4 +5,4 @@ mod fill;
 mod intermediate;
 mod offered;
 
-pub use fill::{fill, follow_eks};
+pub use fill::{fill, fill_for_modules, follow_eks};

@@ -29,7 +29,7 @@ pub(super) fn is_needed(cluster: &Cluster, pins: &Pins) -> bool {
 pub(super) fn render(module: &mut Module, cluster: &Cluster, pins: &Pins) {
     module.terraform("providers", providers::blocks(cluster, pins));
     let version = (!pins.intermediate_versions.is_empty()).then(|| versions::control_plane_variable(cluster));
-    module.terraform("variables", [providers::token_command(cluster)].into_iter().chain(version));
+    module.terraform("variables", [providers::variable(cluster)].into_iter().chain(version));
     module.terraform("namespaces", rbac::namespaces(cluster.namespaces()));
     module.terraform("access", access::blocks(cluster));
     module.terraform("service-accounts", access::service_accounts(cluster));

@@ -17,7 +17,12 @@ pub fn aws_cli_token_arguments(cluster: &str, region: &str) -> Vec<String> {
         .to_vec()
 }
 
-pub fn token_command(cluster: &Cluster) -> Block {
+/// What the providers run for a token, or for a module what its caller passes.
+pub fn variable(cluster: &Cluster) -> Block {
+    if cluster.is_module {
+        let description = "All outputs of the module in infra/";
+        return Block::named("variable", "infra").set("description", description).set("type", code("any"));
+    }
     let mut arguments = aws_cli_token_arguments(&cluster.name, &cluster.region);
     if let Some(role) = &cluster.assume_role {
         arguments.extend(["--role-arn".to_owned(), role.clone()]);
@@ -36,6 +41,10 @@ pub fn blocks(cluster: &Cluster, pins: &Pins) -> Vec<Block> {
     let has_addons = pins.late_addons_in_kubernetes_root;
     let calls_aws = has_addons || secret_values::provider(&cluster.releases).is_some();
     let required: &[Provider] = if calls_aws { &[AWS, HELM, KUBERNETES] } else { &[HELM, KUBERNETES] };
+    if cluster.is_module {
+        let outputs = Block::new("locals").set("infra", code("var.infra"));
+        return vec![providers::terraform(cluster, Root::Kubernetes, required), outputs];
+    }
     let connection = [
         ("host", infra_output("endpoint")),
         ("cluster_ca_certificate", code("base64decode(local.infra.certificate_authority)")),
