@@ -6,12 +6,10 @@ use std::sync::Arc;
 use serde_json::{Value as Json, json};
 
 use super::Node;
+pub use super::read::ReadFile;
 use super::read::{Read, Reader};
 use super::yaml::{self, Budget};
-use crate::diagnostic::{Diagnostic, Diagnostics, Source};
-
-/// How the caller reads a file. This crate opens none itself.
-pub type ReadFile = fn(&Path) -> Result<Arc<Source>, Diagnostic>;
+use crate::diagnostic::{Diagnostics, Source};
 
 /// Its path is relative to the spec file in which it is written, so it stays the same file through `extends`.
 #[derive(Clone)]

@@ -3,11 +3,17 @@
 //! serde stops at the first error, and `check` must report all of them. So each type defines how it
 //! is read and, in the same place, what its JSON Schema is.
 
+use std::path::Path;
+use std::sync::Arc;
+
 use serde_json::{Value as Json, json};
 
+use super::Located;
 use super::yaml::{Entry, Node, Value};
-use super::{Located, ReadFile};
-use crate::diagnostic::{Code, Diagnostics, did_you_mean};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics, Source, did_you_mean};
+
+/// How the caller reads a file. This crate opens none itself.
+pub type ReadFile = fn(&Path) -> Result<Arc<Source>, Diagnostic>;
 
 pub struct Reader {
     /// `None` if the spec names no valid platform. The fields of every platform are then accepted.

@@ -2,13 +2,14 @@
 
 use serde_json::Value;
 use terrakeel_clients::terraform::{Action, Change, Plan};
+use terrakeel_core::addons::{efa_device_plugin, neuron_device_plugin};
 use terrakeel_core::diagnostic::Result;
 use terrakeel_core::render::objects::NAMESPACE_CHART;
 
 use super::{Effect, firewall, iam, objects, routes};
 use crate::resources::{Access, EksAddon, GoogleAddress, HelmRelease, LogGroup, Manifest, typed};
 
-pub const UNKNOWN_DELETION: Effect = Effect::data_loss("may lose what it holds");
+const UNKNOWN_DELETION: Effect = Effect::data_loss("may lose what it holds");
 pub const UNDRAINED: Effect = Effect::outage("terminates its nodes without evicting their pods");
 const NO_API: Effect = Effect::outage("cuts nodes and clients off from the Kubernetes API");
 
@@ -168,6 +169,12 @@ pub fn keeps_targets(arn: &Value, plan: &Plan) -> bool {
 fn of_release_deletion(release: &HelmRelease) -> Effect {
     if never_ran(release) || release.is_of_local_chart(NAMESPACE_CHART) {
         return Effect::NONE;
+    }
+    // These charts have no CRD and no volume.
+    if [efa_device_plugin::ADDON.package, neuron_device_plugin::ADDON.package]
+        .contains(&release.chart.as_str())
+    {
+        return Effect::outage("keeps new pods from getting those devices");
     }
     match release.manifest() {
         Some(object) => objects::of_manifest_deletion(&object),

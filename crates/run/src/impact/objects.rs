@@ -4,8 +4,6 @@ use serde_json::Value;
 use terrakeel_clients::terraform::Change;
 
 use super::Effect;
-use super::deletions::UNKNOWN_DELETION;
-use super::updates::NEW_PODS;
 
 pub const LOSES_LABEL: Effect =
     Effect::outage("changes or removes a label, by which network policies and webhooks may select");
@@ -38,7 +36,7 @@ pub fn of_deletion(api_version: &str, kind: &str) -> Effect {
         | "ResourceQuota"
         | "LimitRange"
         | "HorizontalPodAutoscaler" => Effect::NONE,
-        _ => UNKNOWN_DELETION,
+        _ => Effect::data_loss("may lose what the object holds"),
     }
 }
 
@@ -56,7 +54,7 @@ pub fn of_manifest_update(before: &Value, after: Option<&Value>) -> Effect {
         (object["kind"].clone(), object["metadata"]["name"].clone(), namespace)
     };
     if after.is_some_and(|after| identity(after) == identity(before)) {
-        NEW_PODS
+        Effect::restart("may restart the pods that belong to the object")
     } else {
         of_manifest_deletion(before)
     }
