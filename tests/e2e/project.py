@@ -69,6 +69,9 @@ class Project(ChangingSpec):
         self.directory = directory
         self.spec = {}
         self._is_enforced = False
+        #: By the ARN of a role: what the user's own Terraform needs beyond the printed policies.
+        self.own_policies = {}
+        self.variables = {}
         shutil.copytree(REPOSITORY / "examples", directory / "examples")
         self._home = directory / "home"
         self._home.mkdir()
@@ -101,6 +104,7 @@ class Project(ChangingSpec):
         del values["AWS_REGION"], values["AWS_DEFAULT_REGION"]
         return {
             **values,
+            **self.variables,
             **LESS_GARBAGE_COLLECTION,
             "PATH": str(self._programs),
             "HOME": str(self._home),
@@ -167,7 +171,7 @@ class Project(ChangingSpec):
         holders = self._explanation(*POLICY_OPTIONS[command], *previous).get("identities", [])
         policies = {identity: [], **{it["role"] or identity: it["policies"] for it in holders}}
         for holder, documents in policies.items():
-            self.rig.restrict(holder, documents)
+            self.rig.restrict(holder, documents + self.own_policies.get(holder, []))
         known = len(self.rig.events("access-denied"))
         try:
             yield

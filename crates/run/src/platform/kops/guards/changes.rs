@@ -200,7 +200,10 @@ fn security_groups(plan: &Plan) -> Option<Diagnostic> {
             "the plan changes several security groups at once, and the old ones do not admit the new ones";
         return Some(impossible(
             message.to_owned(),
-            "change one field of `kops.securityGroups` in each `up`",
+            format!(
+                "a running cluster can change only `api` of `kops.securityGroups`, or one of the others while the \
+                 other two groups are your own; undo the rest, {OR_NEW_CLUSTER}"
+            ),
         ));
     }
     let rule = plan.effective().find(|change| takes_rule_from_machines(change))?;
