@@ -36,6 +36,7 @@ def test_up_and_an_empty_plan(project, rig):
     project.extend(
         "eks-minimal", {"network": network, "pools": pools, "firewall": firewall, "api": api}
     )
+    project.change({"helm": {"repository": rig.chart_repository}})
     project.record_baseline()
     project.run("up", "--yes")
     assert set(statuses(project.run_json("plan", "--exit-code")).values()) == {"unchanged"}
