@@ -21,7 +21,7 @@ fn efa_fills_every_network_card_and_takes_one_address() {
         assert_eq!(template.text.matches("\"efa-only\"").count(), others);
         assert_eq!(template.text.matches(&format!("= \"{first}\"")).count(), 1);
         assert_eq!(template.find("vpc_security_group_ids"), None);
-        template.sets(&[("placement.group_name", "aws_placement_group.managed_gpu.name")]);
+        template.sets(&[("placement.group_name", "aws_placement_group.managed_gpu_private_a.name")]);
         rendered
             .block("infra/aws_vpc_security_group_egress_rule.nodes_to_nodes_all")
             .sets(&[("referenced_security_group_id", "aws_security_group.nodes.id")]);

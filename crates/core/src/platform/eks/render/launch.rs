@@ -36,14 +36,15 @@ pub fn placement_group(cluster: &Cluster, pool: &Pool, blocks: &mut Vec<Block>) 
         return Some(name.into());
     }
     let place = pool.subnets.first().map_or("", |subnet| &subnet.resource_name);
+    let resource_name = format!("{}_{place}", pool.resource_name);
     blocks.push(
-        Block::resource("aws_placement_group", &pool.resource_name)
-            .note("A group stays in the zone of its first instance, so another subnet needs another group.")
-            .set("name", names::regional(&cluster.name, &format!("{}_{place}", pool.resource_name)))
+        Block::resource("aws_placement_group", &resource_name)
+            .about("A group stays in the zone of its first instance, so another subnet needs another group.")
+            .set("name", names::regional(&cluster.name, &resource_name))
             .set("strategy", "cluster")
             .nest(Block::new("lifecycle").set("create_before_destroy", true)),
     );
-    Some(code(format!("aws_placement_group.{}.name", pool.resource_name)))
+    Some(code(format!("aws_placement_group.{resource_name}.name")))
 }
 
 pub fn reservation(pool: &Pool) -> Vec<Block> {
