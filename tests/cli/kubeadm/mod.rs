@@ -1,6 +1,7 @@
 //! `platform: hosts` and `platform: gce`.
 
 mod addons;
+mod agreement;
 mod gce;
 mod hosts;
 

@@ -1,28 +1,6 @@
 //! The kubelet's configuration file, whose unknown fields the kubelet ignores.
 
-/// The top-level fields of `KubeletConfiguration` in Kubernetes 1.34.
-const FIELDS: &str = "address allowedUnsafeSysctls authentication authorization cgroupDriver cgroupRoot \
-    cgroupsPerQOS clusterDNS clusterDomain configMapAndSecretChangeDetectionStrategy containerLogMaxFiles \
-    containerLogMaxSize containerLogMaxWorkers containerLogMonitorInterval containerRuntimeEndpoint contentType \
-    cpuCFSQuota cpuCFSQuotaPeriod cpuManagerPolicy cpuManagerPolicyOptions cpuManagerReconcilePeriod \
-    crashLoopBackOff enableContentionProfiling enableControllerAttachDetach enableDebugFlagsHandler \
-    enableDebuggingHandlers enableProfilingHandler enableServer enableSystemLogHandler enableSystemLogQuery \
-    enforceNodeAllocatable eventBurst eventRecordQPS evictionHard evictionMaxPodGracePeriod evictionMinimumReclaim \
-    evictionPressureTransitionPeriod evictionSoft evictionSoftGracePeriod failCgroupV1 failSwapOn featureGates \
-    fileCheckFrequency hairpinMode healthzBindAddress healthzPort httpCheckFrequency imageGCHighThresholdPercent \
-    imageGCLowThresholdPercent imageMaximumGCAge imageMinimumGCAge imagePullCredentialsVerificationPolicy \
-    imageServiceEndpoint kernelMemcgNotification kubeAPIBurst kubeAPIQPS kubeReserved kubeReservedCgroup \
-    kubeletCgroups localStorageCapacityIsolation logging makeIPTablesUtilChains maxOpenFiles maxParallelImagePulls \
-    maxPods memoryManagerPolicy memorySwap memoryThrottlingFactor mergeDefaultEvictionSettings \
-    nodeLeaseDurationSeconds nodeStatusMaxImages nodeStatusReportFrequency nodeStatusUpdateFrequency oomScoreAdj \
-    podCIDR podLogsDir podPidsLimit podsPerCore port preloadedImagesVerificationAllowlist protectKernelDefaults \
-    providerID qosReserved readOnlyPort registerNode registerWithTaints registryBurst registryPullQPS \
-    reservedMemory reservedSystemCPUs resolvConf rotateCertificates runOnce runtimeRequestTimeout seccompDefault \
-    serializeImagePulls serverTLSBootstrap showHiddenMetricsForVersion shutdownGracePeriod \
-    shutdownGracePeriodByPodPriority shutdownGracePeriodCriticalPods singleProcessOOMKill staticPodPath \
-    staticPodURL staticPodURLHeader streamingConnectionIdleTimeout syncFrequency systemCgroups systemReserved \
-    systemReservedCgroup tlsCertFile tlsCipherSuites tlsMinVersion tlsPrivateKeyFile topologyManagerPolicy \
-    topologyManagerPolicyOptions topologyManagerScope tracing userNamespaces volumePluginDir volumeStatsAggPeriod";
+const FIELDS: &str = include_str!("kubelet-fields.txt");
 
 /// The fields that Bottlerocket offers under `settings.kubernetes`, and its names for them.
 pub const BOTTLEROCKET: [(&str, &str); 24] = [
@@ -64,8 +42,10 @@ pub const TEXT_MAPS: [&str; 8] = [
     "topologyManagerPolicyOptions",
 ];
 
-pub fn fields() -> impl Iterator<Item = &'static str> {
-    FIELDS.split(' ')
+/// The top-level fields of `KubeletConfiguration`, each with its type.
+pub fn fields() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let rows = FIELDS.lines().filter_map(|line| line.split_once(": "));
+    rows.flat_map(|(kind, fields)| fields.split(' ').map(move |field| (field, kind)))
 }
 
 pub fn bottlerocket_name(field: &str) -> Option<&'static str> {

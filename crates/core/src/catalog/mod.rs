@@ -1,5 +1,6 @@
 //! Facts about clouds and Kubernetes. They go out of date, so a value that the catalog lacks is only a warning.
 
+pub mod components;
 pub mod gce;
 pub mod interfaces;
 pub mod kops;

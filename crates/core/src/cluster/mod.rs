@@ -16,10 +16,12 @@ mod manifests;
 pub mod names;
 mod namespaces;
 mod pins;
+pub(crate) mod programs;
 mod release_order;
 mod secret_values;
 pub(crate) mod state;
 mod terraform_files;
+pub(crate) mod units;
 mod waiver;
 
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Severity};

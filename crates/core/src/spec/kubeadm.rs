@@ -2,7 +2,7 @@
 
 use super::read::choice;
 use super::section::section;
-use super::{Flag, List, Named, References, Settings};
+use super::{CheckedSettings, Flag, List, Named, References, Settings};
 
 section! {
     Ssh {
@@ -47,7 +47,7 @@ section! {
         /// Settings of containerd's CRI plugin, named as in its configuration file.
         containerd: Settings,
         /// Fields of every kubelet's configuration file. A pool's `kubelet` overrides them.
-        kubelet: Settings,
+        kubelet: CheckedSettings,
         /// Fields of kube-proxy's configuration file, such as `mode`.
         kube_proxy: Settings,
         /// Flags of the API server, without their `--`.

@@ -41,7 +41,9 @@ pub use reference::Reference;
 pub use root::*;
 pub use scalar::Scalar;
 use serde_json::json;
-pub use settings::{ChartValues, Flag, Settings, ValuesFile, expression_of, json_like_go, json_of};
+pub use settings::{
+    ChartValues, CheckedSettings, Flag, Settings, ValuesFile, expression_of, json_like_go, json_of,
+};
 pub use terraform::*;
 pub use values::{Form, MAX_ENTRIES, OrList};
 pub use yaml::Node;

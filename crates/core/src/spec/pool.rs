@@ -3,8 +3,8 @@
 use super::read::choice;
 use super::section::section;
 use super::{
-    Form, Host, Karpenter, LaunchTemplate, List, Named, OrList, Permission, Raw, Reference, Repair,
-    ScalingGroup, Settings, Statement, Tier,
+    CheckedSettings, Form, Host, Karpenter, LaunchTemplate, List, Named, OrList, Permission, Raw, Reference,
+    Repair, ScalingGroup, Settings, Statement, Tier,
 };
 
 section! {
@@ -96,7 +96,7 @@ section! {
         ssh_key_file: String,
         /// Fields of the kubelet's configuration file, such as `maxPods`. On kops, they go under `kops.kubelet`.
         #[on(Eks, Hosts, Gce)]
-        kubelet: Settings,
+        kubelet: CheckedSettings,
         /// Shell commands that run as root at first boot, before the kubelet starts. Not on Bottlerocket.
         #[on(Eks, Kops)]
         startup: List<String>,

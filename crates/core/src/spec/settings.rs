@@ -30,6 +30,37 @@ impl Read for Settings {
     }
 }
 
+/// Settings whose values terrakeel checks, and so must be able to point at.
+#[derive(Debug, Clone, Default)]
+pub struct CheckedSettings {
+    pub settings: Settings,
+    entries: Vec<Entry>,
+}
+
+impl CheckedSettings {
+    /// The position of the last key of `path` that is written.
+    pub fn span_of(&self, path: &[&str]) -> Option<&Span> {
+        let (mut entries, mut span) = (&self.entries[..], None);
+        for name in path {
+            let Some((key, node)) = entries.iter().find(|(key, _)| key.value == *name) else { break };
+            (entries, span) = (node.entries(), Some(&key.span));
+        }
+        span
+    }
+}
+
+impl Read for CheckedSettings {
+    const MAY_BE_EMPTY: bool = true;
+
+    fn read(node: &Node, reader: &mut Reader) -> Option<Self> {
+        Some(Self { settings: Settings::read(node, reader)?, entries: node.entries().to_vec() })
+    }
+
+    fn schema() -> Json {
+        Settings::schema()
+    }
+}
+
 /// A chart's values, any of which may be `{terraform: EXPRESSION}`.
 #[derive(Debug, Clone, Default)]
 pub struct ChartValues {

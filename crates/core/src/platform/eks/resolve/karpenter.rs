@@ -39,7 +39,7 @@ pub fn of_pool(name: &Located<String>, spec: &spec::Pool, check: &mut Check) -> 
         check.error(Code::ReservedLabel, &key.span, "Karpenter sets such labels itself", "remove it");
     }
     if let Some(kubelet) = spec.kubelet.get() {
-        for field in kubelet.keys().filter(|field| !KUBELET.contains(&field.as_str())) {
+        for field in kubelet.settings.keys().filter(|field| !KUBELET.contains(&field.as_str())) {
             let message = format!("Karpenter does not pass on the kubelet's `{field}`");
             check.error(Code::IneffectiveField, &kubelet.span, message, "set it through `osConfig`");
         }

@@ -216,6 +216,7 @@ fn resolve(
         karpenter,
         group: group::resolve(spec, managed, check),
         launch: launch::resolve(spec, &instances, os, check),
+        kubelet: system::kubelet(spec, os, &instances.machine_types, check),
         instances,
         os,
         release: system::release(spec, managed, &whole.kubernetes.or_default(), check),
@@ -226,7 +227,6 @@ fn resolve(
         permissions: check.distinct(&spec.permissions).into_iter().collect(),
         os_config: system::os_config(spec, os, check),
         metadata_tokens: spec.metadata_tokens.or(Tokens::Required),
-        kubelet: system::kubelet(spec, os, check),
         startup: system::startup(spec, os, check),
     }
 }

@@ -4,7 +4,7 @@ use serde_json::Value as Json;
 
 use crate::catalog::kubelet::{BOTTLEROCKET, bottlerocket_name};
 use crate::catalog::machines::{self, Accelerator, Architecture, Hardware};
-use crate::cluster::kubelet::{self, holds_null};
+use crate::cluster::kubelet::{self, Installer, Nodes, holds_null};
 use crate::cluster::{Check, consists_of};
 use crate::diagnostic::{Code, did_you_mean};
 use crate::platform::aws::arn;
@@ -35,19 +35,30 @@ pub fn min_disk_gib(spec: &spec::Pool, os: Os) -> u32 {
     if os == Os::Al2023 && spec.image.is_written() { 8 } else { 20 }
 }
 
-pub fn kubelet(spec: &spec::Pool, os: Os, check: &mut Check) -> Settings {
-    let (Some(settings), Os::Bottlerocket) = (spec.kubelet.get(), os) else {
-        return kubelet::settings(spec.kubelet.get(), check);
+pub fn kubelet(spec: &spec::Pool, os: Os, machine_types: &[String], check: &mut Check) -> Settings {
+    let installer = if os == Os::Bottlerocket { Installer::Bottlerocket } else { Installer::Nodeadm };
+    let nodes = Nodes { installer, inherited: &Settings::new(), machine_types };
+    let (Some(written), Os::Bottlerocket) = (spec.kubelet.get(), os) else {
+        return kubelet::settings(&spec.kubelet, nodes, check);
     };
-    for field in settings.keys().filter(|field| bottlerocket_name(field).is_none()) {
+    let at = |field: &str| written.span_of(&[field]).unwrap_or(&written.span);
+    let lacking: Vec<&String> =
+        written.settings.keys().filter(|field| bottlerocket_name(field).is_none()).collect();
+    for field in &lacking {
         let offered = BOTTLEROCKET.map(|(name, _)| name);
         let help = did_you_mean(field, offered).unwrap_or_else(|| format!("it takes {}", offered.join(", ")));
         let message = format!("Bottlerocket cannot set the kubelet's `{field}`");
-        check.error(Code::IneffectiveField, &settings.span, message, help);
+        check.error(Code::IneffectiveField, at(field), message, help);
     }
-    let mut offered = settings.clone();
-    offered.value.retain(|field, _| bottlerocket_name(field).is_some());
-    kubelet::settings(Some(&offered), check)
+    if let Some(signals) = written.settings.get("evictionHard").and_then(Json::as_object)
+        && let Some(signal) =
+            ["memory.available", "nodefs.available"].iter().find(|it| !signals.contains_key(**it))
+    {
+        let message =
+            format!("these thresholds replace Bottlerocket's own, so `{signal}` would evict no pod");
+        check.warn(Code::ConflictingFields, at("evictionHard"), message, "add a threshold for it");
+    }
+    if lacking.is_empty() { kubelet::settings(&spec.kubelet, nodes, check) } else { Settings::new() }
 }
 
 pub fn startup(spec: &spec::Pool, os: Os, check: &mut Check) -> Vec<String> {
@@ -55,10 +66,9 @@ pub fn startup(spec: &spec::Pool, os: Os, check: &mut Check) -> Vec<String> {
         check.ineffective(&spec.startup, "on Bottlerocket, which has no shell", "use `os: al2023`");
     }
     let commands = spec.startup.values();
-    let size = |field: &Field<Settings>| {
-        field.value().map_or(0, |settings| Json::from(settings.clone()).to_string().len())
-    };
-    let settings = size(&spec.kubelet) + size(&spec.os_config);
+    let size = |settings: &Settings| Json::from(settings.clone()).to_string().len();
+    let settings = spec.kubelet.value().map_or(0, |kubelet| size(&kubelet.settings))
+        + spec.os_config.value().map_or(0, size);
     let bytes = settings + commands.iter().map(|command| command.len() + 1).sum::<usize>();
     if bytes > MAX_OWN_USER_DATA {
         let at = spec.startup.span_or(spec.kubelet.span_or(spec.os_config.span_or(&check.top))).clone();
@@ -83,7 +93,7 @@ pub fn os_config(spec: &spec::Pool, os: Os, check: &mut Check) -> Settings {
             refuse(format!("`{key}` is not a NodeConfig field that can be set here"), &help);
         }
     } else {
-        let own = spec.kubelet.or_default();
+        let own = spec.kubelet.or_default().settings;
         let is_set = |key: &str| {
             JOINING.contains(&key) || own.keys().any(|field| bottlerocket_name(field) == Some(key))
         };

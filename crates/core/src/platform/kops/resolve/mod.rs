@@ -2,6 +2,7 @@
 
 mod access;
 mod addons;
+mod api_server;
 mod cluster;
 pub mod events;
 mod network;

@@ -1,5 +1,6 @@
 //! The kops fields that a spec may not set, because terrakeel or Terraform manages them, or they have no effect.
 
+use super::api_server;
 use super::raw::Fields;
 use crate::addons;
 use crate::catalog::kops::{CLUSTER, INSTANCE_GROUP, Type};
@@ -95,6 +96,7 @@ pub fn cluster_fields(spec: &Spec, control_plane_count: u32, is_newer: bool, che
     let settings = Fields { reserved: &reserved, is_newer, check }.read(&written, CLUSTER);
     if let Some(Raw(node)) = written.value() {
         verify_etcd(node, control_plane_count, check);
+        api_server::verify(node, spec, check);
         warn_of_permissions(node, &spec.control_plane.or_default().into(), check);
     }
     settings
@@ -123,7 +125,7 @@ fn verify_etcd(cluster: &Node, control_plane_count: u32, check: &mut Check) {
     }
 }
 
-fn items<'a>(node: &'a Node, key: &str) -> &'a [Node] {
+pub fn items<'a>(node: &'a Node, key: &str) -> &'a [Node] {
     match node.entry(key).map(|(_, list)| &list.value) {
         Some(Value::List(items)) => items,
         _ => &[],

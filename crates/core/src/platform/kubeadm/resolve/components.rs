@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 
+use super::flags;
+use crate::catalog::versions::Minor;
 use crate::cluster::{Check, Tags, consists_of, is_dns_label, is_word};
 use crate::diagnostic::{Code, did_you_mean};
 use crate::spec::{self, Component, Field, Flag, Located, Named, Settings};
 
 /// Where the components find `kubeadm.files`.
-const FILES: &str = "/etc/kubernetes/files/";
+pub const FILES: &str = "/etc/kubernetes/files/";
 const AUDIT_POLICY: &str = "audit-policy.yaml";
 const TRUSTED_CERTIFICATES: &str = "trusted-certificates.crt";
 /// kubeadm or the playbooks mount these already, or a volume would hide the component's own files.
@@ -40,19 +42,25 @@ pub struct Volume {
     pub is_writable: bool,
 }
 
-pub fn resolve(spec: &spec::Kubeadm, check: &mut Check) -> Components {
+pub fn resolve(spec: &spec::Kubeadm, version: Minor, check: &mut Check) -> Components {
     let names = spec.files.items().iter().map(|(name, _)| name);
     let help = "use letters, digits, dots, hyphens and underscores, with no directory";
     check.verify(names, |name| is_word(name, "-_.", 100), "`{}` cannot be a file's name", help);
-    let mut api_server = flags(Component::ApiServer, &spec.api_server, spec, check);
+    let mut api_server = flags(Component::ApiServer, &spec.api_server, spec, version, check);
     if let Some(oidc) = spec.oidc.get() {
         api_server.extend(oidc_flags(oidc, check));
     }
     Components {
         api_server,
-        controller_manager: flags(Component::ControllerManager, &spec.controller_manager, spec, check),
-        scheduler: flags(Component::Scheduler, &spec.scheduler, spec, check),
-        etcd: flags(Component::Etcd, &spec.etcd, spec, check),
+        controller_manager: flags(
+            Component::ControllerManager,
+            &spec.controller_manager,
+            spec,
+            version,
+            check,
+        ),
+        scheduler: flags(Component::Scheduler, &spec.scheduler, spec, version, check),
+        etcd: flags(Component::Etcd, &spec.etcd, spec, version, check),
         files: spec.files.to_map(),
         volumes: spec.volumes.items().iter().map(|(path, written)| volume(path, written, check)).collect(),
     }
@@ -62,6 +70,7 @@ fn flags(
     component: Component,
     field: &Field<Named<Flag>>,
     spec: &spec::Kubeadm,
+    version: Minor,
     check: &mut Check,
 ) -> Settings {
     let mut files: Vec<&str> = spec.files.items().iter().map(|(name, _)| name.as_str()).collect();
@@ -78,8 +87,12 @@ fn flags(
         } else if let Some(name) = value.0.strip_prefix(FILES).filter(|name| !files.contains(name)) {
             let help = did_you_mean(name, files.iter().copied()).unwrap_or_else(|| "add it".to_owned());
             check.invalid(&value.span, format!("`kubeadm.files` has no `{name}`"), help);
+        } else {
+            flags::verify(component, flag, value, version, check);
+            flags::verify_file(component, flag, value, spec, check);
         }
     }
+    flags::verify_plugins_agree(field, check);
     field.items().iter().map(|(flag, value)| (flag.to_string(), value.0.clone().into())).collect()
 }
 

@@ -6,6 +6,7 @@ mod backups;
 mod cluster;
 mod components;
 mod downloads;
+mod flags;
 mod hosts;
 mod network;
 mod settings;
@@ -13,7 +14,7 @@ mod ssh;
 
 pub use crate::cluster::control_plane::CONTROL_PLANE;
 use crate::cluster::{
-    Check, Common, State, Unique, api_names, is_dns_label, kubelet, kubernetes_version, labels, names,
+    Check, Common, State, Unique, api_names, is_dns_label, kubernetes_version, labels, names,
     verify_pool_name,
 };
 use crate::platform::gce;
@@ -43,22 +44,27 @@ pub(crate) fn resolve(spec: &Located<Spec>, check: &mut Check) -> Cluster {
     } else {
         (Machines::Hosts(hosts::resolve(spec, &network, check)), State::default())
     };
+    let (kubernetes, kubeadm) = (kubernetes_version(spec, check), spec.kubeadm.or_default());
+    let programs = settings::programs(&kubeadm, kubernetes.minor, check);
     let mut resource_names = Unique::default();
     let mut pools = Vec::new();
     for (name, written) in written_pools {
         resource_names.insert(&names::identifier(name), name, &name.span, check);
-        pools.push(pool(name, written, machines.names_in(name), check));
+        let machine_types = written.machine_types.values();
+        let kubelet =
+            settings::kubelet(&written.kubelet, &programs.kubelet, &machine_types, kubernetes.minor, check);
+        pools.push(pool(name, written, machines.names_in(name), kubelet, check));
     }
     pools.sort_by(|left, right| left.name.cmp(&right.name));
     let control_plane =
         control_plane(&spec.control_plane.or_default(), machines.names_in(CONTROL_PLANE), check);
     let mut cluster = Cluster {
         common: Common::resolve(state, spec, check),
-        kubernetes: kubernetes_version(spec, check),
+        kubernetes,
         control_plane,
         api_names: api_names(&spec.api.or_default(), check),
-        programs: settings::programs(&spec.kubeadm.or_default(), check),
-        components: components::resolve(&spec.kubeadm.or_default(), check),
+        programs,
+        components: components::resolve(&kubeadm, kubernetes.minor, check),
         downloads: downloads::resolve(spec, &network, check),
         backups: spec.backups.get().map(|written| backups::resolve(written, check)),
         bindings: access::resolve(&spec.access, check),
@@ -81,13 +87,19 @@ fn control_plane(spec: &spec::ControlPlane, nodes: Vec<String>, check: &mut Chec
     }
 }
 
-fn pool(name: &Located<String>, spec: &spec::Pool, nodes: Vec<String>, check: &mut Check) -> Group {
+fn pool(
+    name: &Located<String>,
+    spec: &spec::Pool,
+    nodes: Vec<String>,
+    kubelet: Settings,
+    check: &mut Check,
+) -> Group {
     verify_pool_name(name, check);
     Group {
         name: name.value.clone(),
         nodes,
         labels: labels::of_pool(name, spec, check),
         taints: Some(labels::taints(&spec.taints, check)),
-        kubelet: kubelet::settings(spec.kubelet.get(), check),
+        kubelet,
     }
 }

@@ -1,0 +1,116 @@
+//! The user's own settings for the kubelet. `kubeadm config validate` and EKS check none of their values, and a
+//! kubelet that refuses one exits.
+
+mod combinations;
+mod resources;
+mod values;
+
+use serde_json::Value;
+
+use super::check::Check;
+use crate::catalog::kubelet::{TEXT_MAPS, fields};
+use crate::diagnostic::{Code, Span, did_you_mean};
+use crate::spec::{CheckedSettings, Field, Settings};
+
+/// What writes the kubelet's other settings.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Installer {
+    Kubeadm,
+    Nodeadm,
+    Bottlerocket,
+}
+
+/// The nodes that get the settings.
+#[derive(Debug, Clone, Copy)]
+pub struct Nodes<'a> {
+    pub installer: Installer,
+    /// The settings that these are merged over.
+    pub inherited: &'a Settings,
+    pub machine_types: &'a [String],
+}
+
+/// Something that the kubelet refuses, and the paths of the fields that cause it.
+struct Refusal {
+    paths: Vec<Vec<String>>,
+    message: String,
+    help: String,
+}
+
+impl Refusal {
+    fn of(fields: &[&str], message: impl Into<String>, help: impl Into<String>) -> Self {
+        let paths = fields.iter().map(|field| vec![(*field).to_owned()]).collect();
+        Self { paths, message: message.into(), help: help.into() }
+    }
+
+    fn of_entry(field: &str, key: &str, message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self { paths: vec![vec![field.to_owned(), key.to_owned()]], ..Self::of(&[], message, help) }
+    }
+
+    fn span_in<'a>(&self, written: &'a CheckedSettings) -> Option<&'a Span> {
+        let span_of =
+            |path: &Vec<String>| written.span_of(&path.iter().map(String::as_str).collect::<Vec<_>>());
+        self.paths.iter().find_map(span_of)
+    }
+}
+
+pub fn settings(field: &Field<CheckedSettings>, nodes: Nodes, check: &mut Check) -> Settings {
+    let Some(written) = field.get() else { return Settings::new() };
+    let mut settings = written.settings.clone();
+    let mut refusals = Vec::new();
+    for (name, value) in &mut settings {
+        let Some((_, kind)) = fields().find(|(known, _)| known == name) else {
+            let help = did_you_mean(name, fields().map(|(known, _)| known)).unwrap_or_else(|| {
+                "check it against KubeletConfiguration; a new field works as it is".to_owned()
+            });
+            let message = format!(
+                "this terrakeel does not know the kubelet field `{name}`; the kubelet ignores unknown fields"
+            );
+            check.warn(Code::NotInCatalog, written.span_of(&[name]).unwrap_or(&written.span), message, help);
+            continue;
+        };
+        if kind == "text" {
+            as_text(value);
+        } else if let Some(entries) = value.as_object_mut().filter(|_| TEXT_MAPS.contains(&name.as_str())) {
+            entries.values_mut().for_each(as_text);
+        }
+        refusals.extend(values::refusals(name, kind, value, nodes.installer));
+    }
+    if refusals.is_empty() {
+        let merged = merged(nodes.inherited, &settings);
+        refusals.extend(combinations::refusals(&merged, nodes.installer));
+        refusals.extend(resources::refusals(&merged, nodes));
+    }
+    // A fault that lies wholly in the inherited settings is reported there.
+    for refusal in refusals {
+        if let Some(span) = refusal.span_in(written) {
+            check.invalid(span, refusal.message, refusal.help);
+        }
+    }
+    settings
+}
+
+fn as_text(value: &mut Value) {
+    if value.is_number() || value.is_boolean() {
+        *value = value.to_string().into();
+    }
+}
+
+fn merged(inherited: &Settings, own: &Settings) -> Settings {
+    let mut all = inherited.clone();
+    for (name, value) in own {
+        let value = match (all.get(name), value) {
+            (Some(Value::Object(inherited)), Value::Object(own)) => merged(inherited, own).into(),
+            _ => value.clone(),
+        };
+        all.insert(name.clone(), value);
+    }
+    all
+}
+
+pub fn holds_null(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(holds_null),
+        Value::Object(entries) => entries.values().any(holds_null),
+        other => other.is_null(),
+    }
+}
