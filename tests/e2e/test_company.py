@@ -1,4 +1,4 @@
-"""The company scenario as it is written, and a staging spec that extends it, with IAM enforced."""
+"""The company scenario, and a staging spec that extends it, with IAM enforced."""
 
 import json
 import shutil
@@ -19,6 +19,8 @@ pytestmark = [pytest.mark.slow, pytest.mark.comparison, pytest.mark.region("eu-w
 IAM = "arn:aws:iam::123456789012"
 BUCKET = "acme-tfstate"
 NETWORK_STATE = "network.tfstate"
+#: The S3 backend refuses the scenario's placeholder, which is not a valid UUID.
+KEY = "11111111-2222-4333-8444-555555555555"
 PASSWORD = "a-password-for-argo-cd"
 SHARED_TF = f"""
 data "terraform_remote_state" "network" {{
@@ -82,7 +84,7 @@ def certificate(rig, hub):
     rig.client("s3").put_object(Bucket=BUCKET, Key=NETWORK_STATE, Body=body)
     rig.create_role_for("terraform", hub)
     rig.reserve_bucket(BUCKET, [rig.create_role_for("tfstate", hub), rig.deployer.arn])
-    rig.create_key("11111111-2222-3333-4444-555555555555")
+    rig.create_key(KEY)
     rig.publish_chart("argo-cd", "10.11.0")
     return rig.client("acm").request_certificate(DomainName="*.example.com")["CertificateArn"]
 
@@ -108,7 +110,7 @@ def name(request):
 
 @pytest.fixture(scope="module")
 def project(rig, tmp_path_factory, name, certificate, people):
-    """The spec differs from the scenario only in where its charts come from."""
+    """The spec differs from the scenario only in its key and in where its charts come from."""
     project = checkout(rig, tmp_path_factory.mktemp(name))
     shutil.copy(SHARED / "scenarios/planned/eks-company.yaml", project.directory / "prod.yaml")
     (project.directory / "company").mkdir()
@@ -117,6 +119,7 @@ def project(rig, tmp_path_factory, name, certificate, people):
     (project.directory / "staging.yaml").write_text(yaml.safe_dump(STAGING))
     mirror = {"repository": rig.chart_repository}
     project.change({"extends": f"{name.removeprefix('acme-')}.yaml", "name": name})
+    project.change({"state": {"kmsKey": f"arn:aws:kms:eu-west-1:123456789012:key/{KEY}"}})
     project.change({"helm": {**mirror, "releases": {"argocd": mirror}}})
     return project
 

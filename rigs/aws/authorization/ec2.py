@@ -104,7 +104,7 @@ def _ids(request: Request) -> list[str]:
     values += _key_pairs(request, request.get("KeyName"))
     values.append(groups(ec2).get(request.get("GroupName"), {}).get("GroupId", ""))
     for vpc in ec2.vpcs.values():
-        values += [vpc.id] if association in vpc.cidr_block_association_set else []
+        values += [vpc.id] if association in vpc._cidr_block_association_set else []
     values.append(ec2.launch_template_name_to_ids.get(request.get("LaunchTemplateName"), ""))
     return [value for value in values if _kind(value)]
 
