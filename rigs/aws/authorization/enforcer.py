@@ -10,6 +10,7 @@ from .policy import Check
 from .request import Request
 
 CHECKS: dict[str, Callable[[Request], list[Check]]] = {
+    "acm": lambda request: request.on(request.get("CertificateArn")),
     "autoscaling": services.autoscaling,
     "dynamodb": services.dynamodb,
     "ec2": ec2.checks,
