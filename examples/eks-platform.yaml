@@ -31,7 +31,7 @@ pools:
     os: bottlerocket
     machineTypes: [m7g.large]
     size: {min: 2, max: 4}
-    kubelet: {maxPods: 58}
+    kubelet: {maxPods: 24}
   batch:
     managed: false
     os: bottlerocket

@@ -8,6 +8,7 @@ mod as_saved;
 mod audit;
 mod aws_defaults;
 mod backup;
+mod cases;
 mod chart_values;
 mod commands;
 mod company;

@@ -12,7 +12,13 @@ fn each_mistake_is_reported_at_its_line() {
 #[test]
 fn each_limit_of_aws_holds_exactly() {
     type Item = fn(usize) -> String;
-    let limits: [(&str, Item, usize); 6] = [
+    let limits: [(&str, Item, usize); 8] = [
+        ("pools: {a: {taints: [@]}}", |number| format!("{{key: k{number}, effect: NoSchedule}}"), 50),
+        (
+            "pools: {a: {tags: {@}}}\ntags: {a: a, b: b, c: c, d: d, e: e, f: f}",
+            |number| format!("key{number}: a"),
+            38,
+        ),
         ("tags: {@}", |number| format!("key{number}: a"), 40),
         ("api: {allow: [@]}", |number| format!("203.0.113.{number}/32"), 40),
         ("pools: {a: {policies: [@]}}", |number| format!("arn:aws:iam::aws:policy/P{number}"), 18),

@@ -17,9 +17,14 @@ platform: hosts
 kubernetes: 1.34.3
 controlPlane: {hosts: {cp1: 192.0.2.11}}
 ";
-/// The kubelet checks these only once it has a container runtime, or only with a feature gate.
-const CHECKED_LATER: [&str; 3] =
-    ["cpuCFSQuotaPeriod", "enableSystemLogQuery", "mergeDefaultEvictionSettings"];
+/// The kubelet's verdict on these depends on a feature gate, on the host's cgroups or on its kubeconfig.
+const LEFT_OUT: [&str; 5] = [
+    "cpuCFSQuotaPeriod",
+    "enableSystemLogQuery",
+    "failCgroupV1",
+    "rotateCertificates",
+    "singleProcessOOMKill",
+];
 
 fn check_refuses(kubeadm: &Value) -> bool {
     let run = Project::with(&format!("{SPEC}kubeadm: {kubeadm}\n")).run_json(&["check"]);
@@ -96,8 +101,7 @@ fn check_agrees_with_the_kubelet() {
         json!({ "memorySwap": { "swapBehavior": "UnlimitedSwap" } }),
         json!({ "podLogsDir": "/var/log/pods/" }),
     ];
-    for (kind, field) in
-        names("kubelet-fields.txt").into_iter().filter(|(_, it)| !CHECKED_LATER.contains(&&**it))
+    for (kind, field) in names("kubelet-fields.txt").into_iter().filter(|(_, it)| !LEFT_OUT.contains(&&**it))
     {
         let values = match kind.as_str() {
             "int32" | "int64" | "float64" => json!([-2, 0, 2, 70000]),

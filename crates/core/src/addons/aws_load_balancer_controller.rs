@@ -22,6 +22,7 @@ pub const ADDON: Definition = Definition {
     toleration_paths: &["tolerations"],
     tagging: Some(Tagging { path: DEFAULT_TAGS, accepts: accepts_tag }),
     kops_block: Some("awsLoadBalancerController"),
+    replicas: 2,
     ..Definition::HELM
 };
 

@@ -20,6 +20,7 @@ pub const ADDON: Definition = Definition {
     chart_uses_another_port: true,
     toleration_paths: &["tolerations", "cainjector.tolerations", "webhook.tolerations"],
     own_field: Some(OwnField::HostedZones),
+    replicas: 3,
     ..Definition::DEFAULT
 };
 

@@ -22,6 +22,8 @@ pub const ADDON: Definition = Definition {
     is_daemon_set: true,
     own_field: Some(OwnField::RetentionDays),
     default_values_for_version: turn_off_auto_monitoring,
+    pods_per_node: 2,
+    replicas: 1,
     ..Definition::DEFAULT
 };
 

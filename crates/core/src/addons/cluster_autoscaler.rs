@@ -21,6 +21,7 @@ pub const ADDON: Definition = Definition {
     }),
     toleration_paths: &["tolerations"],
     kops_block: Some("clusterAutoscaler"),
+    replicas: 1,
     ..Definition::HELM
 };
 

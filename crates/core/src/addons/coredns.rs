@@ -10,6 +10,7 @@ pub const ADDON: Definition = Definition {
     install: Install::When(is_needed),
     pod_labels: &[("k8s-app", "kube-dns")],
     default_values,
+    replicas: 2,
     ..Definition::DEFAULT
 };
 

@@ -45,6 +45,10 @@ pub struct Definition {
     pub(crate) toleration_paths: &'static [&'static str],
     /// Whether the pods that call AWS belong to a DaemonSet, which Fargate does not run.
     pub(crate) is_daemon_set: bool,
+    /// How many pods it runs on every node. An add-on that only some pools get is not counted.
+    pub(crate) pods_per_node: u32,
+    /// How many other pods it runs by default.
+    pub(crate) replicas: u32,
     /// Labels by which a Fargate profile can select its pods.
     pub(crate) pod_labels: &'static [(&'static str, &'static str)],
     pub(crate) own_field: Option<OwnField>,
@@ -76,6 +80,8 @@ impl Definition {
         chart_uses_another_port: false,
         toleration_paths: &[],
         is_daemon_set: false,
+        pods_per_node: 0,
+        replicas: 0,
         pod_labels: &[],
         own_field: None,
         tagging: None,

@@ -19,6 +19,8 @@ pub const ADDON: Definition = Definition {
         path: "controller.extraVolumeTags",
         accepts: |key, _, _| !RESERVED_TAGS.iter().any(|start| key.starts_with(start)),
     }),
+    pods_per_node: 1,
+    replicas: 2,
     ..Definition::DEFAULT
 };
 

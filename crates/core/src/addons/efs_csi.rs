@@ -18,5 +18,7 @@ pub const ADDON: Definition = Definition {
         endpoints: Some(("elasticfilesystem", "The EFS driver creates access points")),
         ..PermissionSet::new("EFS driver", "claims on EFS stay Pending")
     }),
+    pods_per_node: 1,
+    replicas: 2,
     ..Definition::DEFAULT
 };

@@ -25,6 +25,7 @@ pub const ADDON: Definition = Definition {
     }),
     toleration_paths: &["tolerations"],
     own_field: Some(OwnField::HostedZones),
+    replicas: 1,
     ..Definition::HELM
 };
 

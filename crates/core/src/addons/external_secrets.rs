@@ -19,6 +19,7 @@ pub const ADDON: Definition = Definition {
     }),
     toleration_paths: &["global.tolerations"],
     own_field: Some(OwnField::Secrets),
+    replicas: 3,
     ..Definition::HELM
 };
 

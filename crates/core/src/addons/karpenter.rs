@@ -24,6 +24,7 @@ pub const ADDON: Definition = Definition {
     }),
     pod_labels: &[("app.kubernetes.io/name", "karpenter"), ("app.kubernetes.io/instance", "karpenter")],
     own_field: Some(OwnField::NodePolicies),
+    replicas: 2,
     ..Definition::HELM
 };
 
@@ -36,7 +37,8 @@ pub const POOLS_RELEASE: &str = "karpenter-pools";
 /// The oldest minor version of Karpenter 1 that works with this version of Kubernetes.
 pub(crate) fn oldest_minor_version(kubernetes: Minor) -> u64 {
     match kubernetes.0 {
-        36.. => 13,
+        37.. => 15,
+        36 => 13,
         35 => 9,
         34 => 6,
         33 => 5,

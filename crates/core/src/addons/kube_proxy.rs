@@ -8,5 +8,6 @@ pub const ADDON: Definition = Definition {
     purpose: "Routes Service addresses to pods",
     delivery: Delivery::BeforeNodes,
     install: Install::When(|compute| !compute.has_only_fargate_or_auto_mode),
+    pods_per_node: 1,
     ..Definition::DEFAULT
 };

@@ -10,5 +10,6 @@ pub const ADDON: Definition = Definition {
     chart_uses_another_port: true,
     toleration_paths: &["tolerations"],
     kops_block: Some("metricsServer"),
+    replicas: 2,
     ..Definition::DEFAULT
 };

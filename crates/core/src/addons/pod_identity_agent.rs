@@ -9,5 +9,6 @@ pub const ADDON: Definition = Definition {
     purpose: "Gives pods the credentials of their IAM roles",
     delivery: Delivery::BeforeNodes,
     install: Install::When(|compute| !compute.has_only_fargate_or_auto_mode),
+    pods_per_node: 1,
     ..Definition::DEFAULT
 };

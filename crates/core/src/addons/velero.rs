@@ -22,6 +22,7 @@ pub const ADDON: Definition = Definition {
     permissions: Some(PermissionSet { grants, ..PermissionSet::new("Velero", "backups fail") }),
     toleration_paths: &["tolerations"],
     own_field: Some(OwnField::Bucket),
+    replicas: 1,
     ..Definition::HELM
 };
 

@@ -1,10 +1,12 @@
 //! The Amazon VPC CNI plugin.
 
+use serde_json::Value as Json;
+
 use super::{Definition, Delivery, Install, PermissionSet};
 use crate::platform::aws::Base;
 use crate::requirements::Grant;
 use crate::requirements::essentials::CNI;
-use crate::spec::{Permission, Reference};
+use crate::spec::{Permission, Reference, Settings};
 
 pub const ADDON: Definition = Definition {
     name: "vpc-cni",
@@ -23,8 +25,36 @@ pub const ADDON: Definition = Definition {
         ..PermissionSet::new(CNI.purpose.component, CNI.purpose.without)
     }),
     is_daemon_set: true,
+    default_values: |values, _| quote_values(values),
+    pods_per_node: 1,
     ..Definition::DEFAULT
 };
+
+/// EKS's schema takes only strings there, and refuses a number or a boolean once the cluster exists.
+fn quote_values(values: &mut Settings) {
+    let quote = |value: &mut Json| {
+        if value.is_boolean() || value.is_number() {
+            *value = value.to_string().into();
+        }
+    };
+    for (name, value) in values {
+        let (entries, exception) = match name.as_str() {
+            "env" => (value.as_object_mut(), ""),
+            "init" => (value.get_mut("env").and_then(Json::as_object_mut), ""),
+            "nodeAgent" => (value.as_object_mut(), "enabled"),
+            "enableNetworkPolicy" | "enableWindowsIpam" | "enableWindowsPrefixDelegation" => {
+                quote(value);
+                continue;
+            }
+            _ => continue,
+        };
+        entries
+            .into_iter()
+            .flatten()
+            .filter(|(key, _)| *key != exception)
+            .for_each(|(_, value)| quote(value));
+    }
+}
 
 /// AWS has a managed policy for IPv4 only.
 const IPV6_PERMISSIONS: PermissionSet =

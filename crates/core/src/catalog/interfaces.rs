@@ -38,6 +38,11 @@ impl Interfaces {
         slots * if has_prefixes { PREFIX_ADDRESSES } else { 1 } + 2
     }
 
+    /// The addresses that a node takes from its subnet once it runs a pod: the CNI keeps a spare interface or prefix.
+    pub fn addresses_taken(self, has_prefixes: bool) -> u32 {
+        if has_prefixes { 1 + 2 * PREFIX_ADDRESSES } else { self.count.min(2) * self.addresses_each }
+    }
+
     /// The most pods that AWS recommends for a node of this size.
     pub fn recommended_pods(self) -> u32 {
         if self.has_30_vcpus { 250 } else { 110 }

@@ -16,6 +16,8 @@ pub struct Release {
 pub const SUPPORTED: [Release; 3] = [release(35, 8), RECOMMENDED, release(37, 1)];
 /// What `init` writes: the newest that the pinned Calico is tested on.
 pub const RECOMMENDED: Release = release(36, 4);
+/// The newest version that the pinned Calico is tested on.
+pub const NEWEST_FOR_CALICO: Minor = Minor(36);
 /// The first with kubeadm's v1beta4 files, and the oldest that kops runs.
 pub const OLDEST_RENDERED: Minor = Minor(31);
 

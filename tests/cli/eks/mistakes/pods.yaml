@@ -21,7 +21,6 @@ addons: {vpc-cni: {values: {env: {ENABLE_PREFIX_DELEGATION: "false"}}}}
 network: {prefixDelegation: true}
 pools:
   a: {machineTypes: [t2.large]} #! error conflicting-fields: Nitro
-  b: {machineTypes: [t3.micro], kubelet: {maxPods: 110}} #! warning conflicting-fields: addresses for 34 pods
   c: {launchTemplate: {id: lt-01, version: 1}} #! warning conflicting-fields: `maxPods`
   d: #! error missing-field: how many pods
     machineTypes: [m99.large] #! warning not-in-catalog: m99.large

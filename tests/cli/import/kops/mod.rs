@@ -177,12 +177,12 @@ fn imported_manifests_render_valid_terraform() {
 }
 
 #[test]
-fn feature_gates_and_removed_plugins_are_dropped_only_if_the_version_is_raised() {
+fn removed_plugins_are_dropped_and_feature_gates_only_if_the_version_is_raised() {
     let source = with_cluster_fields(
         "kubelet: {featureGates: {DynamicKubeletConfig: \"true\"}}\n  \
          kubeAPIServer: {enableAdmissionPlugins: [PodSecurityPolicy]}",
     );
-    assert_eq!(import(&source, &[]).paths("dropped"), [""; 0]);
+    assert_eq!(import(&source, &[]).paths("dropped").len(), 1);
     let raised = import(&source.replace("1.35.8", "1.21.4"), &[]);
     assert_eq!(raised.paths("dropped").len(), 2);
     assert_eq!(raised.spec["kops"]["cluster"], Value::Null);

@@ -82,11 +82,17 @@ pub fn settings(field: &Field<CheckedSettings>, nodes: Nodes, check: &mut Check)
     }
     // A fault that lies wholly in the inherited settings is reported there.
     for refusal in refusals {
-        if let Some(span) = refusal.span_in(written) {
+        if let Some(span) = refusal.span_in(written).filter(|span| !is_unreadable(span, check)) {
             check.invalid(span, refusal.message, refusal.help);
         }
     }
     settings
+}
+
+/// Whether reading the line has already shown that its value is ambiguous, or an expression.
+fn is_unreadable(key: &Span, check: &Check) -> bool {
+    let of_reading = check.iter().filter(|found| found.code != Code::NotInCatalog);
+    of_reading.filter_map(|found| found.span.as_ref()).any(|at| at.same_file(key) && at.line() == key.line())
 }
 
 fn as_text(value: &mut Value) {

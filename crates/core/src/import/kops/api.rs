@@ -34,7 +34,15 @@ pub fn convert(source: &Manifests, network: &Network, spec: &mut Draft) -> Resul
     if kind.text() == Some("Internal") {
         api.set("public", Draft::from(false).origin(kind).essential());
     } else if is_internal {
-        kind.changed("`kubernetesApiAccess` allows no public address, so the load balancer is internal");
+        if balancer.get("additionalSecurityGroups").items().is_empty() {
+            kind.changed("`kubernetesApiAccess` allows no public address, so the load balancer is internal");
+        } else {
+            let help = "list the public CIDRs that they admit in `api.allow`, and remove `public: false`";
+            kind.dropped(
+                "only `additionalSecurityGroups` open this load balancer, and it is now internal",
+                help,
+            );
+        }
         api.set("public", Draft::from(false).comment("The source allows no public address.").essential());
     } else {
         kind.carried("the API is public by default");

@@ -42,6 +42,7 @@ pub fn add(policy: &mut PolicyBuilder, cluster: &Cluster) {
     let rules = events::rule_names(&cluster.name).map(|name| policy.arn("events", &format!("rule/{name}")));
     services::rules(policy, &rules, "", "");
     dns(policy, cluster);
+    issuer_discovery(policy, cluster);
     deletion(policy);
 }
 
@@ -65,6 +66,32 @@ fn store(policy: &mut PolicyBuilder, cluster: &Cluster) {
     policy.read(grant(reads, "GetObject GetObjectAcl", &files));
     policy.write(grant(writes, "ListBucketVersions", &bucket));
     policy.write(grant(writes, "DeleteObject DeleteObjectVersion PutObject", &files));
+}
+
+/// With `serviceAccountIssuerDiscovery`, kops publishes the issuer's keys in S3, and can register it with IAM.
+fn issuer_discovery(policy: &mut PolicyBuilder, cluster: &Cluster) {
+    let Some(discovery) = cluster.raw.get("serviceAccountIssuerDiscovery") else { return };
+    let Some(place) = discovery["discoveryStore"].as_str().and_then(|url| url.strip_prefix("s3://")) else {
+        return;
+    };
+    let name = place.split('/').next().unwrap_or_default();
+    let (bucket, files) =
+        (s3_arn(policy, name), s3_arn(policy, &format!("{}/*", place.trim_end_matches('/'))));
+    let reason = "kops publishes the keys of the service account issuer";
+    let grant = |actions, arn: &String| Grant::new(reason, "s3", actions).on([arn.clone()]);
+    policy.read(grant(
+        "GetBucketLocation GetBucketPolicyStatus GetEncryptionConfiguration ListBucket",
+        &bucket,
+    ));
+    policy.read(grant("GetObject GetObjectAcl", &files));
+    policy.write(grant("DeleteObject PutObject PutObjectAcl", &files));
+    if discovery["enableAWSOIDCProvider"] == true {
+        let actions = "AddClientIDToOpenIDConnectProvider CreateOpenIDConnectProvider DeleteOpenIDConnectProvider \
+                       RemoveClientIDFromOpenIDConnectProvider TagOpenIDConnectProvider UntagOpenIDConnectProvider \
+                       UpdateOpenIDConnectProviderThumbprint";
+        let provider = policy.arn("iam", &format!("oidc-provider/{name}.s3.*"));
+        policy.write(Grant::new("kops registers the issuer with IAM", "iam", actions).on([provider]));
+    }
 }
 
 fn groups(policy: &mut PolicyBuilder, cluster: &Cluster) {

@@ -7,7 +7,7 @@ kubernetes: 1.30.9 #! error version-unsupported: 1.31 or later
 ---
 kubernetes: 1.34.3 #! warning version-aged: no longer gets fixes
 ---
-kubernetes: 1.40.0 #! warning not-in-catalog: newer than
+kubernetes: 1.40.0 #! warning not-in-catalog: newer than #! warning version-unsupported: Calico
 ---
 region: eu-west-1 #! error ineffective-field: it is for eks, kops and gce
 state: {bucket: a} #! error ineffective-field: no effect on hosts

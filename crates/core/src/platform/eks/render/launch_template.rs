@@ -7,6 +7,7 @@ use crate::hcl::{Block, Expr, Object, call, code, list};
 use crate::platform::aws::render::network;
 use crate::platform::aws::{Disk, NodeIdentity, SshKey};
 use crate::platform::eks::{Cluster, Pool};
+use crate::render::ignore_changes;
 use crate::render::{postcondition, string_variable};
 use crate::spec::{Os, Tier};
 
@@ -54,10 +55,15 @@ pub fn blocks(cluster: &Cluster, pins: &Pins, pool: &Pool) -> Vec<Block> {
         .nest(
             Block::new("metadata_options")
                 .set("http_tokens", pool.metadata_tokens.to_string())
-                .set("http_put_response_hop_limit", pool.metadata_hop_limit),
+                .set("http_put_response_hop_limit", pool.metadata_hop_limit)
+                .set("instance_metadata_tags", "disabled"),
         )
         .nest_all(pool.detailed_monitoring.then(|| Block::new("monitoring").set("enabled", true)))
-        .nest_all(tag_specifications(cluster, pool));
+        .nest_all(tag_specifications(cluster, pool))
+        .nest(ignore_changes(
+            &["metadata_options[0].instance_metadata_tags"],
+            "EC2 refuses the nodes' tags in metadata. A template in use keeps its setting, and so its nodes.",
+        ));
     blocks.push(template);
     blocks
 }

@@ -171,6 +171,12 @@ pub fn version(spec: &Located<Spec>, check: &mut Check) -> Minor {
     } else if version < OLDEST_EXTENDED {
         let message = format!("Kubernetes {version} is past the end of EKS's support, and cannot be created");
         check.warn(Code::VersionAged, &text.span, message, newer);
+    } else if version < OLDEST_STANDARD
+        && spec.eks.or_default().support.or(Support::Extended) == Support::Standard
+    {
+        let message =
+            format!("Kubernetes {version} is in extended support, so EKS refuses `support: standard`");
+        check.warn(Code::VersionAged, &text.span, message, newer);
     } else if version < OLDEST_STANDARD {
         let message =
             format!("Kubernetes {version} is in extended support, at $0.60 an hour instead of $0.10");

@@ -5,6 +5,7 @@ mod addon;
 mod addons;
 mod api;
 mod capabilities;
+mod capacity;
 mod cluster;
 mod compute;
 mod control_plane;
@@ -79,5 +80,10 @@ pub(crate) fn resolve(spec: &Located<Spec>, check: &mut Check) -> Cluster {
     };
     verify::verify(spec, &cluster, check);
     pods::configure(spec, &mut cluster, check);
+    // Sums of placeholder values would mislead.
+    if !check.has_errors() {
+        capacity::verify(spec, &cluster, check);
+        verify::verify_limits(spec, &cluster, check);
+    }
     cluster
 }

@@ -165,10 +165,5 @@ fn limit_pods(pool: &mut Pool, pods: &Pods, at: &Span, check: &mut Check) {
         addressable = addressable.min(interfaces.addressable_pods(pods.has_subnets(), pods.has_prefixes));
         recommended = recommended.min(interfaces.recommended_pods());
     }
-    if let Some(number) = written.filter(|number| *number > addressable.into()) {
-        let message =
-            format!("`maxPods` is {number}, and a node of this pool has addresses for {addressable} pods");
-        check.warn(Code::ConflictingFields, at, message, "remove it, or use a larger type");
-    }
     pool.kubelet.entry("maxPods").or_insert(addressable.min(recommended).into());
 }

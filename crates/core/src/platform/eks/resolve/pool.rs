@@ -236,6 +236,13 @@ fn node_labels(name: &str, spec: &spec::Pool, managed: bool, check: &mut Check) 
     let values = spec.labels.items().iter().map(|(_, value)| value);
     let message = "EKS refuses an empty label on a managed pool";
     check.verify(values, |value| !managed || !value.is_empty(), message, "write a value, such as \"true\"");
+    if managed {
+        let taints = spec.taints.items().iter().filter_map(|taint| taint.key.get());
+        let keys = spec.labels.items().iter().map(|(key, _)| key).chain(taints);
+        let message = "EKS takes up to 63 characters in a managed pool's key, its prefix included";
+        check.verify(keys, |key| key.len() <= 63, message, "shorten it");
+        check.at_most(&spec.taints, 50);
+    }
     labels::of_pool(name, spec, check)
 }
 

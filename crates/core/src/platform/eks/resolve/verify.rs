@@ -1,11 +1,14 @@
 //! The checks that need the whole cluster.
 
 use super::{Addon, Cluster, Pool, access};
-use crate::addons::{self, Delivery, karpenter, pod_identity_agent, vpc_cni};
-use crate::catalog::versions;
+use crate::addons::{self, Delivery, karpenter, kube_proxy, pod_identity_agent, vpc_cni};
+use crate::catalog::versions::{self, Minor};
 use crate::cluster::Check;
 use crate::diagnostic::Code;
-use crate::spec::{Identity, Spec, Tier};
+use crate::platform::PlatformCluster;
+use crate::platform::aws::limits;
+use crate::platform::eks::requirements;
+use crate::spec::{Form, Identity, Permission, Spec, Tier};
 
 pub fn verify(spec: &Spec, cluster: &Cluster, check: &mut Check) {
     require_agent(spec, cluster, check);
@@ -14,7 +17,50 @@ pub fn verify(spec: &Spec, cluster: &Cluster, check: &mut Check) {
     access::verify_mapped_once(spec, check);
     verify_adopted_access(spec, cluster, check);
     verify_karpenter(spec, cluster, check);
+    verify_kube_proxy(spec, cluster, check);
+    verify_permissions_are_reached(spec, check);
     verify_isolation(spec, cluster, check);
+}
+
+pub fn verify_limits(spec: &Spec, cluster: &Cluster, check: &mut Check) {
+    limits::verify_policies(spec, &requirements::roles(cluster), check);
+    limits::verify_rules(spec, &cluster.flows(), check);
+    for (_, pool) in spec.pools.items() {
+        let is_managed = pool.managed.or(true);
+        limits::verify_tags(cluster, pool, if is_managed { 6 } else { 2 }, check);
+    }
+}
+
+/// EKS offers kube-proxy in the cluster's minor version, and in the three before it.
+fn verify_kube_proxy(spec: &Spec, cluster: &Cluster, check: &mut Check) {
+    let named = spec.addons.items().iter().find(|(name, _)| name.value == kube_proxy::ADDON.name);
+    if let Some(Form::Long(addon)) = named.map(|(_, addon)| &addon.value)
+        && let Some(version) = addon.version.get()
+        && let Some(minor) = Minor::within(version)
+        && !(minor.0..=minor.0.saturating_add(3)).contains(&cluster.kubernetes.0)
+    {
+        let message = format!("kube-proxy {minor} cannot serve Kubernetes {}", cluster.kubernetes);
+        let help = format!("name a release of {}, or remove `version`", cluster.kubernetes);
+        check.error(Code::VersionUnsupported, &version.span, message, help);
+    }
+}
+
+/// These permissions are for controllers, whose pods do not use the host's network.
+fn verify_permissions_are_reached(spec: &Spec, check: &mut Check) {
+    use Permission::{CloudWatch, Ssm, VpcCni};
+    for (_, pool) in spec.pools.items() {
+        let for_pods = pool.permissions.items().iter().find(|it| ![CloudWatch, Ssm, VpcCni].contains(it));
+        if let Some(permission) = for_pods
+            && pool.metadata_hop_limit.or(1) == 1
+            && !pool.launch_template.is_written()
+        {
+            let message =
+                format!("pods in this pool cannot reach the nodes' role, and so cannot use `{permission}`");
+            let help =
+                "give the permission to their entry in `serviceAccounts`, or set `metadataHopLimit: 2` here";
+            check.warn(Code::ConflictingFields, &permission.span, message, help);
+        }
+    }
 }
 
 fn require_agent(spec: &Spec, cluster: &Cluster, check: &mut Check) {
@@ -96,12 +142,18 @@ fn verify_karpenter(spec: &Spec, cluster: &Cluster, check: &mut Check) {
         check.error(Code::InvalidSize, &at, "Karpenter cannot run on nodes that it creates itself", help);
     }
     let oldest = karpenter::oldest_minor_version(cluster.kubernetes);
-    if let Some(version) = &addon.version
-        && versions::parse_semver(version).is_none_or(|version| (version.major, version.minor) < (1, oldest))
-    {
+    let is_too_old =
+        |version: &str| versions::parse_semver(version).is_none_or(|it| (it.major, it.minor) < (1, oldest));
+    let default = addon.definition.chart.as_ref().map(|chart| chart.version);
+    if let Some(version) = addon.version.as_deref().or(default).filter(|version| is_too_old(version)) {
         let message = format!("Karpenter {version} does not work with Kubernetes {}", cluster.kubernetes);
-        let help = format!("use 1.{oldest}.0 or later, or remove `version`");
-        check.error(Code::VersionUnsupported, &at, message, help);
+        let help = format!("set `addons.karpenter.version` to 1.{oldest}.0 or later");
+        if addon.version.is_some() {
+            check.error(Code::VersionUnsupported, &at, message, help);
+        } else {
+            // The lock may pin a newer one than the default.
+            check.warn(Code::VersionUnsupported, &at, message, help);
+        }
     }
 }
 

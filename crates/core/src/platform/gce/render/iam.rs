@@ -17,7 +17,9 @@ pub fn attribute(resource_name: &str, attribute: &str) -> Expr {
 }
 
 pub fn account_id(project: Project, resource_name: &str) -> String {
-    gce::name_within(&project.cluster.name, resource_name, 30)
+    let id = gce::name_within(&project.cluster.name, resource_name, 30);
+    // Google takes 6 to 30 characters.
+    if id.len() < 6 { format!("{id}-account") } else { id }
 }
 
 pub fn secret_id(project: Project) -> String {

@@ -17,7 +17,9 @@ use crate::catalog::kubeadm::Release;
 pub use crate::cluster::control_plane::CONTROL_PLANE;
 use crate::cluster::{Check, is_dns_name, kubernetes_version};
 use crate::diagnostic::Code;
-use crate::platform::aws;
+use crate::platform::PlatformCluster;
+use crate::platform::aws::{self, addresses, limits};
+use crate::platform::kops::requirements;
 use crate::spec::{Located, Spec, Tier};
 pub use access::has_iam_sign_in;
 pub use addons::Addon;
@@ -47,7 +49,7 @@ pub(crate) fn resolve(spec: &Located<Spec>, check: &mut Check) -> Cluster {
     let pods = pods::resolve(spec, &base.network, has_private_nodes, check);
     let max_nodes = pools.iter().fold(control_plane_count, |sum, pool| sum.saturating_add(pool.size.max));
     pods.warn_if_too_small(spec, max_nodes, check);
-    Cluster {
+    let cluster = Cluster {
         kubernetes,
         store: store::resolve(spec, &base, check),
         pods,
@@ -65,6 +67,22 @@ pub(crate) fn resolve(spec: &Located<Spec>, check: &mut Check) -> Cluster {
         control_plane_count,
         pools,
         base,
+    };
+    // Sums of placeholder values would mislead.
+    if !check.has_errors() {
+        verify_limits(spec, &cluster, check);
+    }
+    cluster
+}
+
+fn verify_limits(spec: &Spec, cluster: &Cluster, check: &mut Check) {
+    let groups: Vec<_> = cluster.groups().map(|group| (&group.instances, 1)).collect();
+    addresses::verify(spec, &cluster.network, &groups, check);
+    limits::verify_policies(spec, &requirements::roles(cluster), check);
+    limits::verify_rules(spec, &cluster.flows(), check);
+    let control_plane = spec.control_plane.or_default().into();
+    for pool in spec.pools.items().iter().map(|(_, pool)| &pool.value).chain([&control_plane]) {
+        limits::verify_tags(cluster, pool, 6, check);
     }
 }
 

@@ -45,6 +45,7 @@ pub(crate) fn resolve(spec: &Located<Spec>, check: &mut Check) -> Cluster {
         (Machines::Hosts(hosts::resolve(spec, &network, check)), State::default())
     };
     let (kubernetes, kubeadm) = (kubernetes_version(spec, check), spec.kubeadm.or_default());
+    network::verify_version(spec, &network, kubernetes.minor, check);
     let programs = settings::programs(&kubeadm, kubernetes.minor, check);
     let mut resource_names = Unique::default();
     let mut pools = Vec::new();

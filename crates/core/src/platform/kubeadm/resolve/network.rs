@@ -2,6 +2,8 @@
 
 use ipnet::Ipv4Net;
 
+use crate::catalog::kubeadm::NEWEST_FOR_CALICO;
+use crate::catalog::versions::Minor;
 use crate::cluster::{Check, cidrs};
 use crate::diagnostic::{Code, Diagnostic, Severity, Span};
 use crate::spec::{self, Cni, Encapsulation, Field};
@@ -87,5 +89,21 @@ impl Network {
                 format!("{} has room for the pods of {room} nodes, and there are {nodes}", self.pods);
             check.error(Code::InvalidRange, &at, message, "use a larger `network.podCidr`");
         }
+    }
+}
+
+pub fn verify_version(spec: &spec::Spec, network: &Network, version: Minor, check: &mut Check) {
+    if matches!(network.plugin, PodNetwork::Calico { .. })
+        && version > NEWEST_FOR_CALICO
+        && let Some(written) = spec.kubernetes.get()
+    {
+        let message =
+            format!("the Calico that terrakeel installs is tested up to Kubernetes {NEWEST_FOR_CALICO}");
+        check.warn(
+            Code::VersionUnsupported,
+            &written.span,
+            message,
+            "use that version, or another `network.cni`",
+        );
     }
 }
