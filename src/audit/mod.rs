@@ -3,6 +3,7 @@
 mod file;
 mod impact;
 mod sarif;
+mod terraform_files;
 
 use std::path::{Path, PathBuf};
 
@@ -24,10 +25,10 @@ pub struct Args {
     /// The cluster's spec, if it has one, for its exact requirements and its waivers
     #[arg(long)]
     spec: Option<PathBuf>,
-    /// The root module's directory, to give findings line numbers [default: the file's directory]
+    /// The root module's directory, to give findings line numbers and tell inline rules apart [default: the file's directory]
     #[arg(long, value_name = "DIR")]
     source: Option<PathBuf>,
-    /// The pod network of a cluster on Compute Engine; `other` is assumed to need all traffic between nodes [default: inferred from the plan's firewall rules and startup scripts]
+    /// The pod network of a self-built cluster; `other` is assumed to need all traffic between nodes [default: inferred from the plan's firewall rules and startup scripts]
     #[arg(long, value_enum, conflicts_with = "spec")]
     cni: Option<Cni>,
     #[command(flatten)]
@@ -45,7 +46,9 @@ enum Cni {
 
 pub fn run(args: &Args, terminal: &mut Terminal) -> Result<()> {
     let spec = args.spec.as_deref().map(load_without_warnings).transpose()?;
-    let (document, source) = file::read(&args.file)?;
+    let (mut document, source) = file::read(&args.file)?;
+    let directory = args.source.as_deref().or(args.file.parent()).unwrap_or(Path::new(""));
+    terraform_files::read(&mut document, directory);
     let pod_network = args.cni.map(|cni| match cni {
         Cni::CalicoIpip => PodNetwork::Calico { encapsulation: Encapsulation::Ipip, mtu: None },
         Cni::CalicoVxlan => PodNetwork::Calico { encapsulation: Encapsulation::Vxlan, mtu: None },
@@ -58,7 +61,6 @@ pub fn run(args: &Args, terminal: &mut Terminal) -> Result<()> {
     }
     let unused = report.waive(&args.waivers.waive);
 
-    let directory = args.source.as_deref().or(args.file.parent()).unwrap_or(Path::new(""));
     let sources = Sources::of(directory, report.findings.iter().map(|finding| finding.address.as_str()));
     let mut diagnostics = Diagnostics::default();
     for finding in report.findings.iter().filter(|finding| finding.waived.is_none()) {

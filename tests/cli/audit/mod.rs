@@ -1,5 +1,6 @@
 //! `terrakeel audit`. `tests/e2e/test_audit.py` audits terrakeel's own AWS output, which needs a rig to plan.
 
+mod comparison;
 mod fixes;
 mod manifests;
 mod plans;

@@ -48,6 +48,8 @@ fn each_pool_is_paired_with_its_own_role_by_name_key_or_module() {
         rest["resource_changes"].as_array_mut().unwrap().retain(|change| change["address"] != policy);
         project.write("plan.json", rest.to_string());
         let mut found = findings(&project.run_json(&["audit", "plan.json"]).exits(1).json());
+        // The benchmark's network has one subnet and no DNS hostnames.
+        found.retain(|finding| !finding.starts_with("warning unsuitable-network"));
         found.dedup();
         assert_eq!(
             found,
@@ -74,7 +76,7 @@ fn the_old_eks_tutorial_blocks_webhooks_and_allows_anonymous_access() {
     assert!(after["flows"].as_array().unwrap().iter().all(|flow| flow["status"] == "open"), "{after:#}");
     let blocked =
         before["diagnostics"].as_array().unwrap().iter().find(|found| found["code"] == "flow-blocked");
-    assert_eq!((&blocked.unwrap()["file"], &blocked.unwrap()["line"]), (&"main.tf".into(), &68.into()));
+    assert_eq!((&blocked.unwrap()["file"], &blocked.unwrap()["line"]), (&"main.tf".into(), &69.into()));
 }
 
 #[test]
@@ -126,8 +128,8 @@ fn calico_needs_more_than_tcp_udp_and_icmp() {
 #[ignore = "needs OpenTofu and Terraform"]
 fn handwritten_security_groups_block_what_kops_requires() {
     let expected = [
-        // One for each of kops's rules from nodes, and two for the egress that the nodes' group lacks.
-        &["error flow-blocked aws_security_group.masters"; 4][..],
+        // One for each of kops's TCP rules from nodes, and two for the egress that the nodes' group lacks.
+        &["error flow-blocked aws_security_group.masters"; 3][..],
         &["error flow-blocked aws_security_group.nodes"; 2],
         &["error kops-deletes aws_vpc.main", "error open-to-world aws_security_group.masters"],
     ];

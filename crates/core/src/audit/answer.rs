@@ -31,6 +31,10 @@ impl Answer {
         answers.into_iter().fold(Self::No, Self::or)
     }
 
+    pub fn all(answers: impl IntoIterator<Item = Self>) -> Self {
+        answers.into_iter().fold(Self::Yes, Self::and)
+    }
+
     /// Whether a property holds for every member of a non-empty set whose membership is uncertain. Each
     /// candidate is a pair: whether it is a member, and whether the property holds for it.
     pub fn for_every(candidates: &[(Self, Self)]) -> Self {

@@ -46,7 +46,9 @@ impl Findings<'_> {
 
     /// `question` completes the sentence "Cannot tell ...".
     pub fn add_unknown(&mut self, question: String) {
-        self.report.unknowns.push(question);
+        if !self.report.unknowns.contains(&question) {
+            self.report.unknowns.push(question);
+        }
     }
 
     pub fn add_flow(&mut self, flow: FlowStatus) {

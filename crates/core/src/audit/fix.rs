@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Resource, Target};
+use super::{Resource, Target, Tracer};
 use crate::cluster::names;
 use crate::hcl::{self, Block, Expr, Object, code};
 
@@ -40,6 +40,11 @@ impl Fix {
         Self::new(Action::Set, address, body)
     }
 
+    /// Adds entries to the maps that `body` sets.
+    pub fn merge_body(address: &str, body: &str) -> Self {
+        Self::new(Action::Merge, address, body)
+    }
+
     /// Adds an entry to a map argument.
     pub fn merge(address: &str, argument: &str, key: &str, value: impl Into<Expr>) -> Self {
         let entry = Expr::from(Object::new().set(key, value));
@@ -63,6 +68,17 @@ impl Fix {
 
     fn new(action: Action, address: &str, body: &str) -> Self {
         Self { action, address: address.to_owned(), hcl: hcl::format(&format!("{}\n", body.trim_end())) }
+    }
+
+    /// Says so if the fix is inside a module that Terraform downloads, since nobody can edit that.
+    pub(super) fn note_remote_module(&mut self, tracer: &Tracer) {
+        // A fix that adds to a module is inside it, while one that sets its arguments is not.
+        let inside = if matches!(self.action, Action::Add) { ".resource" } else { "" };
+        if let Some(call) = tracer.config.remote_call_around(&format!("{}{inside}", self.address)) {
+            let note =
+                format!("# Terraform downloads module.{call}, so set its argument that leads to this.");
+            self.hcl = format!("{note}\n{}", self.hcl);
+        }
     }
 
     pub fn text(&self) -> String {

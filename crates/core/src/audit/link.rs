@@ -14,6 +14,7 @@ pub struct TargetKind {
 }
 
 /// An EKS cluster counts as a security group: it represents the cluster security group that EKS creates.
+/// Likewise, a link to a VPC may stand for its default security group or its default route table.
 pub const SECURITY_GROUP: TargetKind =
     kind(&["aws_security_group", "aws_default_security_group", "aws_eks_cluster"], "sg-");
 pub const SUBNET: TargetKind = kind(&["aws_subnet", "aws_default_subnet"], "subnet-");
@@ -21,6 +22,13 @@ pub const VPC: TargetKind = kind(&["aws_vpc"], "vpc-");
 pub const ROUTE_TABLE: TargetKind = kind(&["aws_route_table", "aws_default_route_table"], "rtb-");
 pub const NAT: TargetKind = kind(&["aws_nat_gateway"], "nat-");
 pub const GATEWAY: TargetKind = kind(&["aws_internet_gateway", "aws_nat_gateway", "aws_vpn_gateway"], "igw-");
+pub const ADDRESS: TargetKind = kind(&["aws_eip", "aws_nat_gateway"], "eipalloc-");
+pub const ACL: TargetKind = kind(&["aws_network_acl", "aws_default_network_acl"], "acl-");
+pub const DHCP: TargetKind = kind(&["aws_vpc_dhcp_options"], "dopt-");
+pub const ENDPOINT: TargetKind = kind(&["aws_vpc_endpoint"], "vpce-");
+pub const INSTANCE: TargetKind = kind(&["aws_instance"], "i-");
+pub const INTERFACE: TargetKind = kind(&["aws_network_interface"], "eni-");
+pub const KEY: TargetKind = kind(&["aws_kms_key"], "arn:");
 pub const CLUSTER: TargetKind = kind(&["aws_eks_cluster"], "");
 pub const TEMPLATE: TargetKind = kind(&["aws_launch_template", "aws_launch_configuration"], "lt-");
 pub const PROFILE: TargetKind = kind(&["aws_iam_instance_profile"], "arn:");
@@ -143,6 +151,18 @@ impl<'d> Link<'d> {
 
     pub fn first_certain(&self) -> Option<&Target<'d>> {
         self.certain().next()
+    }
+
+    /// The resources of the document that are certainly targets, without data sources.
+    pub fn managed(&self) -> impl Iterator<Item = &'d Resource> {
+        self.certain().filter_map(Target::managed)
+    }
+
+    /// The value of each possible target. `None` if there are no targets, or if one has no value.
+    pub fn values<T>(&self, value: impl Fn(&'d Resource) -> Option<T>) -> Option<Vec<T>> {
+        let values: Option<Vec<T>> =
+            self.candidates().map(|(target, _)| value(target?.resource()?)).collect();
+        values.filter(|values| !values.is_empty())
     }
 
     /// Makes every target merely possible, if the condition holds.

@@ -75,12 +75,37 @@ impl PortRange {
         }
     }
 
-    pub fn has_tcp_port(&self, port: u16) -> bool {
-        self.covers(TCP, port) == Answer::Yes
+    pub fn has_tcp_port(&self, port: u16) -> Answer {
+        self.covers(TCP, port)
+    }
+
+    /// Whether it is for a few ports, and so suggests what listens there.
+    pub fn is_narrow(&self) -> bool {
+        matches!(self, Self::Protocol(_, ports) if ports.clone().nth(16).is_none())
+    }
+
+    /// What both match. `None` if that is nothing, or is not known.
+    pub fn intersection(&self, other: &Self) -> Option<Self> {
+        match (self, other) {
+            (Self::Unknown, _) | (_, Self::Unknown) => None,
+            (Self::AllTraffic, narrower) | (narrower, Self::AllTraffic) => Some(narrower.clone()),
+            (Self::Protocol(protocol, own), Self::Protocol(other_protocol, other)) => {
+                let ports = *own.start().max(other.start())..=*own.end().min(other.end());
+                (protocol == other_protocol && !ports.is_empty()).then_some(Self::Protocol(*protocol, ports))
+            }
+        }
+    }
+
+    /// Whether it matches this traffic and little else, which suggests that the traffic is in use.
+    pub fn is_for(&self, traffic: Traffic) -> bool {
+        let matches = |(protocol, ports): &(u8, RangeInclusive<u16>)| {
+            self.covers(*protocol, *ports.start()) == Answer::Yes
+        };
+        self.is_exactly(traffic) || (self.is_narrow() && port_ranges(traffic).iter().any(matches))
     }
 
     /// Whether it matches this traffic and nothing wider.
-    pub fn is_exactly(&self, traffic: Traffic) -> bool {
+    fn is_exactly(&self, traffic: Traffic) -> bool {
         let Self::Protocol(protocol, ports) = self else { return false };
         port_ranges(traffic).iter().any(|(own, wanted)| own == protocol && (*own == IPIP || wanted == ports))
     }
@@ -110,8 +135,8 @@ impl Cidrs {
     }
 
     /// Whether one of them is `0.0.0.0/0` or `::/0`.
-    pub fn has_anywhere(&self) -> bool {
-        self.known.iter().any(|cidr| cidr.prefix_len() == 0)
+    pub fn has_anywhere(&self) -> Answer {
+        Answer::from(self.known.iter().any(|cidr| cidr.prefix_len() == 0)).or_unknown_if(self.has_unknown)
     }
 
     /// `None` stands for a private IPv4 CIDR that the document does not show.

@@ -2,12 +2,14 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Check, Context, Document, Inventory, Report};
+use super::{Answer, Check, Context, Document, Inventory, Report};
 
 /// In a plan, a value that is known only after apply because of its expression.
 pub const UNKNOWN: &str = "(unknown)";
 /// In a plan, a value that the configuration leaves out and the provider computes.
 pub const COMPUTED: &str = "(computed)";
+/// In a plan, this and then a reference is a value that comes from a new resource.
+const LATER: &str = "(from) ";
 pub const NONE: [&str; 0] = [];
 
 /// An EKS cluster with a managed node group, and then `changes`.
@@ -68,6 +70,45 @@ pub fn with(mut resources: Value, changes: Value) -> Value {
     resources
 }
 
+pub fn later(reference: &str) -> String {
+    format!("{LATER}{reference}")
+}
+
+/// An EKS cluster that needs nothing more, with a private subnet behind a NAT gateway, and then `changes`.
+pub fn routed_eks(changes: Value) -> Value {
+    let route = |argument: &str, id| json!([{ "cidr_block": "0.0.0.0/0", argument: id }]);
+    let network = json!({
+        "aws_eks_cluster.main": { "vpc_config": endpoint_access(true, NONE) },
+        "aws_vpc.main": {
+            "id": "vpc-1",
+            "cidr_block": "10.0.0.0/16",
+            "enable_dns_hostnames": true,
+            "default_route_table_id": "rtb-main",
+            "main_route_table_id": "rtb-main",
+        },
+        "aws_subnet.main": { "vpc_id": "vpc-1" },
+        "aws_subnet.public": { "id": "subnet-2", "vpc_id": "vpc-1", "cidr_block": "10.0.2.0/24" },
+        "aws_launch_template.nodes": { "vpc_security_group_ids": ["sg-eks"] },
+        "aws_eip.nat": { "id": "eipalloc-1", "public_ip": "198.51.100.7" },
+        "aws_nat_gateway.main": { "id": "nat-1", "subnet_id": "subnet-2", "allocation_id": "eipalloc-1" },
+        "aws_route_table.private": { "id": "rtb-1", "route": route("nat_gateway_id", "nat-1") },
+        "aws_route_table.public": { "id": "rtb-2", "route": route("gateway_id", "igw-1") },
+        "aws_route_table_association.private": { "subnet_id": "subnet-1", "route_table_id": "rtb-1" },
+        "aws_route_table_association.public": { "subnet_id": "subnet-2", "route_table_id": "rtb-2" },
+    });
+    with(eks(network), changes)
+}
+
+/// The `vpc_config` of `eks`, with or without a private endpoint, and with an allow-list.
+pub fn endpoint_access(is_private: bool, cidrs: impl Into<Value>) -> Value {
+    json!([{
+        "subnet_ids": ["subnet-1"],
+        "cluster_security_group_id": "sg-eks",
+        "endpoint_private_access": is_private,
+        "public_access_cidrs": cidrs.into(),
+    }])
+}
+
 /// An inline security group rule for one TCP port.
 pub fn tcp_from(cidr: &str, port: u16) -> Value {
     json!([{ "protocol": "tcp", "from_port": port, "to_port": port, "cidr_blocks": [cidr] }])
@@ -84,17 +125,37 @@ pub fn audit_state(check: &Check, resources: &Value) -> Report {
     audit(check, &json!({ "values": { "root_module": { "resources": resources } } }))
 }
 
+/// Every resource is the first instance of its block in `module.m`.
+pub fn audit_module_state(check: &Check, resources: &Value) -> Report {
+    let mut resources = entries(resources, |values| json!({ "values": values, "index": 0 }));
+    for resource in &mut resources {
+        resource["address"] = format!("module.m.{}[0]", resource["address"].as_str().unwrap()).into();
+    }
+    let module = json!({ "address": "module.m", "resources": resources });
+    audit(check, &json!({ "values": { "root_module": { "child_modules": [module] } } }))
+}
+
 pub fn audit_plan(check: &Check, resources: &Value) -> Report {
+    audit(check, &plan(resources))
+}
+
+/// An attribute `depends_on` becomes that of the resource's block.
+pub fn plan(resources: &Value) -> Value {
     let changes = entries(resources, |values| {
         let after = map_leaves(values, &|leaf| if is_unknown(leaf) { Value::Null } else { leaf.clone() });
         let after_unknown = map_leaves(values, &|leaf| is_unknown(leaf).into());
         json!({ "change": { "actions": ["create"], "after": after, "after_unknown": after_unknown } })
     });
-    let blocks = entries(resources, |values| json!({ "expressions": expression(values) }));
-    audit(
-        check,
-        &json!({ "configuration": { "root_module": { "resources": blocks } }, "resource_changes": changes }),
-    )
+    let block =
+        |values: &Value| json!({ "expressions": expression(values), "depends_on": values["depends_on"] });
+    let blocks = entries(resources, block);
+    json!({ "configuration": { "root_module": { "resources": blocks } }, "resource_changes": changes })
+}
+
+/// Each flow that has this status, as `FROM > TO: TRAFFIC`.
+pub fn flows(report: &Report, status: Answer) -> Vec<String> {
+    let flows = report.flows.iter().filter(|flow| flow.status == status);
+    flows.map(|flow| format!("{} > {}: {}", flow.from, flow.to, flow.traffic)).collect()
 }
 
 /// Each finding as `SEVERITY ADDRESS`.
@@ -124,7 +185,7 @@ fn entries(resources: &Value, fields: impl Fn(&Value) -> Value) -> Vec<Value> {
 }
 
 fn is_unknown(value: &Value) -> bool {
-    value == UNKNOWN || value == COMPUTED
+    value == UNKNOWN || value == COMPUTED || value.as_str().is_some_and(|text| text.starts_with(LATER))
 }
 
 fn map_leaves(value: &Value, leaf: &dyn Fn(&Value) -> Value) -> Value {
@@ -143,6 +204,9 @@ fn expression(value: &Value) -> Value {
         }
         Value::Array(blocks) if blocks.iter().any(Value::is_object) => {
             blocks.iter().map(expression).collect()
+        }
+        _ if value.to_string().contains(LATER) => {
+            json!({ "references": super::value::texts(value).filter_map(|text| text.strip_prefix(LATER)).collect::<Vec<_>>() })
         }
         _ if value.to_string().contains(UNKNOWN) => json!({ "references": ["terraform_data.later.output"] }),
         _ => json!({ "constant_value": value }),

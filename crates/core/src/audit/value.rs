@@ -1,5 +1,6 @@
 //! Reads the untyped values of attributes.
 
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::Value;
 use serde_saphyr::options::DuplicateKeyPolicy;
 
@@ -34,4 +35,10 @@ pub fn yaml_documents(text: &str) -> Result<Vec<Value>, String> {
         Some(location) => format!("cannot be parsed at line {}", location.line()),
         None => "cannot be parsed".to_owned(),
     })
+}
+
+/// User data as text, whether it is encoded in Base64 or not.
+pub fn decoded(raw: &str) -> String {
+    let text = BASE64_STANDARD.decode(raw).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+    text.unwrap_or_else(|| raw.to_owned())
 }

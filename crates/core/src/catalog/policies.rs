@@ -5,11 +5,12 @@ pub const ADMINISTRATIVE: [&str; 3] = ["AdministratorAccess", "IAMFullAccess", "
 const PULL: &str = "ecr:BatchGetImage ecr:GetAuthorizationToken ecr:GetDownloadUrlForLayer";
 
 /// Each lists only the actions that `requirements::essentials` asks for, or a pattern.
-const KNOWN: [(&str, &str); 19] = [
+const KNOWN: [(&str, &str); 23] = [
     ("AdministratorAccess", "*"),
     (
         "AmazonEBSCSIDriverPolicy",
-        "ec2:AttachVolume ec2:CreateTags ec2:DescribeAvailabilityZones ec2:DescribeInstanceTypes ec2:DescribeInstances ec2:DescribeVolumes",
+        "ec2:AttachVolume ec2:CreateSnapshot ec2:CreateTags ec2:DescribeAvailabilityZones ec2:DescribeInstanceTypes \
+         ec2:DescribeInstances ec2:DescribeVolumes",
     ),
     ("AmazonEC2ContainerRegistryFullAccess", "ecr:*"),
     ("AmazonEC2ContainerRegistryPowerUser", PULL),
@@ -18,12 +19,23 @@ const KNOWN: [(&str, &str); 19] = [
     ("AmazonEC2FullAccess", "autoscaling:* ec2:* elasticloadbalancing:*"),
     ("AmazonEC2ReadOnlyAccess", "autoscaling:Describe* ec2:Describe* elasticloadbalancing:Describe*"),
     ("AmazonEFSCSIDriverPolicy", "ec2:DescribeAvailabilityZones"),
+    ("AmazonEKSBlockStoragePolicy", "ec2:AttachVolume ec2:CreateSnapshot ec2:CreateTags"),
     (
         "AmazonEKSClusterPolicy",
         "ec2:AttachVolume ec2:CreateTags ec2:DescribeAvailabilityZones ec2:DescribeDhcpOptions ec2:DescribeInstances \
          ec2:DescribeNetworkInterfaces ec2:DescribeVolumes ec2:DescribeVpcs",
     ),
+    (
+        "AmazonEKSComputePolicy",
+        "ec2:CreateFleet ec2:CreateLaunchTemplate ec2:CreateTags ec2:RunInstances iam:PassRole",
+    ),
     ("AmazonEKSFargatePodExecutionRolePolicy", PULL),
+    ("AmazonEKSLoadBalancingPolicy", "ec2:CreateTags elasticloadbalancing:CreateRule"),
+    (
+        "AmazonEKSNetworkingPolicy",
+        "ec2:AssignIpv6Addresses ec2:AssignPrivateIpAddresses ec2:AttachNetworkInterface ec2:CreateNetworkInterface \
+         ec2:CreateTags",
+    ),
     (
         "AmazonEKSServicePolicy",
         "ec2:CreateNetworkInterface ec2:CreateTags ec2:DescribeInstances ec2:DescribeNetworkInterfaces ec2:DescribeVpcs",
@@ -32,10 +44,11 @@ const KNOWN: [(&str, &str); 19] = [
         "AmazonEKSVPCResourceController",
         "ec2:AssignPrivateIpAddresses ec2:AttachNetworkInterface ec2:CreateNetworkInterface",
     ),
-    ("AmazonEKSWorkerNodeMinimalPolicy", ""),
+    ("AmazonEKSWorkerNodeMinimalPolicy", "eks-auth:AssumeRoleForPodIdentity"),
     (
         "AmazonEKSWorkerNodePolicy",
-        "ec2:DescribeInstanceTypes ec2:DescribeInstances ec2:DescribeVolumes ec2:DescribeVpcs eks:DescribeCluster",
+        "ec2:DescribeInstanceTypes ec2:DescribeInstances ec2:DescribeVolumes ec2:DescribeVpcs eks:DescribeCluster \
+         eks-auth:AssumeRoleForPodIdentity",
     ),
     (
         "AmazonEKS_CNI_Policy",
@@ -44,7 +57,7 @@ const KNOWN: [(&str, &str); 19] = [
     ),
     ("AmazonS3FullAccess", "s3:*"),
     ("CloudWatchAgentServerPolicy", "ec2:DescribeVolumes"),
-    ("PowerUserAccess", "autoscaling:* ec2:* ecr:* eks:* elasticloadbalancing:* s3:*"),
+    ("PowerUserAccess", "autoscaling:* ec2:* ecr:* eks:* eks-auth:* elasticloadbalancing:* s3:*"),
 ];
 
 /// A policy that is named for one of these services alone grants nothing on EC2, ECR or EKS that matters here.

@@ -54,6 +54,36 @@ pub const CNI: Essential = Essential {
 pub const IPV6_CNI: Essential =
     Essential { actions: &["ec2:AssignIpv6Addresses", "ec2:DescribeNetworkInterfaces"], policy: "", ..CNI };
 
+pub const AUTO_COMPUTE: Essential = Essential {
+    purpose: Purpose::new("Auto Mode's compute", "no node is created"),
+    actions: &["ec2:CreateFleet", "ec2:CreateLaunchTemplate", "ec2:RunInstances", "iam:PassRole"],
+    policy: "AmazonEKSComputePolicy",
+};
+
+pub const AUTO_NETWORKING: Essential = Essential {
+    purpose: Purpose::new("Auto Mode's networking", "pods get no addresses"),
+    actions: &["ec2:AssignPrivateIpAddresses", "ec2:AttachNetworkInterface", "ec2:CreateNetworkInterface"],
+    policy: "AmazonEKSNetworkingPolicy",
+};
+
+pub const AUTO_STORAGE: Essential = Essential {
+    purpose: Purpose::new("Auto Mode's storage", "it cannot manage volumes"),
+    actions: &["ec2:CreateSnapshot"],
+    policy: "AmazonEKSBlockStoragePolicy",
+};
+
+pub const AUTO_BALANCING: Essential = Essential {
+    purpose: Purpose::new("Auto Mode's load balancing", "an Ingress gets no load balancer"),
+    actions: &["elasticloadbalancing:CreateRule"],
+    policy: "AmazonEKSLoadBalancingPolicy",
+};
+
+pub const AUTO_POD_IDENTITY: Essential = Essential {
+    purpose: Purpose::new("Pod Identity", "pods get no credentials"),
+    actions: &["eks-auth:AssumeRoleForPodIdentity"],
+    policy: "AmazonEKSWorkerNodeMinimalPolicy",
+};
+
 pub const KOPS_CONTROL_PLANE: Essential = Essential {
     purpose: Purpose::new("etcd-manager", "no control plane node starts"),
     actions: &["ec2:AttachVolume", "ec2:DescribeInstances", "ec2:DescribeVolumes", "s3:GetObject"],
@@ -67,8 +97,20 @@ pub const KOPS_NODE: Essential = Essential {
 };
 
 #[cfg(test)]
-pub const ALL: [Essential; 7] =
-    [CONTROL_PLANE, KUBELET, IMAGES, CNI, IPV6_CNI, KOPS_CONTROL_PLANE, KOPS_NODE];
+pub const ALL: [Essential; 12] = [
+    CONTROL_PLANE,
+    KUBELET,
+    IMAGES,
+    CNI,
+    IPV6_CNI,
+    AUTO_COMPUTE,
+    AUTO_NETWORKING,
+    AUTO_STORAGE,
+    AUTO_BALANCING,
+    AUTO_POD_IDENTITY,
+    KOPS_CONTROL_PLANE,
+    KOPS_NODE,
+];
 
 /// A node joins only if aws-auth maps its role to this username and these groups.
 pub const NODE_USERNAME: &str = "system:node:{{EC2PrivateDNSName}}";

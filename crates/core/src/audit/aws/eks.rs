@@ -3,14 +3,17 @@
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::nodes::NodeGroup;
+use super::endpoints::{self, Endpoints};
+use super::nodes::{MACHINE_TYPES, NodeGroup};
 use super::topology::{FlowEnd, Topology};
 use crate::audit::{
-    Answer, CLUSTER, ClusterSummary, Document, Link, Resource, SECURITY_GROUP, SUBNET, Target, Tracer, value,
+    Answer, CLUSTER, ClusterSummary, Document, Link, Need, Resource, SECURITY_GROUP, SUBNET, Target, Tracer,
+    value,
 };
 use crate::catalog::versions::Minor;
 use crate::cluster::{Cluster, Flow, Peer};
 use crate::platform::eks::{self, requirements};
+use crate::requirements::flow::{egress, to_api_server};
 
 pub struct EksCluster<'d> {
     pub resource: &'d Resource,
@@ -18,7 +21,9 @@ pub struct EksCluster<'d> {
     pub name: &'d str,
     pub spec: Option<&'d eks::Cluster>,
     pub node_groups: Vec<NodeGroup<'d>>,
+    pub subnets: Link<'d>,
     pub topology: Topology<'d>,
+    pub endpoints: Endpoints<'d>,
 }
 
 impl<'d> EksCluster<'d> {
@@ -29,12 +34,24 @@ impl<'d> EksCluster<'d> {
             _ => None,
         };
         let subnets = tracer.follow(resource, "vpc_config.0.subnet_ids", SUBNET);
-        let mut cluster =
-            Self { resource, name, spec, node_groups: Vec::new(), topology: Topology::new(tracer, &subnets) };
+        let topology = Topology::new(tracer, &subnets);
+        let endpoints = Endpoints::read(tracer, &topology.vpcs);
+        let mut cluster = Self {
+            resource,
+            name,
+            spec,
+            node_groups: Vec::new(),
+            subnets: subnets.clone(),
+            topology,
+            endpoints,
+        };
+        if cluster.has_auto_mode() && resource.is_set("compute_config.0.node_pools") {
+            cluster.node_groups.push(NodeGroup::auto_mode(tracer, resource, &subnets));
+        }
         for group in cluster.children(tracer, &["aws_eks_node_group", "aws_eks_fargate_profile"]) {
             cluster.node_groups.push(NodeGroup::managed(tracer, group, resource));
         }
-        for group in tracer.document.all_of(&["aws_autoscaling_group", "aws_instance"]) {
+        for group in tracer.document.all_of(&MACHINE_TYPES) {
             let group = NodeGroup::self_managed(tracer, group);
             if group.belongs_to(tracer, resource) {
                 cluster.node_groups.push(group);
@@ -50,7 +67,7 @@ impl<'d> EksCluster<'d> {
             tracer.follow(self.resource, "vpc_config.0.security_group_ids", SECURITY_GROUP);
         control_plane.add(cluster_group.clone());
 
-        let mut nodes = self.distinct_nodes();
+        let mut nodes = self.distinct_nodes(tracer);
         // The nodes' security group needs its rules even before Karpenter has launched a node into it.
         if nodes.is_empty()
             && self.spec.is_some()
@@ -59,44 +76,100 @@ impl<'d> EksCluster<'d> {
             nodes.push(FlowEnd::new("nodes", Link::to_resource(group), subnets));
         }
 
+        // With private DNS, a service's name leads to its endpoint even if there is a route to the internet.
+        let used: Vec<&str> =
+            self.node_groups.iter().flat_map(|group| self.services(tracer, group)).collect();
         let mut endpoints = Vec::new();
-        for endpoint in tracer.document.all("aws_vpc_endpoint") {
-            let is_ecr = endpoint.text("service_name").is_none_or(|name| name.contains(".ecr."));
-            self.topology.has_ecr_endpoints |= is_ecr;
-            if endpoint.text("vpc_endpoint_type") == Some("Interface") && (is_ecr || self.spec.is_some()) {
-                let groups = tracer.follow(endpoint, "security_group_ids", SECURITY_GROUP);
-                endpoints.push(FlowEnd::new("VPC endpoints", groups, subnets));
+        for endpoint in self.endpoints.all.iter().filter(|endpoint| endpoint.tables.is_none()) {
+            let is_used =
+                self.spec.is_some() || endpoint.service.is_none_or(|service| used.contains(&service));
+            if is_used && endpoint.has_private_dns != Answer::No {
+                endpoints.push(endpoint.end(tracer));
             }
         }
         endpoints.dedup_by(|left, right| left.groups == right.groups);
 
+        let label = Peer::EksGroup.to_string();
+        let eks_group = match self.node_groups.iter().find(|group| group.is_auto_mode()) {
+            Some(auto_mode) => self.end(tracer, &label, &[auto_mode]),
+            None => FlowEnd::new(&label, cluster_group, subnets),
+        };
         self.topology.members.extend([
             (Peer::ControlPlane, vec![FlowEnd::new("control plane", control_plane, subnets)]),
-            (Peer::EksGroup, vec![FlowEnd::new(&Peer::EksGroup.to_string(), cluster_group, subnets)]),
+            (Peer::EksGroup, vec![eks_group]),
             (Peer::Endpoints, endpoints),
             (Peer::Nodes, nodes),
         ]);
     }
 
     /// One entry for each set of node groups that the network treats alike.
-    fn distinct_nodes(&self) -> Vec<FlowEnd<'d>> {
-        let mut alike: IndexMap<_, Vec<&str>> = IndexMap::new();
-        // A spec has separate flows for Fargate.
-        for group in self.node_groups.iter().filter(|group| self.spec.is_none() || !group.is_fargate()) {
-            let key = (&group.security_groups, &group.subnets, group.has_public_ip());
-            alike.entry(key).or_default().push(&group.resource.address);
+    fn distinct_nodes(&self, tracer: &Tracer<'d>) -> Vec<FlowEnd<'d>> {
+        let mut alike: IndexMap<_, Vec<&NodeGroup>> = IndexMap::new();
+        // A spec has separate flows for Fargate and Auto Mode.
+        let is_pool =
+            |group: &&NodeGroup| self.spec.is_none() || !(group.is_fargate() || group.is_auto_mode());
+        for group in self.node_groups.iter().filter(is_pool) {
+            alike
+                .entry((&group.security_groups, &group.subnets, group.has_public_ip()))
+                .or_default()
+                .push(group);
         }
         let mut ends = Vec::new();
-        for (&(groups, subnets, has_public_ip), addresses) in &alike {
-            let label = match addresses.len() {
+        for groups in alike.values() {
+            let first = if groups[0].is_auto_mode() { "Auto Mode" } else { &groups[0].resource.address };
+            let label = match groups.len() {
                 _ if alike.len() == 1 => "nodes".to_owned(),
-                1 => addresses[0].to_owned(),
-                count => format!("{} and {} more", addresses[0], count - 1),
+                1 => first.to_owned(),
+                count => format!("{first} and {} more", count - 1),
             };
-            let end = FlowEnd::new(&label, groups.clone(), subnets);
-            ends.push(FlowEnd { egress_subnets: subnets.clone(), has_public_ip, ..end });
+            ends.push(self.end(tracer, &label, groups));
         }
         ends
+    }
+
+    fn end(&self, tracer: &Tracer<'d>, label: &str, groups: &[&NodeGroup<'d>]) -> FlowEnd<'d> {
+        let mut services: Vec<_> = groups.iter().flat_map(|group| self.services(tracer, group)).collect();
+        services.sort_unstable();
+        services.dedup();
+        FlowEnd { services, ..NodeGroup::end(tracer, label, groups) }
+    }
+
+    /// The AWS services that a node calls before it is Ready.
+    fn services(&self, tracer: &Tracer<'d>, group: &NodeGroup) -> Vec<&'static str> {
+        let mut services = endpoints::FOR_IMAGES.to_vec();
+        if group.is_fargate() || group.is_auto_mode() {
+            return services;
+        }
+        services.push("ec2");
+        // Without the endpoint as an argument, the script asks EKS for it.
+        if let Some(script) = group.user_data(tracer).filter(|_| group.is_self_managed())
+            && script.contains("/etc/eks/bootstrap.sh")
+            && !script.contains("--apiserver-endpoint")
+        {
+            services.push("eks");
+        }
+        if let Some(cni) = self.addon(tracer, "vpc-cni") {
+            if cni.has_block("pod_identity_association") {
+                services.push("eks-auth");
+            } else if tracer.is_set(cni, "service_account_role_arn") {
+                services.push("sts");
+            }
+        }
+        services
+    }
+
+    pub fn addon(&self, tracer: &Tracer<'d>, name: &str) -> Option<&'d Resource> {
+        self.children(tracer, &["aws_eks_addon"])
+            .into_iter()
+            .find(|addon| addon.text("addon_name") == Some(name))
+    }
+
+    pub fn has_auto_mode(&self) -> bool {
+        *self.resource.get("compute_config.0.enabled") == true
+    }
+
+    pub fn has_ipv6_pods(&self) -> bool {
+        self.resource.text("kubernetes_network_config.0.ip_family") == Some("ipv6")
     }
 
     pub fn summary(&self) -> ClusterSummary {
@@ -106,7 +179,7 @@ impl<'d> EksCluster<'d> {
     }
 
     /// Without a spec: the flows of every cluster, and those of the add-ons that the document shows.
-    pub fn required_flows(&self, document: &Document) -> Vec<Flow> {
+    pub fn needs(&self, document: &Document) -> Vec<Need> {
         let mut flows = if let Some(spec) = self.spec {
             [requirements::flows(spec), spec.firewall.clone()].concat()
         } else {
@@ -117,7 +190,12 @@ impl<'d> EksCluster<'d> {
             requirements::flows_with(addons.chain(others.map(|name| (name, false))))
         };
         flows.push(requirements::to_endpoints());
-        flows
+        if self.spec.is_some() && self.node_groups.iter().any(NodeGroup::is_auto_mode) {
+            let own =
+                [to_api_server(443), egress("Auto Mode's nodes pull images"), requirements::to_endpoints()];
+            flows.extend(own.map(|flow| Flow { from: Peer::EksGroup, ..flow }));
+        }
+        Need::all(flows)
     }
 
     /// The resources of these types whose `cluster_name` may be this cluster.

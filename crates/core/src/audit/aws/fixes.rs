@@ -2,12 +2,14 @@
 
 use ipnet::IpNet;
 
+use super::acls::{Acls, Crossing};
+use super::endpoints::Endpoints;
+use super::modules;
 use super::routes::{NoEgress, Routes};
 use super::security_groups::{Rule, SecurityGroups};
 use super::topology::FlowEnd;
 use crate::audit::rules::Direction;
-use crate::audit::trace::eks_module;
-use crate::audit::{Answer, Document, Fix, Resource, Target, Tracer, reference};
+use crate::audit::{Answer, Fix, Link, Resource, Target, Tracer, reference};
 use crate::catalog::versions::OLDEST_STANDARD;
 use crate::cluster::{Flow, Traffic, names};
 use crate::hcl::{Block, Expr, Object, code, list};
@@ -36,13 +38,14 @@ pub fn rule<'d>(
     let (first, last) = ports.unwrap_or((0, 0));
     let [first, last] = [first, last].map(|port| code(port.to_string()));
 
-    let fix = if let Some(argument) = eks_module_argument(tracer, group) {
+    let in_module = group.managed().and_then(|group| {
         let rule = Object::new()
             .set("description", &flow.reason)
             .set("type", direction.as_str())
             .set("protocol", protocol)
-            .set("from_port", first)
-            .set("to_port", last);
+            .set("from_port", first.clone())
+            .set("to_port", last.clone());
+        let source = source.clone();
         let rule = match remote_group.and_then(Target::resource).filter(|peer| peer.module == module) {
             _ if is_self => rule.set("self", true),
             Some(peer) if peer.name == "node" => rule.set("source_node_security_group", true),
@@ -51,7 +54,10 @@ pub fn rule<'d>(
             None => rule.set(inline_argument, list([source])),
         };
         let key = names::identifier(&format!("{} {}", direction.as_str(), flow.resource_name()));
-        Fix::merge(module, argument, &key, rule)
+        modules::merge(tracer, group, "", additional_rules(tracer, group)?, (&key, rule.into()))
+    });
+    let fix = if let Some(fix) = in_module {
+        fix
     } else if has_inline_rules(tracer, groups, group, direction) {
         // Such a group would remove the rule of a separate resource at the next apply.
         let rule = Block::new(direction.as_str())
@@ -85,8 +91,12 @@ fn preferred_group<'a, 'd>(end: &'a FlowEnd<'d>) -> Option<&'a Target<'d>> {
 }
 
 fn group_id(module: &str, group: &Target) -> Expr {
-    let is_cluster = group.resource().is_some_and(|group| group.kind == "aws_eks_cluster");
-    reference(module, group, if is_cluster { "vpc_config[0].cluster_security_group_id" } else { "id" })
+    let attribute = match group.resource().map(|group| group.kind.as_str()) {
+        Some("aws_eks_cluster") => "vpc_config[0].cluster_security_group_id",
+        Some("aws_vpc") => "default_security_group_id",
+        _ => "id",
+    };
+    reference(module, group, attribute)
 }
 
 fn has_inline_rules(tracer: &Tracer, groups: &SecurityGroups, group: &Target, direction: Direction) -> bool {
@@ -99,30 +109,63 @@ fn has_inline_rules(tracer: &Tracer, groups: &SecurityGroups, group: &Target, di
     rules.iter().any(|rule| rule.direction == direction && rule.is_inline && rule.exists == Answer::Yes)
 }
 
-/// The argument of terraform-aws-eks that takes more rules for this group.
-fn eks_module_argument(tracer: &Tracer, group: &Target) -> Option<&'static str> {
-    const BEFORE_V21: &str = "cluster_security_group_additional_rules";
-    let (config, group) = (&tracer.config, group.managed()?);
-    // A state has no configuration, so there an address like `module.eks.aws_security_group.node[0]` must do.
-    let looks_like_it = config.module(&group.module).is_null() && !group.module.is_empty() && group.key == 0;
-    if group.kind != "aws_security_group" || !(looks_like_it || eks_module::is_main(config, &group.module)) {
-        return None;
-    }
-    match group.name.as_str() {
+/// The argument of terraform-aws-eks that takes more rules for the group of this security group or rule.
+fn additional_rules(tracer: &Tracer, resource: &Resource) -> Option<&'static str> {
+    match resource.name.as_str() {
+        _ if !resource.kind.starts_with("aws_security_group")
+            || !modules::is_eks(tracer, &resource.module) =>
+        {
+            None
+        }
         "node" => Some("node_security_group_additional_rules"),
-        "cluster" if config.has_variable(&group.module, BEFORE_V21) => Some(BEFORE_V21),
         "cluster" => Some("security_group_additional_rules"),
         _ => None,
     }
 }
 
+/// Sets an argument that has the same name in the resource and in its module from the registry.
+pub fn set(tracer: &Tracer, resource: &Resource, argument: &str, value: impl Into<Expr>) -> Fix {
+    set_in(tracer, resource, "", "", (argument, argument), value)
+}
+
+/// Sets an argument of a nested block, or of the resource if `block` is empty. `names` has its name there and in
+/// a module from the registry.
+pub fn set_in(
+    tracer: &Tracer,
+    resource: &Resource,
+    note: &str,
+    block: &str,
+    (argument, module_argument): (&str, &str),
+    value: impl Into<Expr>,
+) -> Fix {
+    let value = value.into();
+    modules::set(tracer, resource, note, &[(module_argument, value.clone())]).unwrap_or_else(|| {
+        let place = if block.is_empty() { String::new() } else { format!("In the {block} block. ") };
+        let comment = format!("{place}{note}");
+        let comment = if comment.is_empty() { comment } else { format!("# {}\n", comment.trim_end()) };
+        Fix::set(&resource.address, &format!("{comment}{argument} = {value}"))
+    })
+}
+
+pub fn private_endpoint(tracer: &Tracer, cluster: &Resource) -> (String, Fix) {
+    const ARGUMENT: &str = "endpoint_private_access";
+    let note = "Nodes use the public endpoint now, and cannot reach it.";
+    (cluster.address.clone(), set_in(tracer, cluster, note, "vpc_config", (ARGUMENT, ARGUMENT), true))
+}
+
 /// Gives a subnet a route to the internet. Also returns the address of the subnet or route table at fault.
-pub fn egress<'d>(document: &Document, routes: &Routes<'d>, subnet: &Target<'d>) -> (String, Fix) {
+pub fn egress<'d>(tracer: &Tracer<'d>, routes: &Routes<'d>, subnet: &Target<'d>) -> (String, Fix) {
+    let document = tracer.document;
     let is_private = subnet.resource().is_some_and(|subnet| *subnet.get("map_public_ip_on_launch") != true);
     let (subnet, needs_nat) = match routes.why_no_egress(subnet) {
         NoEgress::NatInPrivateSubnet(nat_subnet) => (&Target::Resource(nat_subnet), false),
         _ => (subnet, is_private),
     };
+    if let Some(fix) =
+        subnet.managed().and_then(|own| egress_in_module(tracer, own, &routes.why_no_egress(subnet)))
+    {
+        return (subnet.name().to_owned(), fix);
+    }
     let default_route = |name: &str, table: Expr, module: &str| {
         let (argument, kind) = if needs_nat {
             ("nat_gateway_id", "aws_nat_gateway")
@@ -141,7 +184,7 @@ pub fn egress<'d>(document: &Document, routes: &Routes<'d>, subnet: &Target<'d>)
     let fix = match routes.why_no_egress(subnet) {
         NoEgress::NoPublicIp => Fix::set(subnet.name(), "map_public_ip_on_launch = true"),
         NoEgress::NoDefaultRoute(table) => {
-            let id = reference(&table.module, &Target::Resource(table), "id");
+            let id = table_id(&table.module, &Target::Resource(table));
             let route = default_route(&egress_name(table), id, &table.module);
             return (table.address.clone(), Fix::add(&table.module, [route]));
         }
@@ -160,27 +203,147 @@ pub fn egress<'d>(document: &Document, routes: &Routes<'d>, subnet: &Target<'d>)
     (subnet.name().to_owned(), fix)
 }
 
+/// terraform-aws-vpc names each subnet's resource for its tier.
+fn egress_in_module(tracer: &Tracer, subnet: &Resource, why: &NoEgress) -> Option<Fix> {
+    let (note, argument) = match (subnet.name.as_str(), why) {
+        _ if !modules::is_vpc(tracer, &subnet.module) => return None,
+        ("public", NoEgress::NoPublicIp) => ("", "map_public_ip_on_launch"),
+        ("public", _) => ("", "create_igw"),
+        ("private", _) => ("The gateways need `public_subnets`.", "enable_nat_gateway"),
+        _ => {
+            ("Only `private_subnets` get a route through NAT, so move the nodes there.", "enable_nat_gateway")
+        }
+    };
+    modules::set(tracer, subnet, note, &[(argument, true.into())])
+}
+
+fn table_id(module: &str, table: &Target) -> Expr {
+    let is_vpc = table.resource().is_some_and(|table| table.kind == "aws_vpc");
+    reference(module, table, if is_vpc { "default_route_table_id" } else { "id" })
+}
+
+/// Makes calls from the subnet find an endpoint of the service. Also returns the address of the endpoint at fault,
+/// or that of the one to copy.
+pub fn endpoint<'d>(
+    tracer: &Tracer<'d>,
+    routes: &Routes<'d>,
+    endpoints: &Endpoints<'d>,
+    service: &str,
+    subnet: &Target<'d>,
+) -> Option<(String, Fix)> {
+    let existing = endpoints.of(service).next();
+    let model = existing.or_else(|| endpoints.all.iter().min_by_key(|one| one.tables.is_some()))?;
+    let (resource, module) = (model.resource, model.resource.module.as_str());
+    let is_gateway = existing.map_or(service == "s3", |endpoint| endpoint.tables.is_some());
+    let tables = routes.tables(subnet);
+    let (note, argument, value) = if is_gateway {
+        let own = existing.and_then(|endpoint| endpoint.tables.as_ref()).into_iter().flat_map(Link::certain);
+        let ids = own.chain(tables.possible()).map(|table| table_id(module, table));
+        ("List the route table of every subnet that has nodes.", "route_table_ids", list(ids))
+    } else {
+        ("", "private_dns_enabled", true.into())
+    };
+    let kind = if is_gateway { "Gateway" } else { "Interface" };
+    let name = names::identifier(service);
+    let key = existing.and_then(|endpoint| endpoint.resource.key.as_str()).unwrap_or(&name);
+    let entry = Object::new().set("service", service).set("service_type", kind).set(argument, value.clone());
+    let fix = if let Some(fix) = modules::merge(tracer, resource, note, "endpoints", (key, entry.into())) {
+        fix
+    } else if existing.is_some() {
+        set_in(tracer, resource, note, "", (argument, argument), value)
+    } else {
+        let prefix = resource.text("service_name")?.strip_suffix(model.service?)?;
+        let copy = |attribute| reference(module, &Target::Resource(resource), attribute);
+        let mut block = Block::resource("aws_vpc_endpoint", &name)
+            .set("vpc_id", copy("vpc_id"))
+            .set("service_name", format!("{prefix}{service}"))
+            .set("vpc_endpoint_type", kind)
+            .set(argument, value);
+        if !is_gateway {
+            block = block
+                .set("subnet_ids", copy("subnet_ids"))
+                .set("security_group_ids", copy("security_group_ids"));
+        }
+        Fix::add(module, [block])
+    };
+    Some((resource.address.clone(), fix))
+}
+
+/// A rule that lets packets through a network ACL, before every other rule.
+pub fn acl_rule<'d>(
+    tracer: &Tracer<'d>,
+    acls: &Acls<'d>,
+    acl: &'d Resource,
+    crossing: &Crossing,
+) -> (String, Fix) {
+    let (protocol, ports) = crossing.traffic.as_in_ec2();
+    let (first, last) = ports.unwrap_or((0, 0));
+    let (direction, is_default) = (crossing.direction.as_str(), acl.kind == "aws_default_network_acl");
+    let is_separate = !is_default && acls.has_rule_resources(acl);
+    let [number, action] = if is_separate { ["rule_number", "rule_action"] } else { ["rule_no", "action"] };
+    let cidr = crossing.remote.map_or("10.0.0.0/8".to_owned(), |cidr| cidr.to_string());
+    let arguments: [(&str, Expr); 6] = [
+        (number, code(acls.first_free_number(acl).to_string())),
+        (action, "allow".into()),
+        ("protocol", protocol.into()),
+        ("from_port", code(first.to_string())),
+        ("to_port", code(last.to_string())),
+        (if cidr.contains(':') { "ipv6_cidr_block" } else { "cidr_block" }, cidr.into()),
+    ];
+    let module_argument = match crossing.direction {
+        _ if is_default => format!("default_network_acl_{direction}"),
+        Direction::Ingress => format!("{}_inbound_acl_rules", acl.name),
+        Direction::Egress => format!("{}_outbound_acl_rules", acl.name),
+    };
+    let rules = list([arguments.iter().cloned().collect::<Object>()]);
+    let fill =
+        |block: Block| arguments.iter().fold(block, |block, (name, value)| block.set(name, value.clone()));
+    let fix = if let Some(fix) =
+        modules::set(tracer, acl, "Keep your other rules in the list.", &[(&module_argument, rules)])
+    {
+        fix
+    } else if is_separate {
+        let name = names::identifier(&format!("{} {direction} {}", acl.name, crossing.traffic));
+        let rule = Block::resource("aws_network_acl_rule", &name)
+            .set("network_acl_id", reference(&acl.module, &Target::Resource(acl), "id"))
+            .set("egress", crossing.direction == Direction::Egress);
+        Fix::add(&acl.module, [fill(rule)])
+    } else {
+        Fix::insert(&acl.address, fill(Block::new(direction)))
+    };
+    (acl.address.clone(), fix)
+}
+
 fn egress_name(resource: &Resource) -> String {
     let (_, name_and_key) = resource.local_address().split_once('.').unwrap_or_default();
     names::identifier(&format!("{name_and_key} egress"))
 }
 
 /// Replaces a rule's `0.0.0.0/0` or `::/0`. `port` tells the inline rules of a group apart.
-pub fn restrict(rule: &Rule, port: u16) -> Fix {
+pub fn restrict(tracer: &Tracer, rule: &Rule, port: u16) -> Fix {
+    const NOTE: &str = "Use your own CIDR.";
     let is_ipv6 = rule.remote.cidrs.known.iter().all(|cidr| cidr.addr().is_ipv6());
-    let argument = match (rule.resource.kind == "aws_vpc_security_group_ingress_rule", is_ipv6) {
-        (true, true) => "cidr_ipv6 = \"2001:db8::/48\"",
-        (true, false) => "cidr_ipv4 = \"203.0.113.0/24\"",
-        (false, true) => "ipv6_cidr_blocks = [\"2001:db8::/48\"]",
-        (false, false) => "cidr_blocks = [\"203.0.113.0/24\"]",
+    let cidr = Expr::from(if is_ipv6 { "2001:db8::/48" } else { "203.0.113.0/24" });
+    let (argument, value) = match (rule.resource.kind == "aws_vpc_security_group_ingress_rule", is_ipv6) {
+        (true, true) => ("cidr_ipv6", cidr),
+        (true, false) => ("cidr_ipv4", cidr),
+        (false, true) => ("ipv6_cidr_blocks", list([cidr])),
+        (false, false) => ("cidr_blocks", list([cidr])),
     };
+    if let Some(rules) = additional_rules(tracer, rule.resource)
+        && let Some(key) = rule.resource.key.as_str()
+        && let entry = Object::new().set(argument, value.clone())
+        && let Some(fix) = modules::merge(tracer, rule.resource, NOTE, rules, (key, entry.into()))
+    {
+        return fix;
+    }
     let block =
         if rule.is_inline { format!("In the ingress block that has port {port}. ") } else { String::new() };
-    Fix::set(&rule.resource.address, &format!("# {block}Use your own CIDR.\n{argument}"))
+    Fix::set(&rule.resource.address, &format!("# {block}{NOTE}\n{argument} = {value}"))
 }
 
 /// Moves an EKS cluster into standard support.
-pub fn upgrade(cluster: &Resource) -> Fix {
-    let note = "# Upgrade a running cluster one minor version at a time.";
-    Fix::set(&cluster.address, &format!("{note}\nversion = \"{OLDEST_STANDARD}\""))
+pub fn upgrade(tracer: &Tracer, cluster: &Resource) -> Fix {
+    let note = "Upgrade a running cluster one minor version at a time.";
+    set_in(tracer, cluster, note, "", ("version", "kubernetes_version"), OLDEST_STANDARD.to_string())
 }

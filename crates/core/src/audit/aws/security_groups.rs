@@ -7,7 +7,7 @@ use ipnet::IpNet;
 use super::topology::FlowEnd;
 use crate::audit::rules::Direction::{Egress, Ingress};
 use crate::audit::rules::{self, Cidrs, Direction, PortRange};
-use crate::audit::{Answer, Link, Resource, SECURITY_GROUP, Target, Tracer};
+use crate::audit::{Answer, Link, Resource, SECURITY_GROUP, Target, Tracer, address};
 use crate::cluster::Traffic;
 
 #[derive(Clone)]
@@ -76,11 +76,14 @@ impl<'d> SecurityGroups<'d> {
         self.by_group.get(&group.cloned()).into_iter().flatten().map(|index| &self.rules[*index]).collect()
     }
 
-    /// The ingress rules that certainly exist and allow every address.
-    pub fn open_to_anywhere(&self) -> impl Iterator<Item = &Rule<'d>> {
-        self.rules.iter().filter(|rule| {
-            rule.direction == Ingress && rule.remote.cidrs.has_anywhere() && rule.exists == Answer::Yes
-        })
+    pub fn ingress_rules(&self) -> impl Iterator<Item = &Rule<'d>> {
+        self.rules.iter().filter(|rule| rule.direction == Ingress)
+    }
+
+    /// Whether one of the groups admits this traffic in particular, which suggests that it is in use.
+    pub fn has_rule_for(&self, groups: &Link<'d>, traffic: Traffic) -> bool {
+        let mut rules = groups.possible().flat_map(|group| self.rules_on(Some(group)));
+        rules.any(|rule| rule.direction == Ingress && rule.ports.is_for(traffic))
     }
 
     /// Whether the security groups of `local` allow the traffic from or to `remote`.
@@ -95,8 +98,8 @@ impl<'d> SecurityGroups<'d> {
             rules.extend(self.rules_on(Some(group)));
             default = default.or(is_member.and(match group.managed() {
                 None => Answer::Unknown,
-                Some(resource) if resource.kind != "aws_eks_cluster" => Answer::No,
-                // The cluster security group allows all egress, and all ingress from its own members.
+                Some(resource) if resource.kind.ends_with("security_group") => Answer::No,
+                // The groups that EKS and a VPC create allow all egress, and all ingress from their members.
                 Some(_) if direction == Egress => Answer::Yes,
                 Some(_) => remote.groups.contains(group),
             }));
@@ -133,6 +136,11 @@ impl<'d> Remote<'d> {
 }
 
 impl<'d> Rule<'d> {
+    /// Whether it allows the TCP port from every address.
+    pub fn exposes(&self, port: u16) -> Answer {
+        self.ports.has_tcp_port(port).and(self.remote.cidrs.has_anywhere()).and(self.exists)
+    }
+
     /// One rule for each CIDR, group and prefix list, which is how EC2 stores them.
     fn split(&self) -> Vec<Self> {
         let Remote { cidrs, groups, prefix_lists } = &self.remote;
@@ -181,11 +189,43 @@ fn inline_rules<'d>(tracer: &Tracer<'d>, group: &'d Resource) -> Vec<Rule<'d>> {
         if paths.is_empty() && tracer.is_configured_unknown(group, direction.as_str()) {
             paths.push(format!("{}.0", direction.as_str()));
         }
-        for path in paths {
-            rules.push(read_rule(tracer, group, &format!("{path}."), Link::to_resource(group), direction));
-        }
+        let read = |path| read_rule(tracer, group, &format!("{path}."), Link::to_resource(group), direction);
+        let written: Vec<Rule> = paths.iter().map(read).collect();
+        rules.extend(implied_rules(tracer, group, direction, &written));
+        rules.extend(written);
     }
     rules
+}
+
+/// A plan does not say which inline rule names which new group. But each of them is in some rule, and so has
+/// at least the ports that those rules share.
+fn implied_rules<'d>(
+    tracer: &Tracer<'d>,
+    group: &'d Resource,
+    direction: Direction,
+    written: &[Rule<'d>],
+) -> Vec<Rule<'d>> {
+    let (expressions, _) = tracer.config.expressions(group, direction.as_str());
+    let references: Vec<&str> = expressions.into_iter().flat_map(address::references).collect();
+    // Anything but a resource may be a condition, which leaves a group out.
+    if !references.iter().all(|reference| reference.starts_with("aws_")) {
+        return Vec::new();
+    }
+    let named = references.iter().filter_map(|reference| reference.strip_suffix(".id"));
+    let mut implied = Vec::new();
+    for peer in named.flat_map(|block| tracer.document.instances(&group.module, block)).map(Target::Resource)
+    {
+        let may_name_it = |rule: &&Rule| rule.remote.groups.targets.get(&peer) == Some(&Answer::Unknown);
+        let mut candidates = written.iter().filter(may_name_it);
+        if let Some(first) = candidates.next()
+            && let Some(ports) =
+                candidates.try_fold(first.ports.clone(), |ports, rule| ports.intersection(&rule.ports))
+        {
+            let remote = Remote { groups: Link::to(peer.clone()), ..Remote::default() };
+            implied.push(Rule { ports, remote, ..first.clone() });
+        }
+    }
+    implied
 }
 
 /// The three forms have different names for the same arguments, so all names are tried. `prefix` is the
@@ -220,9 +260,11 @@ fn read_rule<'d>(
             groups.add(tracer.follow(resource, &name, SECURITY_GROUP));
         }
     }
-    let cidrs =
+    let mut cidrs =
         Cidrs::read(resource, &["cidr_blocks", "ipv6_cidr_blocks", "cidr_ipv4", "cidr_ipv6"].map(path));
-    let prefix_lists = ["prefix_list_ids", "prefix_list_id"].map(|name| resource.texts(&path(name))).concat();
+    let list_paths = ["prefix_list_ids", "prefix_list_id"].map(path);
+    cidrs.has_unknown |= list_paths.iter().any(|path| resource.is_unknown(path));
+    let prefix_lists = list_paths.map(|path| resource.texts(&path)).concat();
     let remote = Remote { cidrs, groups, prefix_lists };
     Rule { resource, is_inline, group, direction, ports, remote, exists: Answer::Yes }
 }

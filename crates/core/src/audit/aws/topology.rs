@@ -4,11 +4,12 @@ use std::collections::HashMap;
 
 use ipnet::IpNet;
 
-use crate::audit::{Answer, Link, SECURITY_GROUP, Target, Tracer, VPC};
+use crate::audit::{Answer, Link, SECURITY_GROUP, Target, Tracer};
 use crate::cluster::Peer;
 
 /// The source or the destination of a flow.
 #[derive(Clone, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent")]
 pub struct FlowEnd<'d> {
     pub label: String,
     /// Empty for a peer outside the VPC, whose own firewall is not audited.
@@ -16,26 +17,36 @@ pub struct FlowEnd<'d> {
     /// Each with whether it really has addresses there. `None` is a CIDR that the document does not show.
     pub cidrs: Vec<(Option<IpNet>, Answer)>,
     pub prefix_list: Option<String>,
-    /// The subnets that must have a route to the internet.
-    pub egress_subnets: Link<'d>,
+    pub subnets: Link<'d>,
+    /// Whether it has machines, whose subnets must have a route to the internet.
+    pub needs_route: bool,
+    /// Whether it has instances that are resources of their own.
+    pub has_instances: bool,
+    /// Whether it is one machine, which needs no rule to reach itself.
+    pub is_one_machine: bool,
+    /// Whether its user data sets an HTTP proxy, which takes the place of a route to the internet.
+    pub has_proxy: bool,
+    /// The AWS services that it needs VPC endpoints for, if it cannot reach the internet.
+    pub services: Vec<&'static str>,
     /// `None` if the subnet decides.
     pub has_public_ip: Option<Answer>,
 }
 
 pub struct Topology<'d> {
     pub members: HashMap<Peer, Vec<FlowEnd<'d>>>,
-    /// Whether nodes may pull images through VPC endpoints, and so may work without internet egress.
-    pub has_ecr_endpoints: bool,
+    pub vpcs: Link<'d>,
     vpc_cidr: Option<IpNet>,
 }
 
+pub const CLUSTER_TAG_PREFIX: &str = "kubernetes.io/cluster/";
+
 /// The key of the tag that marks a cluster's resources.
 pub fn cluster_tag(cluster_name: &str) -> String {
-    format!("kubernetes.io/cluster/{cluster_name}")
+    format!("{CLUSTER_TAG_PREFIX}{cluster_name}")
 }
 
 impl<'d> FlowEnd<'d> {
-    pub fn new(label: &str, groups: Link<'d>, subnets: &Link) -> Self {
+    pub fn new(label: &str, groups: Link<'d>, subnets: &Link<'d>) -> Self {
         let mut cidrs: Vec<_> =
             subnets.candidates().map(|(subnet, answer)| (subnet.and_then(cidr_block), answer)).collect();
         if cidrs.is_empty() {
@@ -43,16 +54,16 @@ impl<'d> FlowEnd<'d> {
         }
         cidrs.sort();
         cidrs.dedup();
-        Self { label: label.to_owned(), groups, cidrs, ..Self::default() }
+        Self { label: label.to_owned(), groups, cidrs, subnets: subnets.clone(), ..Self::default() }
     }
 }
 
 impl<'d> Topology<'d> {
     /// With no members yet, in the VPC of these subnets.
     pub fn new(tracer: &Tracer<'d>, subnets: &Link<'d>) -> Self {
-        let vpcs = subnets.flat_map(|subnet| tracer.follow(subnet, "vpc_id", VPC));
+        let vpcs = tracer.vpcs(subnets);
         let vpc_cidr = vpcs.possible().find_map(cidr_block);
-        Self { members: HashMap::new(), has_ecr_endpoints: false, vpc_cidr }
+        Self { members: HashMap::new(), vpcs, vpc_cidr }
     }
 
     pub fn members(&self, peer: &Peer) -> &[FlowEnd<'d>] {
@@ -77,6 +88,6 @@ impl<'d> Topology<'d> {
     }
 }
 
-fn cidr_block(subnet_or_vpc: &Target) -> Option<IpNet> {
+pub fn cidr_block(subnet_or_vpc: &Target) -> Option<IpNet> {
     subnet_or_vpc.resource()?.text("cidr_block")?.parse().ok()
 }

@@ -1,9 +1,10 @@
 //! Nodes that have administrator permissions in the cloud.
 
-use crate::audit::aws::Policy;
+use crate::audit::aws::{Policy, modules};
 use crate::audit::gce::GceCluster;
 use crate::audit::{Answer, Check, Findings, Fix, InUp, Inventory, Link, SERVICE_ACCOUNT};
 use crate::diagnostic::{Code, Severity};
+use crate::hcl::Object;
 
 pub const CHECK: Check = Check {
     code: Code::AdminPolicy,
@@ -16,7 +17,9 @@ pub const CHECK: Check = Check {
 };
 
 fn find(inventory: &Inventory, findings: &mut Findings) {
-    for group in inventory.eks.iter().flat_map(|cluster| &cluster.node_groups) {
+    for group in
+        inventory.eks.iter().flat_map(|cluster| &cluster.node_groups).chain(inventory.self_built_nodes())
+    {
         on_aws(inventory, &group.role, findings);
     }
     for (_, role) in inventory.kops.iter().flat_map(|cluster| &cluster.roles) {
@@ -28,16 +31,30 @@ fn find(inventory: &Inventory, findings: &mut Findings) {
 }
 
 fn on_aws<'d>(inventory: &Inventory<'d>, roles: &Link<'d>, findings: &mut Findings) {
-    let attachments = roles.certain().flat_map(|role| inventory.policies.on(role));
-    for attachment in attachments.filter(|one| one.exists == Answer::Yes && one.policy.is_admin()) {
+    let on_role = |(role, is_used): (_, &Answer)| {
+        let is_used = *is_used;
+        inventory.policies.on(role).map(move |attachment| (attachment, attachment.exists.and(is_used)))
+    };
+    for (attachment, applies) in roles.targets.iter().flat_map(on_role) {
         let (resource, policy) = (attachment.resource, &attachment.policy);
+        match applies.and(Answer::from(policy.is_admin()).or_unknown_if(matches!(policy, Policy::Unknown))) {
+            Answer::Yes => {}
+            Answer::Unknown => {
+                findings.add_unknown(format!("whether {} makes nodes administrators", resource.address));
+                continue;
+            }
+            Answer::No => continue,
+        }
         let grant =
             if let Policy::AwsManaged(name) = policy { name } else { "every action on every resource" };
         let fix = if resource.kind == "aws_iam_role" {
             let note = "# Attach only what nodes need, with aws_iam_role_policy_attachment.";
             Fix::set(&resource.address, &format!("{note}\nmanaged_policy_arns = null"))
         } else {
-            Fix::delete(resource)
+            let note = format!("Remove the entry {} and keep the others.", resource.key);
+            let argument = modules::additional_policies(resource);
+            let fix = modules::set(&inventory.tracer, resource, &note, &[(argument, Object::new().into())]);
+            fix.unwrap_or_else(|| Fix::delete(resource))
         };
         findings.add(&resource.address, message(grant, "account"), fix);
     }
@@ -52,9 +69,11 @@ fn on_gce(Inventory { document, tracer, .. }: &Inventory, cluster: &GceCluster, 
             }
             None => tracer.follow(grant, "member", SERVICE_ACCOUNT),
         };
-        let mut accounts = cluster.instances.iter().map(|instances| &instances.service_account);
-        if accounts.any(|account| account.intersects(&member) == Answer::Yes) {
-            findings.add(&grant.address, message(role, "project"), Fix::delete(grant));
+        let accounts = cluster.instances.iter().map(|instances| &instances.service_account);
+        match Answer::any(accounts.map(|account| account.intersects(&member))) {
+            Answer::Yes => findings.add(&grant.address, message(role, "project"), Fix::delete(grant)),
+            Answer::Unknown => findings.add_unknown(format!("whether {} grants nodes {role}", grant.address)),
+            Answer::No => {}
         }
     }
 }

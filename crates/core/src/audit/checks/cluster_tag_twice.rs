@@ -1,8 +1,9 @@
 //! EKS nodes with more than one security group that has the cluster tag.
 
-use crate::audit::aws::cluster_tag;
+use crate::audit::aws::{cluster_tag, modules};
 use crate::audit::{Answer, Check, Findings, Fix, InUp, Inventory, Resource, SECURITY_GROUP, Target, Tracer};
 use crate::diagnostic::{Code, Severity};
+use crate::hcl::code;
 
 pub const CHECK: Check = Check {
     code: Code::ClusterTagTwice,
@@ -20,6 +21,14 @@ fn find(Inventory { eks, tracer, .. }: &Inventory, findings: &mut Findings) {
         for nodes in &cluster.node_groups {
             let mut tagged: Vec<_> =
                 nodes.security_groups.certain().filter_map(|group| tagged_by(tracer, group, &key)).collect();
+            let possible =
+                nodes.security_groups.possible().filter_map(|group| tagged_by(tracer, group, &key));
+            if tagged.len() < 2 && possible.count() > 1 {
+                findings.add_unknown(format!(
+                    "whether {} has two groups with the tag {key}",
+                    nodes.resource.address
+                ));
+            }
             // EKS restores the tag on the cluster security group, and a data source cannot be edited.
             tagged.sort_by_key(|resource| (resource.kind != "aws_eks_cluster", !resource.is_data));
             for extra in tagged.iter().skip(1) {
@@ -31,7 +40,10 @@ fn find(Inventory { eks, tracer, .. }: &Inventory, findings: &mut Findings) {
                 let fix = if extra.kind == "aws_ec2_tag" {
                     Fix::delete(extra)
                 } else {
-                    Fix::set_tag(extra, &key, None)
+                    let argument =
+                        if extra.name == "node" { "node_security_group_tags" } else { "security_group_tags" };
+                    let fix = modules::merge(tracer, extra, "", argument, (&key, code("null")));
+                    fix.unwrap_or_else(|| Fix::set_tag(extra, &key, None))
                 };
                 findings.add(&extra.address, message, fix);
             }
@@ -42,7 +54,7 @@ fn find(Inventory { eks, tracer, .. }: &Inventory, findings: &mut Findings) {
 /// The resource that puts the tag on a security group.
 fn tagged_by<'d>(tracer: &Tracer<'d>, group: &Target<'d>, key: &str) -> Option<&'d Resource> {
     if let Some(group) = group.resource()
-        && (group.kind == "aws_eks_cluster" || group.tag(key).is_some())
+        && (group.kind == "aws_eks_cluster" || (group.kind != "aws_vpc" && group.tag(key).is_some()))
     {
         return Some(group);
     }

@@ -1,7 +1,9 @@
-//! EKS nodes that do not require IMDSv2.
+//! Nodes on EC2 that do not require IMDSv2.
 
-use crate::audit::{Check, Findings, Fix, InUp, Inventory, Resource, Target, value};
+use crate::audit::aws::modules;
+use crate::audit::{Check, Findings, Fix, InUp, Inventory, Resource, Tracer, value};
 use crate::diagnostic::{Code, Severity};
+use crate::hcl::{Object, code};
 
 pub const CHECK: Check = Check {
     code: Code::Imdsv1,
@@ -14,30 +16,42 @@ pub const CHECK: Check = Check {
 };
 
 fn find(inventory: &Inventory, findings: &mut Findings) {
-    for nodes in inventory.eks.iter().flat_map(|cluster| &cluster.node_groups) {
+    let of_eks = inventory.eks.iter().flat_map(|cluster| &cluster.node_groups).map(|nodes| (nodes, true));
+    for (nodes, is_eks) in of_eks.chain(inventory.self_built_nodes().map(|nodes| (nodes, false))) {
         // AL2023, the default for managed node groups, requires IMDSv2 by default.
         let is_al2023 = !nodes.is_self_managed()
             && nodes.resource.text("ami_type").is_none_or(|ami| ami.starts_with("AL2023"));
-        for template in nodes.template.certain().filter_map(Target::managed) {
+        for template in nodes.template.managed() {
             let problem = match template.text("metadata_options.0.http_tokens") {
                 Some("optional") => "instance metadata answers IMDSv1",
+                None if !is_eks => {
+                    findings.add_unknown(format!("whether the AMI of {} requires IMDSv2", template.block()));
+                    continue;
+                }
                 None if !is_al2023 => "nothing requires IMDSv2, so the AMI's default applies",
                 _ => continue,
             };
             let message = format!(
                 "{problem}\nWith IMDSv1, one forged request from a pod leaks the node's credentials."
             );
-            findings.add(&template.address, message, fix(template));
+            findings.add(&template.address, message, fix(&inventory.tracer, template));
         }
     }
 }
 
-fn fix(template: &Resource) -> Fix {
-    let hop_limit = match value::integer(template.get("metadata_options.0.http_put_response_hop_limit")) {
-        Some(hops @ 1..) => format!("http_put_response_hop_limit = {hops}\n"),
-        _ => String::new(),
-    };
-    Fix::set(&template.address, &format!("metadata_options {{\nhttp_tokens = \"required\"\n{hop_limit}}}"))
+fn fix(tracer: &Tracer, template: &Resource) -> Fix {
+    let hops = value::integer(template.get("metadata_options.0.http_put_response_hop_limit"));
+    let hops = hops.filter(|hops| *hops > 0).map(|hops| code(hops.to_string()));
+    let options =
+        Object::new().set("http_tokens", "required").set_some("http_put_response_hop_limit", hops.clone());
+    modules::set(tracer, template, "", &[("metadata_options", options.into())]).unwrap_or_else(|| {
+        let hop_limit =
+            hops.map(|hops| format!("http_put_response_hop_limit = {hops}\n")).unwrap_or_default();
+        Fix::set(
+            &template.address,
+            &format!("metadata_options {{\nhttp_tokens = \"required\"\n{hop_limit}}}"),
+        )
+    })
 }
 
 #[cfg(test)]

@@ -1,10 +1,10 @@
 //! An EKS cluster that nobody can administer.
 
-use crate::audit::aws::EksCluster;
 use crate::audit::aws::eks::{aws_auth_config_maps, aws_auth_entries};
-use crate::audit::{Check, Findings, Fix, InUp, Inventory, Resource, Target, reference};
+use crate::audit::aws::{EksCluster, modules};
+use crate::audit::{Check, Findings, Fix, InUp, Inventory, Resource, Target, Tracer, reference};
 use crate::diagnostic::{Code, Severity};
-use crate::hcl::{Block, code};
+use crate::hcl::{Block, Object, code};
 use crate::platform::aws::MASTERS;
 
 pub const CHECK: Check = Check {
@@ -21,7 +21,7 @@ pub const CHECK: Check = Check {
 fn find(inventory: &Inventory, findings: &mut Findings) {
     for cluster in inventory.eks.iter().filter(|cluster| !may_have_admin(inventory, cluster)) {
         let message = "nobody is an admin\nThe creator is not one, and nothing here grants admin access.";
-        findings.add(&cluster.resource.address, message, fix(cluster.resource));
+        findings.add(&cluster.resource.address, message, fix(&inventory.tracer, cluster.resource));
     }
 }
 
@@ -51,16 +51,28 @@ fn may_have_admin<'d>(inventory: &Inventory<'d>, cluster: &EksCluster<'d>) -> bo
         || aws_auth_config_maps(inventory.document).into_iter().any(has_masters)
 }
 
-fn fix(cluster: &Resource) -> Fix {
+fn fix(tracer: &Tracer, cluster: &Resource) -> Fix {
+    const NOTE: &str = "Replace this with your own role.";
+    const ROLE: &str = "arn:aws:iam::123456789012:role/admin";
+    const POLICY: &str = "arn:aws:eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy";
+    let grant =
+        Object::new().set("policy_arn", POLICY).set("access_scope", Object::new().set("type", "cluster"));
+    let entry = Object::new()
+        .note(NOTE)
+        .set("principal_arn", ROLE)
+        .set("policy_associations", Object::new().set("admin", grant));
+    if let Some(fix) = modules::merge(tracer, cluster, "", "access_entries", ("admin", entry.into())) {
+        return fix;
+    }
     let cluster_name = reference(&cluster.module, &Target::Resource(cluster), "name");
     let entry = Block::resource("aws_eks_access_entry", "admin")
         .set("cluster_name", cluster_name.clone())
-        .note("Replace this with your own role.")
-        .set("principal_arn", "arn:aws:iam::123456789012:role/admin");
+        .note(NOTE)
+        .set("principal_arn", ROLE);
     let association = Block::resource("aws_eks_access_policy_association", "admin")
         .set("cluster_name", cluster_name)
         .set("principal_arn", code("aws_eks_access_entry.admin.principal_arn"))
-        .set("policy_arn", "arn:aws:eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy")
+        .set("policy_arn", POLICY)
         .nest(Block::new("access_scope").set("type", "cluster"));
     Fix::add(&cluster.module, [entry, association])
 }

@@ -2,10 +2,10 @@
 
 use crate::audit::aws::{self, FlowEnd};
 use crate::audit::gce::{self, GceCluster};
-use crate::audit::{Answer, Check, Findings, Fix, InUp, Inventory, Resource};
-use crate::cluster::Peer;
+use crate::audit::{Answer, Check, Findings, Fix, InUp, Inventory, Link, Resource, Tracer};
+use crate::cluster::{Peer, Traffic};
 use crate::diagnostic::{Code, Severity};
-use crate::hcl::Expr;
+use crate::hcl::{Expr, Object, code, list};
 
 pub const CHECK: Check = Check {
     code: Code::OpenToWorld,
@@ -24,24 +24,33 @@ const TCP_PORTS: [(u16, &str); 6] =
 
 fn find(inventory: &Inventory, findings: &mut Findings) {
     for group in inventory.eks.iter().flat_map(|cluster| &cluster.node_groups) {
-        remote_access(group.resource, findings);
+        remote_access(&inventory.tracer, group.resource, findings);
     }
     security_groups(inventory, findings);
-    if let Some(cluster) = &inventory.gce {
-        firewall_rules(cluster, findings);
+    match &inventory.gce {
+        Some(cluster) => firewall_rules(&cluster.firewall, Some(cluster), findings),
+        None => firewall_rules(&gce::Firewall::read(&inventory.tracer), None, findings),
     }
 }
 
-fn remote_access(node_group: &Resource, findings: &mut Findings) {
-    if let Some(key) = node_group.text("remote_access.0.ec2_ssh_key")
-        && !node_group.is_set("remote_access.0.source_security_group_ids")
-    {
+fn remote_access(tracer: &Tracer, node_group: &Resource, findings: &mut Findings) {
+    const KEY: &str = "remote_access.0.ec2_ssh_key";
+    if node_group.is_set(KEY) && !node_group.is_set("remote_access.0.source_security_group_ids") {
         let message = "SSH (TCP 22) is open to every address\n\
                        EKS opens it unless `remote_access` lists source security groups.";
-        let sources =
-            "# The security group of your jump host.\nsource_security_group_ids = [\"sg-0123456789abcdef0\"]";
-        let body = format!("remote_access {{\nec2_ssh_key = {}\n{sources}\n}}", Expr::from(key));
-        findings.add(&node_group.address, message, Fix::set(&node_group.address, &body));
+        let (note, sources) = ("Use the security group of your jump host.", list(["sg-0123456789abcdef0"]));
+        let key = node_group.text(KEY).map_or_else(|| code("var.key_name"), Expr::from);
+        let access =
+            Object::new().set("ec2_ssh_key", key.clone()).set("source_security_group_ids", sources.clone());
+        let body = format!(
+            "remote_access {{\nec2_ssh_key = {key}\n# {note}\nsource_security_group_ids = {sources}\n}}"
+        );
+        let fix = aws::modules::set(tracer, node_group, note, &[("remote_access", access.into())]);
+        findings.add(
+            &node_group.address,
+            message,
+            fix.unwrap_or_else(|| Fix::set(&node_group.address, &body)),
+        );
     }
 }
 
@@ -51,32 +60,68 @@ fn security_groups(inventory: &Inventory, findings: &mut Findings) {
     if let Some(kops) = &inventory.kops {
         members.extend([Peer::ControlPlane, Peer::Nodes].iter().flat_map(|peer| kops.topology.members(peer)));
     }
-    for rule in inventory.security_groups.open_to_anywhere() {
-        let in_cluster = members.iter().any(|member| member.groups.intersects(&rule.group) == Answer::Yes);
-        // Outside the cluster, the other ports may belong to anything.
-        let is_exposed = |port| rule.ports.has_tcp_port(port) && (in_cluster || port == SSH);
-        if let Some(exposed) = TCP_PORTS.into_iter().find(|(port, _)| is_exposed(*port)) {
-            add(exposed, in_cluster, rule.resource, aws::fixes::restrict(rule, exposed.0), findings);
-        }
+    let self_built = inventory.self_built_nodes().map(|nodes| &nodes.security_groups);
+    let groups: Link = members.iter().map(|member| &member.groups).chain(self_built).cloned().collect();
+    for rule in inventory.security_groups.ingress_rules() {
+        let opening = Opening {
+            rule: rule.resource,
+            in_cluster: groups.intersects(&rule.group) == Answer::Yes,
+            exposes: &|port| rule.exposes(port),
+            is_for: &|traffic| rule.ports.is_for(traffic),
+        };
+        opening.report(|port| aws::fixes::restrict(&inventory.tracer, rule, port), findings);
     }
 }
 
-fn firewall_rules(cluster: &GceCluster, findings: &mut Findings) {
-    for rule in cluster.firewall.open_to_anywhere() {
-        let targets: Vec<_> =
-            cluster.instances.iter().filter(|instances| rule.targets(instances) == Answer::Yes).collect();
-        if !targets.is_empty()
-            && let Some(exposed) = TCP_PORTS.into_iter().find(|(port, _)| rule.allows_tcp_port(*port))
-        {
-            let in_cluster = targets.iter().any(|instances| instances.role != Peer::JumpHost);
-            add(exposed, in_cluster, rule.resource, gce::fixes::restrict(rule.resource), findings);
-        }
+fn firewall_rules(firewall: &gce::Firewall, cluster: Option<&GceCluster>, findings: &mut Findings) {
+    for rule in firewall.ingress_rules() {
+        let mut nodes =
+            cluster.iter().flat_map(|cluster| &cluster.instances).filter(|one| one.role != Peer::JumpHost);
+        let opening = Opening {
+            rule: rule.resource,
+            in_cluster: nodes.any(|instances| rule.targets(instances) == Answer::Yes),
+            exposes: &|port| rule.exposes(port),
+            is_for: &|traffic| rule.is_for(traffic),
+        };
+        opening.report(|_| gce::fixes::restrict(rule.resource), findings);
     }
 }
 
-fn add((port, service): (u16, &str), in_cluster: bool, rule: &Resource, fix: Fix, findings: &mut Findings) {
-    let severity = if in_cluster { Severity::Error } else { Severity::Warning };
-    findings.add_as(severity, &rule.address, format!("{service} (TCP {port}) is open to every address"), fix);
+/// An ingress rule of either cloud.
+struct Opening<'a> {
+    rule: &'a Resource,
+    in_cluster: bool,
+    exposes: &'a dyn Fn(u16) -> Answer,
+    is_for: &'a dyn Fn(Traffic) -> bool,
+}
+
+impl Opening<'_> {
+    fn report(&self, fix: impl Fn(u16) -> Fix, findings: &mut Findings) {
+        // Outside the cluster, a wide range of ports may be meant for anything.
+        let is_in_use = |port| self.in_cluster || port == SSH || (self.is_for)(Traffic::tcp(port));
+        let answer = |port| (self.exposes)(port).and(Answer::from(is_in_use(port)).or_unknown_if(true));
+        let Some((port, service)) = TCP_PORTS.into_iter().rev().max_by_key(|(port, _)| answer(*port)) else {
+            return;
+        };
+        let (address, severity) =
+            (&self.rule.address, if self.in_cluster { Severity::Error } else { Severity::Warning });
+        match answer(port) {
+            Answer::Yes => {
+                findings.add_as(
+                    severity,
+                    address,
+                    format!("{service} (TCP {port}) is open to every address"),
+                    fix(port),
+                );
+            }
+            Answer::Unknown => {
+                let service = service.replace("The ", "the ");
+                findings
+                    .add_unknown(format!("whether {address} opens {service} (TCP {port}) to every address"));
+            }
+            Answer::No => {}
+        }
+    }
 }
 
 #[cfg(test)]
@@ -101,12 +146,32 @@ mod tests {
     }
 
     #[test]
-    fn on_other_security_groups_only_ssh_is_reported_as_a_warning() {
-        assert_eq!(
-            audit_ingress("aws_security_group.other", "0.0.0.0/0", 22),
-            ["Warning aws_security_group.other"]
-        );
-        assert_eq!(audit_ingress("aws_security_group.other", "0.0.0.0/0", 2379), NONE);
+    fn on_other_security_groups_it_is_a_warning() {
+        const OTHER: &str = "aws_security_group.other";
+        for port in [22, 2379, 10250] {
+            assert_eq!(audit_ingress(OTHER, "0.0.0.0/0", port), [format!("Warning {OTHER}")]);
+        }
+        let rule = json!({ "google_compute_firewall.etcd": firewall_from("0.0.0.0/0", 2379) });
+        assert_eq!(findings(&audit_state(&CHECK, &rule)), ["Warning google_compute_firewall.etcd"]);
+    }
+
+    #[test]
+    fn a_port_that_may_be_open_gives_an_unknown() {
+        let group =
+            |ingress| eks(json!({ "aws_security_group.other": { "id": "sg-1", "ingress": ingress } }));
+        let wide =
+            json!([{ "protocol": "tcp", "from_port": 1024, "to_port": 65535, "cidr_blocks": ["0.0.0.0/0"] }]);
+        let rule = json!({ "aws_vpc_security_group_ingress_rule.web": {
+            "security_group_id": "sg-1", "ip_protocol": "tcp", "from_port": 80, "to_port": 80, "cidr_ipv4": "10.0.0.0/8",
+        } });
+        for report in [
+            audit_state(&CHECK, &group(wide)),
+            audit_state(&CHECK, &with(group(tcp_from("0.0.0.0/0", 22)), rule)),
+            audit_plan(&CHECK, &group(tcp_from(UNKNOWN, 22))),
+            audit_plan(&CHECK, &gce(json!({ "google_compute_firewall.ssh": firewall_from(UNKNOWN, 22) }))),
+        ] {
+            assert_eq!((report.findings.len(), report.unknowns.len()), (0, 1));
+        }
     }
 
     #[test]

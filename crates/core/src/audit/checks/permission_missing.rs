@@ -1,10 +1,10 @@
 //! IAM roles that lack a required action, or that cannot be assumed.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::audit::aws::{EksCluster, KopsCluster, Policy};
+use crate::audit::aws::{EksCluster, KopsCluster, Policy, modules};
 use crate::audit::{
-    Answer, Check, Findings, Fix, InUp, Inventory, Link, ROLE, Resource, Target, reference, value,
+    Answer, Check, Findings, Fix, InUp, Inventory, Link, ROLE, Resource, Target, Tracer, reference, value,
 };
 use crate::cluster::{Peer, names};
 use crate::diagnostic::{Code, Severity};
@@ -26,6 +26,8 @@ pub const CHECK: Check = Check {
     find,
 };
 
+const ASSUME: &str = "sts:AssumeRole";
+
 fn find(inventory: &Inventory, findings: &mut Findings) {
     for cluster in &inventory.eks {
         on_eks(inventory, cluster, findings);
@@ -35,10 +37,17 @@ fn find(inventory: &Inventory, findings: &mut Findings) {
     }
     if let Some(KopsCluster { roles, spec, .. }) = &inventory.kops {
         for (peer, role) in roles {
-            let actions =
-                if *peer == Peer::Nodes { &essentials::KOPS_NODE } else { &essentials::KOPS_CONTROL_PLANE };
-            require_trust(role, "ec2", findings);
-            require_actions(inventory, role, actions, findings);
+            require_trust(role, "ec2", &[ASSUME], findings);
+            if *peer == Peer::ControlPlane {
+                require_actions(inventory, role, &essentials::KOPS_CONTROL_PLANE, findings);
+            } else if spec.is_some() {
+                require_actions(inventory, role, &essentials::KOPS_NODE, findings);
+            } else if inventory.policies.allow(role, essentials::KOPS_NODE.actions[0]) != Answer::Yes {
+                // It depends on the release of kops, the pod network and the instance types.
+                let (role, action) =
+                    (role.possible().next().map_or("a role", Target::name), essentials::KOPS_NODE.actions[0]);
+                findings.add_unknown(format!("whether {role} needs {action}, which it may lack"));
+            }
         }
         for role in spec.iter().flat_map(|spec| kops::requirements::roles(spec)) {
             compare_with_spec(inventory, &role, findings);
@@ -48,24 +57,42 @@ fn find(inventory: &Inventory, findings: &mut Findings) {
 
 fn on_eks<'d>(inventory: &Inventory<'d>, cluster: &EksCluster<'d>, findings: &mut Findings) {
     let cluster_role = inventory.tracer.follow(cluster.resource, "role_arn", ROLE);
-    require_trust(&cluster_role, "eks", findings);
+    let mut assumption = vec![ASSUME];
+    if cluster.has_auto_mode() {
+        assumption.push("sts:TagSession");
+        for actions in [&essentials::AUTO_COMPUTE, &essentials::AUTO_NETWORKING] {
+            require_actions(inventory, &cluster_role, actions, findings);
+        }
+        for actions in [&essentials::AUTO_STORAGE, &essentials::AUTO_BALANCING] {
+            check_actions(inventory, &cluster_role, actions, Severity::Warning, findings);
+        }
+    }
+    require_trust(&cluster_role, "eks", &assumption, findings);
     require_actions(inventory, &cluster_role, &essentials::CONTROL_PLANE, findings);
 
-    let is_ipv6 = cluster.resource.text("kubernetes_network_config.0.ip_family") == Some("ipv6");
-    let cni = if is_ipv6 { &essentials::IPV6_CNI } else { &essentials::CNI };
+    let cni = if cluster.has_ipv6_pods() { &essentials::IPV6_CNI } else { &essentials::CNI };
     let mut node_actions = vec![&essentials::KUBELET, &essentials::IMAGES];
     if let Some(role) = own_cni_role(inventory) {
         require_actions(inventory, &role, cni, findings);
     } else if cni_needs_node_role(inventory, cluster, cni) {
         node_actions.push(cni);
     }
-    for group in &cluster.node_groups {
+    for group in cluster.node_groups.iter().filter(|group| !group.role.is_empty()) {
         let (service, required) = if group.is_fargate() {
             ("eks-fargate-pods", &[&essentials::FARGATE_IMAGES][..])
+        } else if group.is_auto_mode() {
+            check_actions(
+                inventory,
+                &group.role,
+                &essentials::AUTO_POD_IDENTITY,
+                Severity::Warning,
+                findings,
+            );
+            ("ec2", &[&essentials::IMAGES][..])
         } else {
             ("ec2", &node_actions[..])
         };
-        require_trust(&group.role, service, findings);
+        require_trust(&group.role, service, &[ASSUME], findings);
         for actions in required {
             require_actions(inventory, &group.role, actions, findings);
         }
@@ -99,6 +126,16 @@ fn cni_needs_node_role(inventory: &Inventory, cluster: &EksCluster, cni: &Essent
 }
 
 fn require_actions(inventory: &Inventory, roles: &Link, required: &Essential, findings: &mut Findings) {
+    check_actions(inventory, roles, required, Severity::Error, findings);
+}
+
+fn check_actions(
+    inventory: &Inventory,
+    roles: &Link,
+    required: &Essential,
+    severity: Severity,
+    findings: &mut Findings,
+) {
     let (mut missing, mut has_unknown) = (Vec::new(), false);
     for action in required.actions {
         match inventory.policies.allow(roles, action) {
@@ -113,17 +150,21 @@ fn require_actions(inventory: &Inventory, roles: &Link, required: &Essential, fi
         && !missing.is_empty()
     {
         let fix = if required.policy.is_empty() {
-            add_inline_policy(role, component, &missing)
+            add_inline_policy(&inventory.tracer, role, component, &missing)
         } else {
             let partition =
                 role.resource().and_then(|role| role.text("arn")?.split(':').nth(1)).unwrap_or("aws");
-            attach_policy(role, &format!("arn:{partition}:iam::aws:policy/{}", required.policy))
+            attach_policy(
+                &inventory.tracer,
+                role,
+                &format!("arn:{partition}:iam::aws:policy/{}", required.policy),
+            )
         };
         let missing = missing.join(", ");
         let message = format!(
             "the role lacks actions that {component} requires: {missing}\nWithout them, {consequence}."
         );
-        findings.add(role.name(), message, fix);
+        findings.add_as(severity, role.name(), message, fix);
     } else if has_unknown {
         let role = role.map_or("a role", Target::name);
         findings.add_unknown(format!("whether {role} has the permissions that {component} requires"));
@@ -146,7 +187,7 @@ fn compare_with_spec(inventory: &Inventory, expected: &Role, findings: &mut Find
         let missing: Vec<&str> =
             actions.filter(|action| inventory.policies.allow(&link, action) == Answer::No).collect();
         if let Some(first) = missing.first() {
-            let fix = add_inline_policy(&role, &first.replace(':', " "), &missing);
+            let fix = add_inline_policy(&inventory.tracer, &role, &first.replace(':', " "), &missing);
             warn(&missing.join(", "), &grant.reason, fix);
         }
     }
@@ -159,41 +200,58 @@ fn compare_with_spec(inventory: &Inventory, expected: &Role, findings: &mut Find
             Policy::Unknown => true,
         });
         if !may_be_attached {
-            warn(arn, policy.reason, attach_policy(&role, arn));
+            warn(arn, policy.reason, attach_policy(&inventory.tracer, &role, arn));
         }
     }
 }
 
 /// `service` is the first label of a service principal, such as `ec2`.
-fn require_trust(roles: &Link, service: &str, findings: &mut Findings) {
+fn require_trust(roles: &Link, service: &str, actions: &[&str], findings: &mut Findings) {
     let trusts_service = |statement: &Value| {
         statement["Principal"] == "*"
             || value::texts(&statement["Principal"]["Service"])
                 .any(|name| name.starts_with(&format!("{service}.")))
     };
-    for role in roles.certain().filter_map(Target::managed) {
+    for role in roles.managed() {
         let trust = Policy::parse(role, "assume_role_policy");
-        if matches!(trust, Policy::Unknown) || trust.statements("Allow").any(trusts_service) {
+        let statements: Vec<&Value> = trust.statements("Allow").filter(|one| trusts_service(one)).collect();
+        let granted = Policy::Document(json!({ "Statement": statements }));
+        let lacks = |action: &&&str| granted.allows(action) == Answer::No;
+        let Some(action) = actions.iter().find(lacks).filter(|_| !matches!(trust, Policy::Unknown)) else {
             continue;
-        }
+        };
         let principal = format!("{service}.amazonaws.com");
-        let message = format!("the role does not trust {principal}\nThat service cannot assume it.");
+        let what = if *action == ASSUME { String::new() } else { format!(" with {action}") };
+        let message = format!("the role does not trust {principal}{what}\nThat service cannot assume it.");
         let statement = Object::new()
             .set("Effect", "Allow")
             .set("Principal", Object::new().set("Service", principal))
-            .set("Action", "sts:AssumeRole");
+            .set("Action", list(actions.iter().copied()));
         let fix =
             Fix::set(&role.address, &format!("assume_role_policy = {}", iam::document(list([statement]))));
         findings.add(&role.address, message, fix);
     }
 }
 
-fn attach_policy(role: &Target, arn: &str) -> Fix {
+fn attach_policy(tracer: &Tracer, role: &Target, arn: &str) -> Fix {
     let name = Policy::aws_managed_name(arn).unwrap_or(arn);
+    if let Some(role) = role.managed()
+        && let Some(fix) =
+            modules::merge(tracer, role, "", modules::additional_policies(role), (name, arn.into()))
+    {
+        return fix;
+    }
     Fix::add(role.module(), [block_for(role, "aws_iam_role_policy_attachment", name).set("policy_arn", arn)])
 }
 
-fn add_inline_policy(role: &Target, purpose: &str, actions: &[&str]) -> Fix {
+fn add_inline_policy(tracer: &Tracer, role: &Target, purpose: &str, actions: &[&str]) -> Fix {
+    let in_module = Object::new().set("actions", list(actions.iter().copied())).set("resources", list(["*"]));
+    if let Some(role) = role.managed()
+        && let Some(fix) =
+            modules::set(tracer, role, "", &[("iam_role_policy_statements", list([in_module]))])
+    {
+        return fix;
+    }
     let statement = Object::new()
         .set("Effect", "Allow")
         .set("Action", list(actions.iter().copied()))
@@ -211,8 +269,6 @@ fn block_for(role: &Target, kind: &str, purpose: &str) -> Block {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
     use crate::audit::testing::*;
 
@@ -245,7 +301,7 @@ mod tests {
     #[test]
     fn a_node_role_must_trust_ec2() {
         for (service, expected) in [("ec2.amazonaws.com", 0), ("eks.amazonaws.com", 1)] {
-            let trust = json!({ "Statement": { "Effect": "Allow", "Principal": { "Service": service } } });
+            let trust = json!({ "Statement": { "Effect": "Allow", "Action": ASSUME, "Principal": { "Service": service } } });
             let role = json!({ "aws_iam_role.nodes": { "assume_role_policy": trust.to_string() } });
             let report = audit_state(&CHECK, &with(with_node_policy(&allow_all()), role));
             assert_eq!(report.findings.len(), expected, "{service}");
@@ -258,5 +314,39 @@ mod tests {
         let report = audit_plan(&CHECK, &plan);
         assert_eq!(findings(&report), NONE);
         assert!(report.unknowns.iter().any(|question| question.contains("aws_iam_role.nodes")));
+    }
+
+    #[test]
+    fn auto_mode_needs_its_policies_and_tagged_sessions() {
+        let audit = |policies: &[&str], actions: Value| {
+            let trust = json!({ "Statement": { "Effect": "Allow", "Action": actions, "Principal": { "Service": "eks.amazonaws.com" } } });
+            let arns: Vec<_> = policies
+                .iter()
+                .map(|name| format!("arn:aws:iam::aws:policy/AmazonEKS{name}Policy"))
+                .collect();
+            let changes = json!({
+                "aws_eks_cluster.main": { "role_arn": "arn:c", "compute_config": [{ "enabled": true }] },
+                "aws_iam_role.cluster": { "arn": "arn:c", "managed_policy_arns": arns, "assume_role_policy": trust.to_string() },
+            });
+            audit_state(&CHECK, &with(with_node_policy(&allow_all()), changes)).findings.len()
+        };
+        let all = ["Cluster", "Compute", "Networking", "BlockStorage", "LoadBalancing"];
+        assert_eq!(audit(&all, json!([ASSUME, "sts:TagSession"])), 0);
+        assert_eq!(audit(&all, json!(ASSUME)), 1);
+        assert_eq!(audit(&all[..1], json!("sts:*")), 4);
+    }
+
+    #[test]
+    fn a_new_role_is_found_by_an_arn_that_was_built_from_its_name() {
+        let plan = eks(json!({ "aws_iam_role.nodes": { "arn": COMPUTED } }));
+        assert_eq!(findings(&audit_plan(&CHECK, &plan)), ["Error aws_iam_role.nodes"; 3]);
+    }
+
+    #[test]
+    fn what_kops_nodes_need_is_unknown_without_a_spec() {
+        let role =
+            json!({ "aws_iam_role.a": { "name": "a" }, "aws_iam_instance_profile.nodes": { "role": "a" } });
+        let report = audit_state(&CHECK, &kops(role));
+        assert_eq!((report.findings.len(), report.unknowns.len()), (0, 1));
     }
 }

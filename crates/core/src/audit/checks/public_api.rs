@@ -1,11 +1,13 @@
 //! A Kubernetes API that is public and has no allow-list.
 
-use crate::audit::aws::{self, KopsCluster};
+use crate::audit::aws::{self, KopsCluster, api_endpoint};
 use crate::audit::gce::{self, FlowEnd, GceCluster};
-use crate::audit::rules::{Cidrs, Direction};
-use crate::audit::{Answer, Check, Findings, Fix, InUp, Inventory, Resource};
+use crate::audit::needs::KOPS_PORT;
+use crate::audit::rules::Direction;
+use crate::audit::{Answer, Check, Findings, Fix, InUp, Inventory, Link, Resource, SECURITY_GROUP, Target};
 use crate::cluster::{Peer, Traffic};
 use crate::diagnostic::{Code, Severity};
+use crate::hcl::list;
 
 pub const CHECK: Check = Check {
     code: Code::PublicApi,
@@ -20,8 +22,6 @@ pub const CHECK: Check = Check {
 
 const MESSAGE: &str = "the Kubernetes API is open to every address\n\
                        Leaked credentials work from anywhere. If you have a spec, set `api.allow` there.";
-const KOPS_PORT: u16 = 443;
-const KUBEADM_PORT: u16 = 6443;
 
 fn find(inventory: &Inventory, findings: &mut Findings) {
     for cluster in &inventory.eks {
@@ -30,31 +30,29 @@ fn find(inventory: &Inventory, findings: &mut Findings) {
     if let Some(cluster) = &inventory.kops {
         on_kops(inventory, cluster, findings);
     }
+    for cluster in &inventory.ec2 {
+        on_ec2(inventory, cluster, findings);
+    }
     if let Some(cluster) = &inventory.gce {
         on_gce(inventory, cluster, findings);
     }
 }
 
 fn on_eks(inventory: &Inventory, cluster: &Resource, findings: &mut Findings) {
-    const IS_PUBLIC: &str = "vpc_config.0.endpoint_public_access";
-    const CIDRS: &str = "vpc_config.0.public_access_cidrs";
     const FIX: &str = "# In the vpc_config block. Use your own CIDR.\n\
                        public_access_cidrs = [\"203.0.113.0/24\"]\n\
                        # Nodes connect through the private endpoint.\n\
                        endpoint_private_access = true";
-    let (config, cidrs) = (&inventory.tracer.config, Cidrs::read(cluster, &[CIDRS]));
-    // EKS defaults to 0.0.0.0/0. A plan does not show whether a `dynamic` block leaves the list out.
-    let is_left_out = cidrs.known.is_empty()
-        && (!cidrs.has_unknown || (config.sets(cluster, "vpc_config") && !config.sets(cluster, CIDRS)));
-    let allows_all = Answer::from(is_left_out || cidrs.has_anywhere()).or_unknown_if(cidrs.has_unknown);
-    let is_public = if cluster.is_unknown(IS_PUBLIC) {
-        Answer::Unknown
-    } else {
-        (*cluster.get(IS_PUBLIC) != false).into()
-    };
-    let address = &cluster.address;
-    match is_public.and(allows_all) {
-        Answer::Yes => findings.add(address, MESSAGE, Fix::set(address, FIX)),
+    let (tracer, address) = (&inventory.tracer, &cluster.address);
+    match api_endpoint::is_public(tracer, cluster).and(api_endpoint::allows_every_address(tracer, cluster)) {
+        Answer::Yes => {
+            let arguments = [
+                ("endpoint_public_access_cidrs", list(["203.0.113.0/24"])),
+                ("endpoint_private_access", true.into()),
+            ];
+            let fix = aws::modules::set(tracer, cluster, "Use your own CIDR.", &arguments);
+            findings.add(address, MESSAGE, fix.unwrap_or_else(|| Fix::set(address, FIX)));
+        }
         Answer::Unknown => {
             findings.add_unknown(format!("whether the API of {address} is open to every address"));
         }
@@ -71,11 +69,49 @@ fn on_kops<'d>(inventory: &Inventory<'d>, cluster: &KopsCluster<'d>, findings: &
         return;
     }
     let servers = [Peer::Api, Peer::ControlPlane].map(|peer| cluster.topology.members(&peer)).concat();
-    for rule in inventory.security_groups.open_to_anywhere().filter(|rule| rule.ports.has_tcp_port(KOPS_PORT))
-    {
-        if servers.iter().any(|server| server.groups.intersects(&rule.group) == Answer::Yes) {
-            findings.add(&rule.resource.address, MESSAGE, aws::fixes::restrict(rule, KOPS_PORT));
+    let groups = servers.into_iter().map(|server| server.groups).collect();
+    on_groups(inventory, &groups, KOPS_PORT, Answer::Yes, findings);
+}
+
+fn on_ec2<'d>(inventory: &Inventory<'d>, cluster: &aws::Ec2Cluster<'d>, findings: &mut Findings) {
+    let (document, port) = (inventory.document, cluster.needs.api_port);
+    let public = document.all_of(&["aws_lb", "aws_elb"]).filter(|balancer| *balancer.get("internal") != true);
+    let mut has_plain_balancer = false;
+    for balancer in public {
+        let groups = inventory.tracer.follow_set(balancer, &["security_groups"], SECURITY_GROUP);
+        has_plain_balancer |= groups.is_empty();
+        on_groups(inventory, &groups, port, Answer::Yes, findings);
+    }
+    for servers in cluster.topology.members(&Peer::ControlPlane) {
+        let routes = &inventory.routes;
+        let is_public = |subnet: &Target<'d>| {
+            routes.is_public(subnet).and(routes.has_egress(subnet, servers.has_public_ip))
+        };
+        let is_reachable = servers.subnets.all(is_public).or(has_plain_balancer);
+        on_groups(inventory, &servers.groups, port, is_reachable, findings);
+    }
+}
+
+fn on_groups<'d>(
+    inventory: &Inventory<'d>,
+    groups: &Link<'d>,
+    port: u16,
+    is_public: Answer,
+    findings: &mut Findings,
+) {
+    for rule in inventory.security_groups.ingress_rules() {
+        let is_open = is_public.and(rule.exposes(port)).and(groups.intersects(&rule.group));
+        report(is_open, rule.resource, || aws::fixes::restrict(&inventory.tracer, rule, port), findings);
+    }
+}
+
+fn report(is_open: Answer, rule: &Resource, fix: impl Fn() -> Fix, findings: &mut Findings) {
+    match is_open {
+        Answer::Yes => findings.add(&rule.address, MESSAGE, fix()),
+        Answer::Unknown => {
+            findings.add_unknown(format!("whether {} opens the API to every address", rule.address));
         }
+        Answer::No => {}
     }
 }
 
@@ -85,20 +121,17 @@ fn on_gce(inventory: &Inventory, cluster: &GceCluster, findings: &mut Findings) 
         .all("google_compute_forwarding_rule")
         .any(|rule| rule.text("load_balancing_scheme").is_none_or(|scheme| scheme == "EXTERNAL"));
     let (firewall, internet) = (&cluster.firewall, cluster.ends(&Peer::ANYWHERE));
+    let port = cluster.needs.api_port;
     for servers in cluster.with_role(Peer::ControlPlane) {
         let is_public =
             has_external_balancer || servers.resource.has_block("network_interface.0.access_config");
         // A deny rule may override the rule that opens the port.
-        let (to, traffic) = (FlowEnd::Instances(servers), Traffic::tcp(KUBEADM_PORT));
+        let (to, traffic) = (FlowEnd::Instances(servers), Traffic::tcp(port));
         let is_reachable =
-            internet.iter().any(|from| firewall.allow(&to, Direction::Ingress, from, traffic) == Answer::Yes);
-        if !is_public || !is_reachable {
-            continue;
-        }
-        for rule in firewall.open_to_anywhere() {
-            if rule.allows_tcp_port(KUBEADM_PORT) && rule.targets(servers) == Answer::Yes {
-                findings.add(&rule.resource.address, MESSAGE, gce::fixes::restrict(rule.resource));
-            }
+            Answer::any(internet.iter().map(|from| firewall.allow(&to, Direction::Ingress, from, traffic)));
+        for rule in firewall.ingress_rules() {
+            let is_open = is_reachable.and(is_public).and(rule.exposes(port)).and(rule.targets(servers));
+            report(is_open, rule.resource, || gce::fixes::restrict(rule.resource), findings);
         }
     }
 }

@@ -22,7 +22,11 @@ fn find(inventory: &Inventory, findings: &mut Findings) {
         {
             let message =
                 format!("Kubernetes {version} is in extended support, at $0.60 an hour instead of $0.10");
-            findings.add(&cluster.resource.address, message, fixes::upgrade(cluster.resource));
+            findings.add(
+                &cluster.resource.address,
+                message,
+                fixes::upgrade(&inventory.tracer, cluster.resource),
+            );
         }
     }
 }

@@ -23,7 +23,11 @@ fn find(inventory: &Inventory, findings: &mut Findings) {
             && version < OLDEST_EXTENDED
         {
             let message = format!("Kubernetes {version} is past the end of EKS's support");
-            findings.add(&cluster.resource.address, message, fixes::upgrade(cluster.resource));
+            findings.add(
+                &cluster.resource.address,
+                message,
+                fixes::upgrade(&inventory.tracer, cluster.resource),
+            );
         }
     }
 }

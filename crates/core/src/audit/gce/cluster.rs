@@ -1,33 +1,30 @@
 //! The cluster, and the flows that it requires.
 
-use serde_json::Value;
-
 use super::firewall::Firewall;
 use super::instances::{self, FlowEnd, Instances};
-use crate::audit::{ClusterSummary, Document, Tracer};
-use crate::cluster::{Cluster, Flow, Peer, Ports, Traffic};
+use crate::audit::needs::{Evidence, KUBEADM_PORT, Needs};
+use crate::audit::{ClusterSummary, Hints, Need, Tracer};
+use crate::cluster::{Cluster, Peer};
 use crate::platform::gce::requirements::{HEALTH_CHECK_CIDRS, IAP_CIDRS};
-use crate::platform::kubeadm::PodNetwork;
-use crate::platform::kubeadm::requirements::{self, pod_network};
-use crate::spec::Encapsulation;
+use crate::platform::kubeadm::{PodNetwork, requirements};
 
-const IPIP: PodNetwork = PodNetwork::Calico { encapsulation: Encapsulation::Ipip, mtu: None };
-const VXLAN: PodNetwork = PodNetwork::Calico { encapsulation: Encapsulation::Vxlan, mtu: None };
-/// Linux's default port for VXLAN, which Flannel and Cilium use.
-const LINUX_VXLAN: Traffic = Traffic::Udp(Ports::one(8472));
+/// kops puts this into the network tags of its instances.
+const KOPS_ROLE: &str = "k8s-io-role-";
 
 pub struct GceCluster<'d> {
     /// At least one entry is for the control plane.
     pub instances: Vec<Instances<'d>>,
     pub firewall: Firewall<'d>,
-    pub required_flows: Vec<Flow>,
-    /// Whether nothing shows the pod network, so that its flows are a guess.
-    pub is_pod_network_unknown: bool,
+    pub needs: Needs,
     vpc_cidr: Option<ipnet::IpNet>,
 }
 
 impl<'d> GceCluster<'d> {
-    pub fn find(tracer: &Tracer<'d>, spec: Option<&Cluster>, cni: Option<PodNetwork>) -> Option<Self> {
+    pub fn find(
+        tracer: &Tracer<'d>,
+        spec: Option<&Cluster>,
+        pod_network: Option<PodNetwork>,
+    ) -> Option<Self> {
         let instances = instances::read(tracer);
         let control_plane = instances.iter().filter(|instances| instances.role == Peer::ControlPlane);
         let control_plane_nodes: usize = control_plane.map(|instances| instances.count).sum();
@@ -35,17 +32,25 @@ impl<'d> GceCluster<'d> {
             return None;
         }
         let firewall = Firewall::read(tracer);
-        let (required_flows, is_pod_network_unknown, vpc_cidr) = match spec {
-            Some(Cluster::Kubeadm(spec)) if let Some(gce) = spec.gce() => {
-                ([requirements::flows(spec), gce.firewall.clone()].concat(), false, Some(gce.cidr.into()))
-            }
-            _ => {
-                let pod_flows = cni.map(pod_network).or_else(|| infer_flows(tracer.document, &firewall));
-                let (core, is_unknown) = (requirements::core(control_plane_nodes > 1), pod_flows.is_none());
-                ([core, pod_flows.unwrap_or_else(guess_flows)].concat(), is_unknown, None)
-            }
+        if let Some(Cluster::Kubeadm(spec)) = spec
+            && let Some(gce) = spec.gce()
+        {
+            let flows = Need::all([requirements::flows(spec), gce.firewall.clone()].concat());
+            let needs = Needs { flows, api_port: KUBEADM_PORT, is_pod_network_unknown: false };
+            return Some(Self { instances, firewall, needs, vpc_cidr: Some(gce.cidr.into()) });
+        }
+        let is_kops =
+            instances.iter().flat_map(|instances| &instances.tags).any(|tag| tag.contains(KOPS_ROLE));
+        let evidence = Evidence {
+            hints: &Hints::of_document(tracer.document),
+            has_rule_for: &|traffic| firewall.has_rule_for(traffic),
+            is_kops,
+            has_stacked_etcd: control_plane_nodes > 1,
+            may_route_pods: is_kops,
+            pod_network,
         };
-        Some(Self { instances, firewall, required_flows, is_pod_network_unknown, vpc_cidr })
+        let needs = evidence.needs();
+        Some(Self { instances, firewall, needs, vpc_cidr: None })
     }
 
     pub fn with_role(&self, role: Peer) -> impl Iterator<Item = &Instances<'d>> {
@@ -78,48 +83,5 @@ impl<'d> GceCluster<'d> {
             }
         };
         vec![FlowEnd::External(peer.to_string(), cidrs)]
-    }
-}
-
-/// The pod network is installed after Terraform has run, so a plan has only hints of it.
-fn infer_flows(document: &Document, firewall: &Firewall) -> Option<Vec<Flow>> {
-    for flows in [pod_network(IPIP), pod_network(VXLAN)] {
-        if flows.iter().any(|flow| firewall.has_rule_for(flow.traffic)) {
-            return Some(flows);
-        }
-    }
-    let mentions = |word: &str| {
-        let values = document.resources.iter().map(|resource| &resource.values);
-        values.chain([&document.configuration, &document.variables]).any(|value| contains(value, word))
-    };
-    if firewall.has_rule_for(LINUX_VXLAN) || mentions("flannel") || mentions("cilium") {
-        let on_linux_port = |flow| Flow { traffic: LINUX_VXLAN, vital: vec![LINUX_VXLAN], ..flow };
-        Some(pod_network(VXLAN).into_iter().map(on_linux_port).collect())
-    } else if mentions("calico") {
-        // Calico's stock manifest uses IP-in-IP.
-        Some(pod_network(if mentions("vxlan") { VXLAN } else { IPIP }))
-    } else {
-        None
-    }
-}
-
-/// The flows of both likely pod networks. If one is blocked, that is only a warning.
-fn guess_flows() -> Vec<Flow> {
-    let mut flows = [pod_network(IPIP), pod_network(VXLAN)].concat();
-    for flow in &mut flows {
-        flow.reason = format!("{}, if the pod network is {}", flow.reason, flow.component);
-        flow.vital.clear();
-    }
-    flows
-}
-
-fn contains(value: &Value, word: &str) -> bool {
-    match value {
-        Value::String(text) => text.to_lowercase().contains(word),
-        Value::Array(items) => items.iter().any(|item| contains(item, word)),
-        Value::Object(entries) => {
-            entries.iter().any(|(key, item)| key.contains(word) || contains(item, word))
-        }
-        _ => false,
     }
 }

@@ -34,14 +34,13 @@ impl<'d> Firewall<'d> {
         Self { rules: enabled.map(|resource| Rule::read(tracer, resource)).collect() }
     }
 
-    /// Whether a rule allows exactly this traffic, which suggests that the cluster uses it.
+    /// Whether a rule allows this traffic in particular, which suggests that the cluster uses it.
     pub fn has_rule_for(&self, traffic: Traffic) -> bool {
-        self.rules.iter().flat_map(|rule| &rule.allowed).any(|ports| ports.is_exactly(traffic))
+        self.rules.iter().any(|rule| rule.is_for(traffic))
     }
 
-    /// The ingress rules whose source is every address.
-    pub fn open_to_anywhere(&self) -> impl Iterator<Item = &Rule<'d>> {
-        self.rules.iter().filter(|rule| rule.direction == Direction::Ingress && rule.cidrs.has_anywhere())
+    pub fn ingress_rules(&self) -> impl Iterator<Item = &Rule<'d>> {
+        self.rules.iter().filter(|rule| rule.direction == Direction::Ingress)
     }
 
     /// Whether the rules that apply to `local` allow the traffic from or to `remote`.
@@ -103,8 +102,13 @@ impl<'d> Rule<'d> {
         }
     }
 
-    pub fn allows_tcp_port(&self, port: u16) -> bool {
-        self.allowed.iter().any(|ports| ports.has_tcp_port(port))
+    /// Whether it allows the TCP port from every address.
+    pub fn exposes(&self, port: u16) -> Answer {
+        Answer::any(self.allowed.iter().map(|ports| ports.has_tcp_port(port))).and(self.cidrs.has_anywhere())
+    }
+
+    pub fn is_for(&self, traffic: Traffic) -> bool {
+        self.allowed.iter().any(|ports| ports.is_for(traffic))
     }
 
     pub fn targets(&self, instances: &Instances<'d>) -> Answer {

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use ipnet::IpNet;
 
-use crate::audit::{Answer, Link, NETWORK, Resource, SERVICE_ACCOUNT, SUBNETWORK, Target, Tracer};
+use crate::audit::{Answer, Link, NETWORK, Resource, SERVICE_ACCOUNT, SUBNETWORK, Target, Tracer, hints};
 use crate::cluster::Peer;
 
 const TYPES: [&str; 3] = [
@@ -64,17 +64,12 @@ fn read_one<'d>(tracer: &Tracer<'d>, resource: &'d Resource) -> Option<Instances
     let tags = resource.texts("tags");
     let names =
         [vec![resource.name.as_str()], tags.clone(), resource.texts("name"), resource.texts("name_prefix")];
-    let names = names.concat().join(" ").to_lowercase();
-    let (role, label) = names.split(|c: char| !c.is_alphabetic()).find_map(|word| match word {
-        "master" | "masters" | "control" | "controller" | "controllers" | "controlplane" | "cp" => {
-            Some((Peer::ControlPlane, "control plane"))
-        }
-        "worker" | "workers" | "node" | "nodes" | "pool" | "minion" | "minions" => {
-            Some((Peer::Nodes, "workers"))
-        }
-        "bastion" | "jump" => Some((Peer::JumpHost, "jump host")),
-        _ => None,
-    })?;
+    let role = hints::role_by_names(names.concat())?;
+    let label = match role {
+        Peer::ControlPlane => "control plane",
+        Peer::JumpHost => "jump host",
+        _ => "workers",
+    };
     // The provider computes those of these attributes that are left out.
     let follow_if_set = |path: &str, kind| {
         let is_set = resource.text(path).is_some() || tracer.config.sets(resource, path);

@@ -6,4 +6,5 @@ pub mod fixes;
 mod instances;
 
 pub use cluster::GceCluster;
+pub use firewall::Firewall;
 pub use instances::FlowEnd;

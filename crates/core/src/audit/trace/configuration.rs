@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
+use super::source;
 use crate::audit::{Document, Resource, TargetKind, address, value};
 
 pub struct Configuration<'d> {
@@ -46,6 +47,10 @@ impl<'d> Configuration<'d> {
     /// The expressions that may set `path`, and whether they may set something else instead. A plan orders
     /// nested blocks differently from the configuration, and has one expression for all inline rules.
     pub fn expressions(&self, resource: &Resource, path: &str) -> (Vec<&'d Value>, bool) {
+        if let Some(found) = source::expressions(&self.block(resource)["expressions"], resource, path) {
+            let is_ambiguous = found.len() > 1;
+            return (found, is_ambiguous);
+        }
         let (mut found, mut is_ambiguous) = (vec![&self.block(resource)["expressions"]], false);
         for name in path.split('.').filter(|segment| segment.parse::<usize>().is_err()) {
             if found.iter().any(|node| node.get("references").or(node.get("constant_value")).is_some()) {
@@ -55,6 +60,38 @@ impl<'d> Configuration<'d> {
             is_ambiguous |= found.len() > 1;
         }
         (found, is_ambiguous)
+    }
+
+    /// Whether a `depends_on` of the resource, or of a module around it, names the other or its module.
+    pub fn depends_on(&self, resource: &Resource, other: &Resource) -> bool {
+        let mut blocks = vec![(resource.module.as_str(), self.block(resource))];
+        for (parent, call, _) in address::ancestors(&resource.module).filter_map(address::parent) {
+            blocks.push((parent, &self.module(parent)["module_calls"][call]));
+        }
+        let names = |address| address::segments(address).into_iter().map(|segment| segment.name);
+        let other: Vec<&str> = names(&other.address).collect();
+        blocks.into_iter().any(|(module, block)| {
+            value::texts(&block["depends_on"]).any(|dependency| {
+                other.starts_with(&names(module).chain(names(dependency)).collect::<Vec<_>>())
+            })
+        })
+    }
+
+    /// The name of the first call of a downloaded module that the address leads into.
+    pub fn remote_call_around(&self, address: &str) -> Option<String> {
+        let (segments, mut module) = (address::segments(address), &self.document.configuration);
+        let mut rest = &segments[..];
+        while let [keyword, call, inside @ ..] = rest
+            && keyword.name == "module"
+            && !inside.is_empty()
+        {
+            let block = &module["module_calls"][call.name];
+            if !block["source"].as_str()?.starts_with(['.', '/']) {
+                return Some(call.name.to_owned());
+            }
+            (module, rest) = (&block["module"], inside);
+        }
+        None
     }
 
     /// The value of a module's variable, if it is a literal.

@@ -11,6 +11,9 @@ const PRIMARY_GROUP: &str = "cluster_primary_security_group_id";
 /// What the module passes as `PRIMARY_GROUP` to the node groups that ask for it.
 pub const CLUSTER_SECURITY_GROUP: &str = "aws_eks_cluster.this[0].vpc_config[0].cluster_security_group_id";
 
+/// The cluster gets the first of these lists that is not empty.
+pub const CLUSTER_SUBNETS: [&str; 2] = ["var.control_plane_subnet_ids", "var.subnet_ids"];
+
 /// Whether this is the top-level module, which creates the cluster.
 pub fn is_main(config: &Configuration, module: &str) -> bool {
     config.has_variable(module, "create_node_security_group")

@@ -6,6 +6,7 @@
 
 mod configuration;
 pub mod eks_module;
+mod source;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -14,7 +15,10 @@ use serde_json::Value;
 
 use self::configuration::{Configuration, Scope};
 use crate::audit::address::{self, Segment};
-use crate::audit::{Answer, Document, Link, Resource, SECURITY_GROUP, SUBNET, TEMPLATE, Target, TargetKind};
+use crate::audit::{
+    Answer, Document, Link, ROLE, ROUTE_TABLE, Resource, SECURITY_GROUP, SUBNET, TEMPLATE, Target,
+    TargetKind, VPC,
+};
 
 /// Far deeper than modules nest. It stops the trace in a file with circular references.
 const MAX_DEPTH: usize = 32;
@@ -47,6 +51,48 @@ impl<'d> Tracer<'d> {
         }
     }
 
+    /// Like `follow_first`, but empty if the provider computes every one of the attributes.
+    pub fn follow_set(&self, resource: &'d Resource, paths: &[&str], kind: TargetKind) -> Link<'d> {
+        if paths.iter().any(|path| self.is_set(resource, path)) {
+            self.follow_first(resource, paths, kind)
+        } else {
+            Link::default()
+        }
+    }
+
+    /// Whether a string or a list of strings has a value that the provider did not compute.
+    pub fn is_set(&self, resource: &Resource, path: &str) -> bool {
+        !resource.texts(path).is_empty() || self.is_configured_unknown(resource, path)
+    }
+
+    /// A Boolean attribute. `default` is its value if it is left out.
+    pub fn flag(&self, resource: &Resource, path: &str, default: bool) -> Answer {
+        if self.is_configured_unknown(resource, path) {
+            return Answer::Unknown;
+        }
+        resource.get(path).as_bool().unwrap_or(default).into()
+    }
+
+    pub fn vpcs(&self, subnets: &Link<'d>) -> Link<'d> {
+        subnets.flat_map(|subnet| self.follow(subnet, "vpc_id", VPC))
+    }
+
+    /// The resource of type `kind`, such as `aws_default_route_table`, that manages a default of the VPC.
+    pub fn adopted_default(&self, vpc: &'d Resource, kind: &str) -> Option<&'d Resource> {
+        let id = format!("{}_id", kind.trim_start_matches("aws_"));
+        self.document.all(kind).find(|default| {
+            let vpcs = self.follow_first(default, &["vpc_id", &id], VPC);
+            vpcs.contains(&Target::Resource(vpc)) != Answer::No
+                || default.text(&id).is_some_and(|own| Some(own) == vpc.text(&id))
+        })
+    }
+
+    /// The VPC's default route table or default security group. The VPC stands for one that no resource manages.
+    pub fn default_of(&self, vpc: &'d Resource, kind: TargetKind) -> &'d Resource {
+        let kind = if kind == ROUTE_TABLE { "aws_default_route_table" } else { "aws_default_security_group" };
+        self.adopted_default(vpc, kind).unwrap_or(vpc)
+    }
+
     /// Whether the attribute is unknown because of its expression, and not because the provider computes it.
     pub fn is_configured_unknown(&self, resource: &Resource, path: &str) -> bool {
         resource.is_unknown(path) && self.config.sets(resource, path)
@@ -59,10 +105,24 @@ impl<'d> Tracer<'d> {
             Some((_, name)) if kind.id_prefix == "projects/" => name,
             _ => identifier,
         };
-        match [identifier, name].iter().find_map(|text| self.document.identified_by(text, kind.types)) {
+        let found = [identifier, name].iter().find_map(|text| self.document.identified_by(text, kind.types));
+        match found.or_else(|| self.identified_indirectly(identifier, kind)) {
             Some(resource) => Target::Resource(resource),
             None => Target::External(name.to_owned()),
         }
+    }
+
+    /// Finds a VPC's defaults by their IDs, and a new IAM resource by an ARN that was built from its name.
+    fn identified_indirectly(&self, identifier: &str, kind: TargetKind) -> Option<&'d Resource> {
+        if let Some(attribute) = default_attribute(kind) {
+            let vpc = self.document.all("aws_vpc").find(|vpc| vpc.text(attribute) == Some(identifier))?;
+            return Some(self.default_of(vpc, kind));
+        }
+        if !identifier.starts_with("arn:") || identifier.contains(":iam::aws:") {
+            return None;
+        }
+        let (_, name) = identifier.rsplit_once('/')?;
+        self.document.identified_by(name, kind.types).filter(|resource| resource.is_unknown("arn"))
     }
 
     fn attribute(&self, resource: &'d Resource, path: &str, kind: TargetKind, depth: usize) -> Link<'d> {
@@ -109,6 +169,13 @@ impl<'d> Tracer<'d> {
                 return template;
             }
         }
+        // Of its cluster's blocks, only that of Auto Mode takes a role.
+        if scope.kind == ROLE && eks_module::is_main(&self.config, scope.module) {
+            let role = self.references(scope, &["aws_iam_role.eks_auto"]);
+            if !role.is_empty() {
+                return role;
+            }
+        }
         self.anything_in_scope(scope)
     }
 
@@ -127,6 +194,10 @@ impl<'d> Tracer<'d> {
         let is_indexed = references.iter().any(|text| *text == "count.index" || text.starts_with("each."));
         let in_eks_main = eks_module::is_main(&self.config, scope.module);
         let in_eks_module = in_eks_main || eks_module::is_node_group(&self.config, scope.module);
+        if in_eks_main && references == eks_module::CLUSTER_SUBNETS {
+            let mut links = references.iter().map(|reference| self.references(scope, &[reference]));
+            return links.find(|link| !link.is_empty()).unwrap_or_default();
+        }
         let (mut link, mut has_condition) = (Link::default(), false);
         for reference in references {
             let segments = address::segments(reference);
@@ -212,8 +283,14 @@ impl<'d> Tracer<'d> {
         {
             return self.resource(scope, kind.name, name, rest, true);
         }
-        self.expression(Scope { key: &Value::Null, block: &Value::Null, ..scope }, for_each)
-            .uncertain_if(true)
+        let outside = Scope { key: &Value::Null, block: &Value::Null, ..scope };
+        // In terraform-aws-eks, node groups come from a variable, and locals only say whether to create them.
+        if scope.block.get("source").is_some() && eks_module::is_main(&self.config, scope.module) {
+            let mut variables = address::references(for_each);
+            variables.retain(|reference| reference.starts_with("var."));
+            return self.references(outside, &variables).uncertain_if(true);
+        }
+        self.expression(outside, for_each).uncertain_if(true)
     }
 
     fn output(&self, scope: Scope, call: &Segment, rest: &[Segment]) -> Link<'d> {
@@ -258,13 +335,24 @@ impl<'d> Tracer<'d> {
                 return Link::default();
             }
         } else if scope.kind.types.contains(&resource.kind.as_str()) {
-            return match resource.text("id") {
+            // A data source that is read only during the apply has just the name that it looks for.
+            return match resource.text("id").or(resource.text("name")) {
                 Some(id) if resource.is_data => Link::to(self.look_up(id, scope.kind)),
                 _ => Link::to_resource(resource),
             };
         }
+        let is_default = default_attribute(scope.kind) == Some(&path.replace("main_", "default_"));
         match path {
             "" => Link::untraced(),
+            _ if is_default
+                && resource.kind == "aws_vpc"
+                && resource.is_unknown(path)
+                && !resource.is_data =>
+            {
+                Link::to_resource(self.default_of(resource, scope.kind))
+            }
+            // Inline routes share one expression, and this gateway has an argument of its own.
+            "id" if resource.kind == "aws_egress_only_internet_gateway" => Link::default(),
             _ if !resource.is_unknown(path) => self.constant(resource.get(path), scope.kind),
             _ if self.config.sets(resource, path) => self.attribute(resource, path, scope.kind, scope.depth),
             _ => Link::untraced(),
@@ -286,5 +374,16 @@ impl<'d> Tracer<'d> {
         link.has_untraced = false;
         self.in_scope.borrow_mut().insert(key, link.clone());
         link
+    }
+}
+
+/// The attribute of a VPC that has the ID of its default resource of this kind.
+fn default_attribute(kind: TargetKind) -> Option<&'static str> {
+    if kind == ROUTE_TABLE {
+        Some("default_route_table_id")
+    } else if kind == SECURITY_GROUP {
+        Some("default_security_group_id")
+    } else {
+        None
     }
 }
