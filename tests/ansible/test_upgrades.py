@@ -115,7 +115,8 @@ def test_a_kubelet_that_was_installed_but_not_restarted_is_not_done():
 def test_a_node_that_an_interrupted_run_cordoned_is_uncordoned():
     cp1, w1 = cluster(*at(NEW, "cp1", "w1"))
     cp1.result["cluster"]["nodes"]["w1"]["has_own_cordon"] = True
-    assert plan_for(cp1, w1)["cordoned"] == ["w1"]
+    plan = plan_for(cp1, w1)
+    assert plan["cordoned"] == plan["report"]["uncordoned_nodes"] == ["w1"]
 
 
 def test_new_hosts_join_at_the_old_version_first():

@@ -231,6 +231,7 @@ class UpPlanner:
         else:
             return
         plan.variables["cordoned"].append(state.node_names[host.name])
+        plan.report_fields["uncordoned_nodes"] = plan.variables["cordoned"]
         plan.add_to_group(state.primary, "uncordons_nodes")
 
     def _has_new_api_server_settings(self, host: Host) -> bool:

@@ -40,6 +40,9 @@ pub struct Report {
     /// The nodes that an upgrade drains side by side.
     #[serde(default)]
     pub upgrade_batches: Vec<Vec<String>>,
+    /// Nodes that an interrupted run left cordoned, and that are uncordoned before those batches.
+    #[serde(default)]
+    pub uncordoned_nodes: Vec<String>,
     #[serde(skip)]
     text: String,
 }

@@ -40,6 +40,26 @@ pub fn check(
     }
 }
 
+/// Each of the `batches` is drained and comes back before the next. An interrupted run may have left nodes cordoned,
+/// which take pods again after their own batch, or from the start if they are among the `uncordoned`.
+pub fn check_in_turn(
+    platform: &impl Platform,
+    kubernetes: &dyn Kubernetes,
+    batches: &[Vec<String>],
+    uncordoned: &[String],
+) -> Verdict {
+    if batches.iter().all(Vec::is_empty) {
+        return Verdict::Pass;
+    }
+    match Snapshot::read(kubernetes) {
+        Ok(mut snapshot) => {
+            snapshot.assume_uncordoned(uncordoned);
+            check_snapshot(platform, &snapshot, batches, Drain::Temporary)
+        }
+        Err(errors) => unknown(errors),
+    }
+}
+
 pub(super) fn check_snapshot(
     platform: &impl Platform,
     snapshot: &Snapshot,
@@ -49,11 +69,12 @@ pub(super) fn check_snapshot(
     let labels: BTreeMap<String, &Tags> = snapshot.nodes().collect();
     let mut by_address: BTreeMap<String, Vec<Unschedulable>> = BTreeMap::new();
     let mut losses = Vec::new();
+    let mut snapshot = snapshot.clone();
     for drained in batches {
         if drain != Drain::Temporary && !platform.keeps_disks() {
             losses.extend(snapshot.local_volumes(drained).into_iter().map(lost_volume));
         }
-        let added = additions(snapshot, platform.capacity(), drained, drain);
+        let added = additions(&snapshot, platform.capacity(), drained, drain);
         let pending = match snapshot.unschedulable(drained, &added) {
             Ok(pending) => pending,
             Err(errors) => return unknown(errors),
@@ -72,6 +93,9 @@ pub(super) fn check_snapshot(
             let address =
                 node.get(POOL_LABEL).map_or_else(|| format!("node/{}", pod.node), |pool| pool_address(pool));
             by_address.entry(address).or_default().push(pod);
+        }
+        if drain == Drain::Temporary {
+            snapshot.assume_uncordoned(drained);
         }
     }
     losses.extend(by_address.into_iter().map(|(address, pods)| outage(address, &pods)));

@@ -48,6 +48,7 @@ impl Ansible for FakeAnsible {
         let report = json!({
             "effects": effects,
             "hosts": hosts, "problems": [], "strays": [], "sequence": sequence, "upgrades": world.is_upgrade,
+            "upgrade_batches": world.upgrade_batches, "uncordoned_nodes": world.uncordoned_nodes,
             "has_api": world.version.is_some() && !world.is_api_down,
             "backup": {"created": "2026-01-01T00:00:00Z", "kubernetes": "1.35.0", "node": "cp1"}, "certificates": [],
         });

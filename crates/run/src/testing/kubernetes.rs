@@ -96,6 +96,9 @@ impl Objects for Fake {
 
     fn list(&self, collection: &str, labels: &str) -> Result<Vec<Value>> {
         let world = self.read("kubernetes.list")?;
+        if let Some(objects) = world.lists.get(collection) {
+            return Ok(objects.clone());
+        }
         if let Some(objects) = world.simulated_objects(collection, labels) {
             return Ok(objects);
         }

@@ -70,6 +70,10 @@ pub struct World {
     /// The nodes that run a pod with no controller.
     pub bare_pods: Vec<String>,
     pub persistent_volumes: Vec<serde_json::Value>,
+    /// Whole objects, by their collection, in place of those that the other fields give.
+    pub lists: BTreeMap<&'static str, Vec<serde_json::Value>>,
+    pub upgrade_batches: Vec<Vec<&'static str>>,
+    pub uncordoned_nodes: Vec<&'static str>,
     /// The nodes that run a pod whose disruption budget allows no eviction.
     pub blocked_nodes: Vec<String>,
     pub load_balancers: Vec<Owner>,

@@ -7,8 +7,8 @@ use terrakeel_core::diagnostic::Code;
 use super::project::Project;
 use super::scenarios::{
     create, delete, eks_changed_managed_pools, eks_new, eks_new_launch_template, eks_outdated_fargate_node,
-    eks_renamed_pool, eks_two_versions_behind, gce_new, gce_renamed_pool, hosts_new, kops_changed, kops_new,
-    kops_unchanged,
+    eks_renamed_pool, eks_two_versions_behind, gce_new, gce_renamed_pool, hosts_new, hosts_unchanged,
+    kops_changed, kops_new, kops_unchanged,
 };
 use crate::impact::{Fate, Impact};
 use crate::summary::Summary;
@@ -82,6 +82,42 @@ fn shrinking_a_kops_pool_is_an_outage_if_a_budget_blocks_the_drain() {
     // The control plane node is i-2.
     assert_eq!(names_with_a_budget_on("i-1"), ["pool/web"]);
     assert_eq!(names_with_a_budget_on("i-2"), [""; 0]);
+}
+
+#[test]
+fn a_node_that_an_interrupted_upgrade_left_cordoned_takes_pods_once_it_is_back() {
+    let is_outage = |annotation: &str, batches: &[&'static str], uncordoned: &[&'static str]| {
+        let mut project = hosts_unchanged();
+        let status =
+            json!({"allocatable": {"pods": "9"}, "conditions": [{"type": "Ready", "status": "True"}]});
+        let taint = json!({"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"});
+        let w1 = json!({
+            "metadata": {"name": "w1", "annotations": {annotation: "true"}},
+            "spec": {"unschedulable": true, "taints": [taint]},
+            "status": status,
+        });
+        let w2 = json!({"metadata": {"name": "w2"}, "status": status});
+        let owner = json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web", "uid": "1", "controller": true});
+        let pod = json!({
+            "metadata": {"name": "web", "namespace": "shop", "ownerReferences": [owner]},
+            "spec": {"nodeName": "w2", "containers": []},
+            "status": {"phase": "Running"},
+        });
+        let mut world = project.world();
+        world.lists.extend([("/api/v1/nodes", vec![w1, w2]), ("/api/v1/pods", vec![pod])]);
+        world.upgrade_batches = batches.iter().map(|node| vec![*node]).collect();
+        world.uncordoned_nodes = uncordoned.to_vec();
+        world.playbook_steps.push("Upgrade the kubelets".to_owned());
+        drop(world);
+        project.plan().unwrap();
+        impact(&project) == Impact::Outage
+    };
+    let own = "terrakeel/cordoned";
+    assert!(!is_outage(own, &["w1", "w2"], &[]));
+    assert!(!is_outage(own, &["w2"], &["w1"]));
+    assert!(is_outage(own, &["w2", "w1"], &[]));
+    assert!(is_outage(own, &["w2"], &[]));
+    assert!(is_outage("example.com/cordoned", &["w1", "w2"], &[]));
 }
 
 #[test]

@@ -15,7 +15,7 @@ use kube::ResourceExt;
 use pod::{Amounts, allocatable, controller, is_recreated, mounts, node_name, phase, requests, spec};
 use serde::de::DeserializeOwned;
 pub use target::NewNodes;
-use target::{HOSTNAME, Target, choose};
+use target::{CORDON_TAINT, HOSTNAME, Target, choose};
 use terrakeel_core::catalog::shapes;
 use terrakeel_core::cluster::{self, Tags};
 use terrakeel_core::diagnostic::{Code, Diagnostic, Result};
@@ -27,6 +27,7 @@ const MACHINE_TYPE: &str = "node.kubernetes.io/instance-type";
 /// The labels in which charts and plain manifests name their application.
 const NAME_LABELS: [&str; 3] = ["app.kubernetes.io/name", "app", "k8s-app"];
 
+#[derive(Clone)]
 pub struct Snapshot {
     nodes: Vec<Node>,
     pods: Vec<Pod>,
@@ -76,6 +77,18 @@ impl Snapshot {
                 .any(|name| names.contains(&name.as_str()))
         };
         self.pods.iter().any(|pod| phase(pod) == "Running" && is_named(pod))
+    }
+
+    /// Assumes that terrakeel has taken its own cordon off these nodes. Anyone else's stays.
+    pub fn assume_uncordoned(&mut self, names: &[String]) {
+        for node in self.nodes.iter_mut().filter(|node| names.contains(&node.name_any())) {
+            if super::Node::from(node.clone()).cordoned_by_terrakeel
+                && let Some(spec) = &mut node.spec
+            {
+                spec.unschedulable = None;
+                spec.taints.get_or_insert_default().retain(|taint| taint.key != CORDON_TAINT);
+            }
+        }
     }
 
     pub fn bare_pods(&self) -> impl Iterator<Item = BarePod> {

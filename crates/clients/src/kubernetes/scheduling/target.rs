@@ -9,6 +9,7 @@ use terrakeel_core::diagnostic::Result;
 use super::pod::{Amounts, allocatable, anti_affinities, requests, spec};
 
 pub const HOSTNAME: &str = "kubernetes.io/hostname";
+pub const CORDON_TAINT: &str = "node.kubernetes.io/unschedulable";
 
 /// The domains of the labels that a node gets from its kubelet, its cloud or its drivers.
 const ASSIGNED_LABELS: [&str; 7] =
@@ -92,7 +93,7 @@ impl<'a> Target<'a> {
         let spec = node.spec.clone().unwrap_or_default();
         let mut taints = spec.taints.unwrap_or_default();
         if spec.unschedulable == Some(true) {
-            let (key, effect) = ("node.kubernetes.io/unschedulable".to_owned(), "NoSchedule".to_owned());
+            let (key, effect) = (CORDON_TAINT.to_owned(), "NoSchedule".to_owned());
             taints.push(Taint { key, effect, ..Taint::default() });
         }
         let (name, labels) = (node.name_any(), node.labels().clone());

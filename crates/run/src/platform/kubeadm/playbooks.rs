@@ -47,11 +47,11 @@ pub fn plan_with_drains(
             Ok(api) => {
                 let (kubernetes, removed) = (&*api.kubernetes, std::slice::from_ref(&report.removed_nodes));
                 verdicts.push(capacity::check(&cx.platform, kubernetes, removed, Drain::Planned));
-                verdicts.push(capacity::check(
+                verdicts.push(capacity::check_in_turn(
                     &cx.platform,
                     kubernetes,
                     &report.upgrade_batches,
-                    Drain::Temporary,
+                    &report.uncordoned_nodes,
                 ));
             }
             Err(cause) => {
