@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
+use super::nodes::Installer;
+use super::refusal::Refusal;
 use super::values::{items, number, wrong_choice};
-use super::{Installer, Refusal};
 use crate::cluster::units::seconds;
 use crate::spec::Settings;
 

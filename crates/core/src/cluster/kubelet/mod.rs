@@ -2,6 +2,8 @@
 //! kubelet that refuses one exits.
 
 mod combinations;
+mod nodes;
+mod refusal;
 mod resources;
 mod values;
 
@@ -11,47 +13,8 @@ use super::check::Check;
 use crate::catalog::kubelet::{TEXT_MAPS, fields};
 use crate::diagnostic::{Code, Span, did_you_mean};
 use crate::spec::{CheckedSettings, Field, Settings};
-
-/// What writes the kubelet's other settings.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Installer {
-    Kubeadm,
-    Nodeadm,
-    Bottlerocket,
-}
-
-/// The nodes that get the settings.
-#[derive(Debug, Clone, Copy)]
-pub struct Nodes<'a> {
-    pub installer: Installer,
-    /// The settings that these are merged over.
-    pub inherited: &'a Settings,
-    pub machine_types: &'a [String],
-}
-
-/// Something that the kubelet refuses, and the paths of the fields that cause it.
-struct Refusal {
-    paths: Vec<Vec<String>>,
-    message: String,
-    help: String,
-}
-
-impl Refusal {
-    fn of(fields: &[&str], message: impl Into<String>, help: impl Into<String>) -> Self {
-        let paths = fields.iter().map(|field| vec![(*field).to_owned()]).collect();
-        Self { paths, message: message.into(), help: help.into() }
-    }
-
-    fn of_entry(field: &str, key: &str, message: impl Into<String>, help: impl Into<String>) -> Self {
-        Self { paths: vec![vec![field.to_owned(), key.to_owned()]], ..Self::of(&[], message, help) }
-    }
-
-    fn span_in<'a>(&self, written: &'a CheckedSettings) -> Option<&'a Span> {
-        let span_of =
-            |path: &Vec<String>| written.span_of(&path.iter().map(String::as_str).collect::<Vec<_>>());
-        self.paths.iter().find_map(span_of)
-    }
-}
+pub use nodes::{Installer, Nodes};
+pub use values::holds_null;
 
 pub fn settings(field: &Field<CheckedSettings>, nodes: Nodes, check: &mut Check) -> Settings {
     let Some(written) = field.get() else { return Settings::new() };
@@ -111,12 +74,4 @@ fn merged(inherited: &Settings, own: &Settings) -> Settings {
         all.insert(name.clone(), value);
     }
     all
-}
-
-pub fn holds_null(value: &Value) -> bool {
-    match value {
-        Value::Array(items) => items.iter().any(holds_null),
-        Value::Object(entries) => entries.values().any(holds_null),
-        other => other.is_null(),
-    }
 }

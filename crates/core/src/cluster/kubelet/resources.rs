@@ -3,8 +3,9 @@
 use serde_json::Value;
 
 use super::combinations::has_text;
+use super::nodes::{Installer, Nodes};
+use super::refusal::Refusal;
 use super::values::wrong_choice;
-use super::{Installer, Nodes, Refusal};
 use crate::catalog::shapes;
 use crate::cluster::units::{quantity, seconds};
 use crate::spec::Settings;

@@ -5,7 +5,8 @@ use std::ops::RangeInclusive;
 
 use serde_json::Value;
 
-use super::{Installer, Refusal, holds_null};
+use super::nodes::Installer;
+use super::refusal::Refusal;
 use crate::cluster::units::{quantity, seconds};
 use crate::diagnostic::did_you_mean;
 
@@ -147,4 +148,12 @@ fn is_cpu_set(text: &str) -> bool {
         let (first, last) = part.split_once('-').unwrap_or((part, part));
         matches!((first.parse::<u32>(), last.parse::<u32>()), (Ok(first), Ok(last)) if first <= last)
     })
+}
+
+pub fn holds_null(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(holds_null),
+        Value::Object(entries) => entries.values().any(holds_null),
+        other => other.is_null(),
+    }
 }

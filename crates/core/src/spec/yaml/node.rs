@@ -47,6 +47,14 @@ impl Value {
         }
     }
 
+    /// The items of a map's entry. Empty if that is not a list.
+    pub fn items_at(&self, key: &str) -> &[Node] {
+        match self.entry(key).map(|(_, list)| &list.value) {
+            Some(Self::List(items)) => items,
+            _ => &[],
+        }
+    }
+
     /// The text of a map's entry.
     pub fn text_at(&self, key: &str) -> Option<&str> {
         self.entry(key)?.1.text()

@@ -21,6 +21,7 @@ mod rollback;
 mod stages;
 mod unmanaged;
 mod upgrade;
+mod version_step;
 mod webhooks;
 
 pub use context::{Locked, connect, not_found, start};

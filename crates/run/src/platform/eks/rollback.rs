@@ -16,7 +16,7 @@ use super::api;
 use super::context::{Context, Locked, Step};
 use super::guards::insights;
 use super::pools::{self, PoolChanges};
-use super::upgrade::apply_all_but_the_control_plane;
+use super::version_step::apply_all_but_the_control_plane;
 use crate::impact::{Description, Impact};
 use crate::resources::{EksAddon, planned};
 use crate::runner::TerraformPlan;

@@ -16,11 +16,12 @@ use super::context::{Context, Locked, Step};
 use super::guards::insights;
 use super::guards::upgrade::{custom_amis, wait_until_healthy};
 use super::pools::{self, PoolChanges};
-use super::{adoption, health, in_cluster, rollback};
+use super::rollback;
+use super::version_step::apply_all_but_the_control_plane;
 use crate::guards::upgrade::preflight;
 use crate::impact::{Description, Fate, Impact};
 use crate::resources::{EksCluster, Typed, planned};
-use crate::runner::{Stage, TerraformPlan, Verdict};
+use crate::runner::{TerraformPlan, Verdict};
 
 /// Also a rollback, if `to` is below `from`.
 pub struct Upgrade {
@@ -132,29 +133,6 @@ fn upgrade_control_plane(cx: &mut Locked, reviewed: &Plan, address: String, to: 
     cx.apply(&planned)?;
     cx.platform.refresh()?;
     wait_until_healthy(cx, to, &removed)
-}
-
-pub fn apply_all_but_the_control_plane(cx: &mut Locked, reviewed: &Plan, version: Minor) -> Result<()> {
-    cx.console.phase(&format!("Bringing add-ons and pools to {version}"));
-    let planned = Rc::new(cx.plan_within(Root::Infra, &reviewed.changes, Vec::new())?);
-    let pools = Rc::new(PoolChanges::of(cx, &planned.plan, &*cx.state(Root::Infra)?)?);
-    // Pods may have started since the question.
-    cx.enforce(pools::lost_pods(cx, &pools)?)?;
-    cx.run_steps(pools::steps(&planned, &pools, false))?;
-    // At the last version, what follows is the rest of any `up`.
-    if cx.platform.intermediate_version.is_none() {
-        return Ok(());
-    }
-    adoption::finish(cx)?;
-    // If a saved plan lacks kubernetes/, that waits for the next plan.
-    if !cx.is_missing_from_saved_plan(Root::Kubernetes) {
-        cx.run_stages(&[
-            Stage::on_apply(Root::Kubernetes, in_cluster::prepare),
-            Stage::plan(Root::Kubernetes, in_cluster::plan),
-        ])?;
-    }
-    cx.run_postponed_steps()?;
-    health::wait_until_healthy(cx).map(drop)
 }
 
 fn cluster_update(plan: &Plan) -> Result<Option<Typed<'_, EksCluster>>> {

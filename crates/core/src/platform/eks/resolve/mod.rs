@@ -17,6 +17,7 @@ mod launch_template;
 mod network;
 mod pins;
 mod pod_role;
+mod pod_settings;
 mod pods;
 mod pool;
 mod service_account;
@@ -79,7 +80,7 @@ pub(crate) fn resolve(spec: &Located<Spec>, check: &mut Check) -> Cluster {
         addons,
     };
     verify::verify(spec, &cluster, check);
-    pods::configure(spec, &mut cluster, check);
+    pod_settings::configure(spec, &mut cluster, check);
     // Sums of placeholder values would mislead.
     if !check.has_errors() {
         capacity::verify(spec, &cluster, check);

@@ -1,6 +1,5 @@
 //! The settings under `kops.cluster.kubeAPIServer` with which the API server does not start.
 
-use super::reserved::items;
 use crate::catalog::versions::Minor;
 use crate::cluster::{Check, programs};
 use crate::diagnostic::Code;
@@ -12,7 +11,7 @@ const FILES: [&str; 3] = ["auditPolicyFile", "auditWebhookConfigFile", "admissio
 pub fn verify(cluster: &Node, spec: &Spec, check: &mut Check) {
     let Some((_, server)) = cluster.entry("kubeAPIServer") else { return };
     if let Some(version) = Minor::within(&spec.kubernetes.or_default()) {
-        for plugin in PLUGINS.iter().flat_map(|field| items(server, field)) {
+        for plugin in PLUGINS.iter().flat_map(|field| server.items_at(field)) {
             programs::verify_plugins(plugin.text(), version, &plugin.span, check);
         }
     }
@@ -24,7 +23,7 @@ pub fn verify(cluster: &Node, spec: &Spec, check: &mut Check) {
         || control_plane.startup.is_written()
         || holders().any(|node| node.entry("hooks").or(node.entry("additionalUserData")).is_some());
     let is_asset = |path: &str| {
-        holders().flat_map(|node| items(node, "fileAssets")).any(|asset| {
+        holders().flat_map(|node| node.items_at("fileAssets")).any(|asset| {
             let usual = asset.text_at("name").map(|name| format!("/srv/kubernetes/assets/{name}"));
             asset.text_at("path").or(usual.as_deref()) == Some(path)
         })

@@ -117,18 +117,11 @@ fn verify_etcd(cluster: &Node, control_plane_count: u32, check: &mut Check) {
             check.invalid(&node.span, "the cluster has no etcd cluster or member of this name", help);
         }
     };
-    for etcd in items(cluster, "etcdClusters") {
+    for etcd in cluster.items_at("etcdClusters") {
         verify(etcd, &["main", "events"].map(str::to_owned));
-        for member in items(etcd, "etcdMembers") {
+        for member in etcd.items_at("etcdMembers") {
             verify(member, &members);
         }
-    }
-}
-
-pub fn items<'a>(node: &'a Node, key: &str) -> &'a [Node] {
-    match node.entry(key).map(|(_, list)| &list.value) {
-        Some(Value::List(items)) => items,
-        _ => &[],
     }
 }
 

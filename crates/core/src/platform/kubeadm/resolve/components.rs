@@ -4,14 +4,12 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 
-use super::flags;
+use super::flags::{self, FILES};
 use crate::catalog::versions::Minor;
 use crate::cluster::{Check, Tags, consists_of, is_dns_label, is_word};
 use crate::diagnostic::{Code, did_you_mean};
 use crate::spec::{self, Component, Field, Flag, Located, Named, Settings};
 
-/// Where the components find `kubeadm.files`.
-pub const FILES: &str = "/etc/kubernetes/files/";
 const AUDIT_POLICY: &str = "audit-policy.yaml";
 const TRUSTED_CERTIFICATES: &str = "trusted-certificates.crt";
 /// kubeadm or the playbooks mount these already, or a volume would hide the component's own files.

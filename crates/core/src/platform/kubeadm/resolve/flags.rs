@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use super::components::FILES;
 use crate::catalog::components::{self, PLUGIN};
 use crate::catalog::versions::Minor;
 use crate::cluster::units::seconds;
@@ -10,6 +9,8 @@ use crate::cluster::{Check, programs};
 use crate::diagnostic::Code;
 use crate::spec::{self, Component, Field, Flag, Located, Named};
 
+/// Where the components find `kubeadm.files`.
+pub const FILES: &str = "/etc/kubernetes/files/";
 const ENABLE: &str = "enable-admission-plugins";
 const DISABLE: &str = "disable-admission-plugins";
 /// What kubeadm mounts for the API server and the controller manager.
