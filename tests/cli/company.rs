@@ -178,6 +178,34 @@ fn a_directory_with_resources_becomes_modules_only_with_moved_blocks() {
 }
 
 #[test]
+fn a_hand_over_is_needed_with_a_backend_and_refused_with_files_that_are_not_read() {
+    let project = Project::with(&format!("{EKS}state: {{bucket: shop-state}}\n"));
+    project.run(&["render"]).exits(0);
+    project.write("cluster.yaml", format!("{EKS}{MODULE}"));
+    assert_has(&project.run(&["render"]).exits(1).stderr, &["--hand-over"]);
+    project.write("shop/infra/own.tf.json", "{}");
+    assert_has(&project.run(&["render", "--hand-over"]).exits(1).stderr, &["own.tf.json"]);
+}
+
+#[test]
+fn a_module_that_is_no_longer_needed_stays_so_that_its_caller_can_empty_it() {
+    let release = "helm: {releases: {a: {repository: \"https://charts.example.com\", version: 1.0.0}}}\n";
+    let project = Project::with(&format!("{EKS}{MODULE}{release}"));
+    project.run(&["render"]).exits(0);
+    project.write("cluster.yaml", format!("{EKS}{MODULE}"));
+    project.run(&["render"]).exits(0);
+    assert!(project.path("shop/kubernetes/variables.tf").exists());
+    project.run(&["render", "--check"]).exits(0);
+}
+
+#[test]
+fn a_backend_in_the_specs_terraform_files_is_refused() {
+    let project = Project::with(&format!("{EKS}terraform: {{files: [own.tf]}}\n"));
+    project.write("own.tf", "terraform {\n  backend \"s3\" {}\n}\n");
+    assert_has(&project.run(&["check"]).exits(1).stderr, &["own.tf:2", "each root module"]);
+}
+
+#[test]
 fn audit_fails_on_an_impact_unless_its_address_is_allowed() {
     let (project, address) = (Project::empty(), "module.shop.aws_eks_node_group.web");
     let change = json!({

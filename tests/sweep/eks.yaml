@@ -132,7 +132,7 @@ cases:
   - fields: [network.podSubnets]
     given: *existing
     values: [{network: {podSubnets: [subnet-0b000000000000001, subnet-0b000000000000002]}}]
-    impact: [restart, restart]
+    impact: [restart, outage]
   - fields: [network.podCidr]
     values: [{network: {podCidr: 100.64.0.0/16}}]
     impact: [restart, refused]

@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use hcl_edit::Span as _;
+
 use super::check::{Check, consists_of};
 use crate::diagnostic::{Code, Source, Span};
 use crate::spec::{File, Located, Spec};
@@ -63,9 +65,18 @@ fn verify_syntax(source: &Arc<Source>, check: &mut Check) {
         let message = format!("brackets are nested more than {MAX_DEPTH} deep");
         return check.error(Code::LimitExceeded, &at(offset), message, "flatten them");
     }
-    if let Err(error) = hcl_edit::parser::parse_body(&source.text) {
-        let message = format!("this is not valid HCL: {}", error.message());
-        let help = "check the brackets and quotes here and on the line above";
-        check.error(Code::InvalidHcl, &at(error.location().offset()), message, help);
+    let body = match hcl_edit::parser::parse_body(&source.text) {
+        Ok(body) => body,
+        Err(error) => {
+            let message = format!("this is not valid HCL: {}", error.message());
+            let help = "check the brackets and quotes here and on the line above";
+            return check.error(Code::InvalidHcl, &at(error.location().offset()), message, help);
+        }
+    };
+    let settings = body.get_blocks("terraform").flat_map(|block| block.body.blocks());
+    for backend in settings.filter(|block| block.has_ident("backend") || block.has_ident("cloud")) {
+        let message = "this backend would hold only one root module, and every spec that extends this one would share it";
+        let help = "put a `backend.tf` in each root module of the output directory instead";
+        check.invalid(&at(backend.span().map_or(0, |range| range.start)), message, help);
     }
 }

@@ -97,7 +97,7 @@ fn is_for_admins(change: &Change) -> bool {
         || source == "jump_host"
 }
 
-/// A generated rule for the webhooks of add-ons that the plan does not keep. The ports of a chart are fixed.
+/// A generated rule for the webhooks of add-ons that the plan does not keep. A chart's own ports are fixed.
 fn is_for_removed_addon(change: &Change, plan: &Plan) -> bool {
     let description = change.before["description"].as_str().unwrap_or_default();
     let Some(addons) = description.strip_prefix("The API server calls ") else { return false };

@@ -1,10 +1,15 @@
 //! The impact of changing objects in the cluster: the user's manifests, and the labels of namespaces.
 
 use serde_json::Value;
-use terrakeel_clients::terraform::Change;
+use terrakeel_clients::terraform::{Action, Change, Plan};
+use terrakeel_core::diagnostic::Result;
 
 use super::Effect;
+use crate::resources::{HelmRelease, typed};
 
+const CLASS_ANNOTATION: &str = "/metadata/annotations/kubernetes.io~1ingress.class";
+const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
+const ISOLATES: Effect = Effect::outage("may cut off traffic of the pods that it selects");
 pub const LOSES_LABEL: Effect =
     Effect::outage("changes or removes a label, by which network policies and webhooks may select");
 
@@ -30,8 +35,8 @@ pub fn of_deletion(api_version: &str, kind: &str) -> Effect {
         "Role" | "ClusterRole" | "RoleBinding" | "ClusterRoleBinding" => {
             Effect::outage("takes its permissions from the pods that have them")
         }
+        "PriorityClass" => Effect::outage("keeps new pods that name it from being created"),
         "StorageClass"
-        | "PriorityClass"
         | "PodDisruptionBudget"
         | "ResourceQuota"
         | "LimitRange"
@@ -53,14 +58,67 @@ pub fn of_manifest_update(before: &Value, after: Option<&Value>) -> Effect {
         let namespace = object["metadata"]["namespace"].as_str().unwrap_or("default").to_owned();
         (object["kind"].clone(), object["metadata"]["name"].clone(), namespace)
     };
-    if after.is_some_and(|after| identity(after) == identity(before)) {
-        Effect::restart("may restart the pods that belong to the object")
-    } else {
-        of_manifest_deletion(before)
+    match after.filter(|after| identity(after) == identity(before)) {
+        Some(after) => of_edit(before, after),
+        None => of_manifest_deletion(before),
     }
 }
 
+fn of_edit(before: &Value, after: &Value) -> Effect {
+    let changes = |path| before.pointer(path) != after.pointer(path);
+    let loses = |path| {
+        let [old, new] = [before, after].map(|object| object.pointer(path).and_then(Value::as_array));
+        old.into_iter().flatten().any(|item| !new.is_some_and(|new| new.contains(item)))
+    };
+    let has_balancer = before["spec"]["type"] == "LoadBalancer";
+    match before["kind"].as_str().unwrap_or_default() {
+        "Service" if has_balancer && (changes("/spec/type") || changes("/spec/loadBalancerClass")) => {
+            of_manifest_deletion(before)
+        }
+        "Ingress" if changes("/spec/ingressClassName") || changes(CLASS_ANNOTATION) => {
+            of_manifest_deletion(before)
+        }
+        "Service" | "Ingress"
+            if changes("/spec/selector") || loses("/spec/ports") || loses("/spec/rules") =>
+        {
+            Effect::outage("stops passing on some of the traffic that it has passed so far")
+        }
+        "NetworkPolicy" if changes("/spec") => ISOLATES,
+        "Role" | "ClusterRole" | "RoleBinding" | "ClusterRoleBinding"
+            if loses("/rules") || loses("/subjects") || changes("/roleRef") =>
+        {
+            of_manifest_deletion(before)
+        }
+        "Namespace" => of_new_labels(&before["metadata"]["labels"], &after["metadata"]["labels"]),
+        _ if after["spec"]["replicas"] == 0 && changes("/spec/replicas") => {
+            Effect::outage("stops its pods, whatever disruption budgets say")
+        }
+        _ => Effect::restart("may restart the pods that belong to the object"),
+    }
+}
+
+/// A new object or label can block what runs already.
+pub fn of_creation(change: &Change, plan: &Plan) -> Result<Effect> {
+    if plan.changes.iter().all(|other| other.action == Action::Create) {
+        return Ok(Effect::NONE);
+    }
+    if change.kind == "kubernetes_labels" {
+        return Ok(of_labels_update(change));
+    }
+    let object = typed::<HelmRelease>(change)?.after.manifest();
+    Ok(if object.is_some_and(|object| object["kind"] == "NetworkPolicy") { ISOLATES } else { Effect::NONE })
+}
+
 pub fn of_labels_update(change: &Change) -> Effect {
-    let mut before = change.before["labels"].as_object().into_iter().flatten();
-    if before.all(|(key, value)| change.after["labels"][key] == *value) { Effect::NONE } else { LOSES_LABEL }
+    of_new_labels(&change.before["labels"], &change.after["labels"])
+}
+
+fn of_new_labels(before: &Value, after: &Value) -> Effect {
+    if before.as_object().into_iter().flatten().any(|(key, value)| after[key] != *value) {
+        LOSES_LABEL
+    } else if after[ENFORCE] != before[ENFORCE] && after[ENFORCE] != "privileged" {
+        Effect::outage("keeps pods that break that Pod Security Standard from being created again")
+    } else {
+        Effect::NONE
+    }
 }

@@ -9,7 +9,7 @@ use terrakeel_core::diagnostic::Result;
 
 use super::deletions::of_deletion;
 use super::updates::{NEW_PODS, effect_of_attribute};
-use super::{Effect, firewall};
+use super::{Effect, firewall, objects};
 use crate::resources::{EksAddon, typed};
 
 pub fn effect_of(change: &Change, plan: &Plan) -> Result<Effect> {
@@ -45,6 +45,7 @@ fn of_creation(change: &Change, plan: &Plan) -> Result<Effect> {
         "aws_network_acl" | "aws_network_acl_rule" | "google_compute_firewall" => {
             firewall::of_new_filter(change, plan)
         }
+        "helm_release" | "kubernetes_labels" => objects::of_creation(change, plan)?,
         // Its route tables may serve other machines too.
         "aws_vpc_endpoint" if change.after["route_table_ids"].get(0).is_some_and(Value::is_string) => {
             Effect::restart("resets the open connections to that service from its subnets")

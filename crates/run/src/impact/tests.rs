@@ -139,6 +139,53 @@ fn a_manifest_is_judged_by_its_object() {
 }
 
 #[test]
+fn an_edit_of_a_manifest_is_judged_by_what_it_takes_away() {
+    let release = |kind: &str, mut object: Value| {
+        (object["apiVersion"], object["kind"]) = ("v1".into(), kind.into());
+        json!({"chart": "./manifest", "values": [json!({"object": object}).to_string()]})
+    };
+    let spec = |key: &str, value: Value| json!({"spec": {key: value}});
+    let labels = |labels: Value| json!({"metadata": {"labels": labels}});
+    for (kind, before, after, expected) in [
+        ("Service", spec("type", json!("LoadBalancer")), spec("type", json!("ClusterIP")), DataLoss),
+        ("Service", spec("type", json!("ClusterIP")), spec("type", json!("LoadBalancer")), Restart),
+        ("Service", spec("ports", json!([1, 2])), spec("ports", json!([1])), Outage),
+        ("Ingress", spec("ingressClassName", json!("a")), spec("ingressClassName", json!("b")), DataLoss),
+        ("Deployment", spec("replicas", json!(2)), spec("replicas", json!(0)), Outage),
+        ("Deployment", spec("replicas", json!(2)), spec("replicas", json!(1)), Restart),
+        ("NetworkPolicy", spec("ingress", json!([{}])), spec("ingress", json!([])), Outage),
+        ("Role", json!({"rules": [1, 2]}), json!({"rules": [2]}), Outage),
+        ("Role", json!({"rules": [1]}), json!({"rules": [2, 1]}), Restart),
+        ("Namespace", labels(json!({"a": "1"})), labels(json!({})), Outage),
+    ] {
+        let edit = change("helm_release.a", Action::Update, release(kind, before), release(kind, after));
+        assert_eq!(impact([edit]), expected, "{kind}");
+    }
+}
+
+#[test]
+fn a_new_network_policy_or_security_standard_is_an_outage_except_in_a_new_root_module() {
+    let policy = manifest("networking.k8s.io/v1", "NetworkPolicy", "a");
+    let labels = json!({"labels": {"pod-security.kubernetes.io/enforce": "restricted"}});
+    for (address, after) in [("helm_release.a", policy), ("kubernetes_labels.a", labels)] {
+        let new = change(address, Action::Create, Value::Null, after);
+        assert_eq!(
+            [impact([new.clone()]), impact([new, kept("helm_release.b", &json!({}))])],
+            [None, Outage]
+        );
+    }
+}
+
+#[test]
+fn the_cni_may_gain_a_subnet_for_pods_but_not_lose_one() {
+    let values = |ids: &[&str]| Value::from(json!({"eniConfig": {"subnets": ids}}).to_string());
+    let before = values(&["subnet-1"]);
+    let to = |after| impact([update("aws_eks_addon.a", "configuration_values", &before, &after)]);
+    let afters = [values(&["subnet-1", "subnet-2"]), values(&["subnet-2"]), json!("{}")];
+    assert_eq!(afters.map(to), [Restart, Outage, Outage]);
+}
+
+#[test]
 fn a_namespace_may_gain_a_label_but_not_lose_one() {
     let to = |after| impact([update("kubernetes_labels.a", "labels", &json!({"a": "1"}), &after)]);
     assert_eq!([json!({"a": "1", "b": "2"}), json!({"a": "2"}), json!({})].map(to), [None, Outage, Outage]);

@@ -36,6 +36,9 @@ pub fn effect_of_attribute(change: &Change, attribute: &str, plan: &Plan) -> Res
         ("aws_eks_addon", "pod_identity_association") if loses_its_role(change) => {
             Effect::outage("leaves its pods without their AWS credentials")
         }
+        ("aws_eks_addon", "configuration_values") if leaves_a_pod_subnet(change, plan) => Effect::outage(
+            "leaves the running pods in subnets that it no longer names, until you replace their nodes",
+        ),
         (
             "aws_eks_addon",
             "addon_version"
@@ -106,6 +109,19 @@ pub fn effect_of_attribute(change: &Change, attribute: &str, plan: &Plan) -> Res
         (kind, _) if HOLDS_NOTHING.contains(&kind) || UPDATES_IN_PLACE.contains(&kind) => Effect::NONE,
         _ => UNKNOWN_UPDATE,
     })
+}
+
+/// Values that only the apply can tell still name the subnets that this root module keeps.
+fn leaves_a_pod_subnet(change: &Change, plan: &Plan) -> bool {
+    let text = |side: &Value| side["configuration_values"].as_str().map(str::to_owned);
+    let (before, after) = (text(&change.before).unwrap_or_default(), text(&change.after));
+    let is_kept = |id: &str| match &after {
+        Some(after) => after.contains(id),
+        None => plan.changes.iter().any(|other| other.kind == "aws_subnet" && other.after["id"] == id),
+    };
+    let mut ids =
+        before.split(|c: char| !c.is_ascii_alphanumeric() && c != '-').filter(|it| it.starts_with("subnet-"));
+    before.contains("eniConfig") && !ids.all(is_kept)
 }
 
 fn of_new_values(change: &Change) -> Result<Effect> {

@@ -99,11 +99,16 @@ impl OutputDirectory {
     }
 
     fn edits(&mut self, cluster: &Cluster, prefer: Option<Side>) -> Result<Vec<Edit>> {
+        let was_module = self.lock.module;
         let moves = self.follow_module_setting(cluster)?;
         let cluster = &self.with_pins(cluster)?;
         let needed = cluster.roots(&self.lock.pins);
         let is_obsolete_but_applied = |root| {
-            !needed.contains(&root) && self.lock.roots.contains(&root) && self.may_have_resources(root)
+            // Only its caller knows whether a module is applied.
+            let is_called = root == Root::Kubernetes && was_module && self.lock.module;
+            !needed.contains(&root)
+                && self.lock.roots.contains(&root)
+                && (is_called || self.may_have_resources(root))
         };
         let to_empty = is_obsolete_but_applied(Root::Kubernetes).then_some(Root::Kubernetes);
         // Emptying `state/` would delete the bucket.

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use terrakeel_clients::files::Temporary;
-use terrakeel_core::cluster::Cluster;
 use terrakeel_core::diagnostic::Result;
 use terrakeel_core::render::Root;
 
@@ -11,7 +10,7 @@ use super::{OutputDirectory, last_rendered, texts};
 
 impl OutputDirectory {
     /// Text by name. A generated file counts too, unless it was rendered with a backend.
-    pub(super) fn own_files_of_infra(&self, cluster: &Cluster) -> Result<BTreeMap<String, String>> {
+    pub(super) fn own_files_of_infra(&self) -> Result<BTreeMap<String, String>> {
         let directory = self.root(Root::Infra);
         let mut files = if directory.is_dir() { texts(&directory)? } else { BTreeMap::new() };
         files.retain(|name, text| {
@@ -20,10 +19,6 @@ impl OutputDirectory {
                 && !last_rendered(&self.path, &directory.join(name))
                     .is_some_and(|it| it.contains("backend \""))
         });
-        // These may not have been copied yet.
-        files.extend(
-            cluster.common().terraform_files.iter().map(|file| (file.name.clone(), file.text.clone())),
-        );
         Ok(files)
     }
 }

@@ -46,7 +46,7 @@ impl OutputDirectory {
         }
         self.name_workers(&mut cluster);
         if cluster.bucket().is_none() && !cluster.is_module() {
-            let files = self.own_files_of_infra(&cluster)?;
+            let files = self.own_files_of_infra()?;
             cluster.state_mut().find_own_backend(&files);
         }
         Ok(cluster)

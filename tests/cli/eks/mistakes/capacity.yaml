@@ -8,8 +8,24 @@ network: {cidr: 10.0.0.0/22, podCidr: 100.64.0.0/16}
 pools: {a: {machineTypes: [m6i.large], size: 10}}
 ---
 pools:
-  a: {machineTypes: [t3.micro], size: 2} #! error invalid-size: holds 4 pods, and the add-ons run 4
+  a: {machineTypes: [t3.micro], size: 2} #! warning invalid-size: holds 4 pods #! error invalid-size: hold 0 pods
 addons: {ebs-csi: {}}
+---
+pools:
+  a: {machineTypes: [t3.micro], size: 1} #! warning invalid-size: the add-ons run 4
+  b: {}
+addons: {ebs-csi: {}}
+---
+pools:
+  a: {machineTypes: [t3.micro], size: 1} #! error invalid-size: the add-ons run 5
+  b: {}
+addons: {ebs-csi: {}, efs-csi: {}}
+---
+pools: {a: {machineTypes: [t3.small], size: 1}, b: {size: {min: 0, max: 5}}}
+addons: {cluster-autoscaler: {}, ebs-csi: {}, metrics-server: {}, cert-manager: {}}
+---
+pools: {a: {machineTypes: [t3.micro], size: 1}, b: {taints: [{key: own, effect: NoSchedule}]}}
+addons: {coredns: {values: {tolerations: [{operator: Exists}]}}}
 ---
 pools:
   a: {machineTypes: [t3.micro], size: 1} #! error invalid-size: hold 1 pods, and the add-ons have 2

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::roles::permission_sets;
-use crate::addons::{self, generic};
+use crate::addons::{self, Delivery, generic};
 use crate::cluster::Peer::{self, ControlPlane, Nodes};
 use crate::cluster::{Flow, Ports, Traffic};
 use crate::platform::eks::{Addon, Cluster, tunnel};
@@ -36,10 +36,13 @@ pub fn flows(cluster: &Cluster) -> Vec<Flow> {
         let why = ("kubectl", "Clients call the private endpoint", "they time out");
         flows.push(flow(peer.clone(), ControlPlane, Traffic::tcp(443), why));
     }
-    let names: Vec<String> = cluster.releases.iter().map(|it| format!("release {}", it.name)).collect();
-    let releases = cluster.releases.iter().zip(&names);
+    // Ports that the spec gives may be closed while their chart stays, so their rules say `release`.
+    let of_charts =
+        cluster.addons_by(Delivery::Helm).map(|it| (&it.name, it.ports.as_deref().unwrap_or_default()));
+    let written = of_charts.chain(cluster.releases.iter().map(|it| (&it.name, &it.ports[..])));
+    let written: Vec<_> = written.map(|(name, ports)| (format!("release {name}"), ports)).collect();
     let of_releases =
-        releases.flat_map(|(it, name)| it.ports.iter().map(|ports| (*ports, name.as_str(), true)));
+        written.iter().flat_map(|(name, all)| all.iter().map(|ports| (*ports, name.as_str(), true)));
     add_listeners(&mut flows, cluster.addons.iter().flat_map(listeners).chain(of_releases));
     if cluster.limits_egress() {
         limit_egress(&mut flows, cluster);
@@ -142,8 +145,8 @@ fn add_listeners<'a>(flows: &mut Vec<Flow>, listeners: impl IntoIterator<Item = 
 fn listeners(addon: &Addon) -> Vec<Listener<'_>> {
     let name = addon.name.as_str();
     let known = addon.definition.port.map(Ports::one);
-    let mut all: Vec<_> =
-        known.iter().chain(addon.ports.iter().flatten()).map(|ports| (*ports, name, true)).collect();
+    let written = addon.ports.iter().flatten().filter(|_| addon.delivery != Delivery::Helm);
+    let mut all: Vec<_> = known.iter().chain(written).map(|ports| (*ports, name, true)).collect();
     if addon.definition.opens_usual_ports && addon.ports.is_none() {
         all.extend(generic::USUAL_PORTS.map(|port| (Ports::one(port), name, false)));
     }

@@ -93,23 +93,31 @@ fn verify_pod_slots(spec: &Spec, cluster: &Cluster, check: &mut Check) {
     let on_nodes = cluster.addons.iter().filter(|addon| !cluster.runs_on_fargate(addon));
     let needed: u64 = on_nodes.map(replicas).sum();
     let grows = !cluster.karpenter_pools.is_empty() || cluster.auto_mode.is_some();
+    // The add-ons' values may tolerate a pool's taints, or keep their DaemonSets off it.
+    let has_tolerations = cluster.addons.iter().any(|addon| mentions(addon, "tolerat"));
     let (mut free, mut first) = ((!grows).then_some(0), None);
     for pool in &cluster.pools {
-        let Some(slots) = max_pods(pool).or_else(|| addressable_pods(cluster, pool)) else {
+        let is_reserved = !pool.tolerates_addons();
+        let slots = max_pods(pool).or_else(|| addressable_pods(cluster, pool));
+        let Some(slots) = slots.filter(|_| !(is_reserved && has_tolerations)) else {
             free = None;
             continue;
         };
         let types = written(spec, pool).and_then(|it| it.machine_types.key()).map(|key| &key.span);
         let at = max_pods_span(spec, pool).or(types).unwrap_or(spec.pools.span_or(&check.top)).clone();
-        if slots <= per_node {
-            let message =
-                format!("a node of this pool holds {slots} pods, and the add-ons run {per_node} on each");
+        let message =
+            format!("a node of this pool holds {slots} pods, and the add-ons run {per_node} on each");
+        if slots < per_node && !is_reserved {
             check.error(Code::InvalidSize, &at, message, HELP);
             free = None;
-        } else if pool.can_run_addons() {
+        } else if slots <= per_node {
+            check.warn(Code::InvalidSize, &at, message, HELP);
+        }
+        if !is_reserved {
             let nodes = if pool.size.is_scaled_externally { pool.size.max } else { pool.size.desired };
-            free = free.map(|free: u64| free.saturating_add(u64::from(nodes) * u64::from(slots - per_node)));
-            first = first.or(Some(at));
+            let room = u64::from(nodes) * u64::from(slots.saturating_sub(per_node));
+            free = free.map(|free: u64| free.saturating_add(room));
+            first = first.or((nodes > 0).then_some(at));
         }
     }
     if let (Some(free), Some(at)) = (free.filter(|free| *free < needed), first) {
@@ -119,8 +127,12 @@ fn verify_pod_slots(spec: &Spec, cluster: &Cluster, check: &mut Check) {
     }
 }
 
-/// Values that name a number of replicas count as one, since each chart has its own path for that.
+/// Whether a key of its values starts so. Each chart has its own path for such a setting.
+fn mentions(addon: &Addon, start: &str) -> bool {
+    Json::from(addon.values.clone()).to_string().contains(&format!("\"{start}"))
+}
+
+/// A number of replicas that the values set counts as one.
 fn replicas(addon: &Addon) -> u64 {
-    let is_changed = Json::from(addon.values.clone()).to_string().contains("\"replica");
-    addon.definition.replicas.min(if is_changed { 1 } else { u32::MAX }).into()
+    addon.definition.replicas.min(if mentions(addon, "replica") { 1 } else { u32::MAX }).into()
 }

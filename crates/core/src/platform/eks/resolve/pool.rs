@@ -76,9 +76,13 @@ impl Pool {
 
     /// Whether CoreDNS, which tolerates only `CriticalAddonsOnly`, could run here from the start.
     pub(super) fn can_run_addons(&self) -> bool {
+        self.size.desired > 0 && self.tolerates_addons()
+    }
+
+    pub(super) fn tolerates_addons(&self) -> bool {
         let tolerated =
             |taint: &Taint| taint.effect == Effect::PreferNoSchedule || taint.key == CRITICAL_TAINT;
-        self.size.desired > 0 && self.taints.iter().all(tolerated)
+        self.taints.iter().all(tolerated)
     }
 
     pub fn has_custom_ami(&self) -> bool {
