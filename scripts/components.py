@@ -6,16 +6,15 @@ any type, and this script then finds the right one.
 """
 
 import argparse
-import asyncio
 import re
 import subprocess
+import sys
 import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from install_conda_packages import install
-
 CATALOG = Path(__file__).resolve().parent.parent / "crates/core/src/catalog"
+INSTALLER = Path(__file__).with_name("install_conda_packages.py")
 HEADING = "# Made by scripts/components.py, from the programs of Kubernetes {}."
 LEGEND = "# A row has a program, a type, and the first and last of those versions with its names."
 #: The first few only show what has been removed since.
@@ -109,7 +108,7 @@ def main() -> None:
         directory, programs = Path(name), {}
         for release in RELEASES:
             package = f"kubernetes-server={release}"
-            asyncio.run(install(directory / release, [package], True, directory / "cache"))
+            subprocess.run([sys.executable, INSTALLER, directory / release, package], check=True)
             programs[int(release.split(".")[1])] = directory / release / "bin"
         rows = [HEADING.format(", ".join(RELEASES)), LEGEND]
         for component in COMPONENTS:

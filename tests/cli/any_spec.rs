@@ -129,7 +129,7 @@ fn assert_any_renders(platform: &str, full_specs: Vec<PathBuf>) {
     let paths = full_specs.into_iter().chain(yaml_files("examples", platform));
     let donors: Vec<Value> =
         paths.map(|path| read_yaml(&path)).filter(|spec| spec["extends"].is_null()).collect();
-    let (mut runner, schema, project) = (runner_of(16), schema(), Project::empty());
+    let (mut runner, schema, project) = (runner_of(24), schema(), Project::empty());
     let mut specs: Vec<Value> = donors.iter().cycle().take(runner.config().cases as usize).cloned().collect();
     let files: Vec<String> = (0..specs.len()).map(|index| format!("{index}.yaml")).collect();
     let check: Vec<&str> = ["check"].into_iter().chain(files.iter().map(String::as_str)).collect();

@@ -104,7 +104,7 @@ fn through_terraform_and_user_data_on_eks() {
             "helm": { "releases": { "a": { "repository": "oci://example.com/a", "chart": "a", "version": "1.0.0", "values": map } } },
             "serviceAccounts": [{ "name": "a", "namespace": "default", "statements": statements }],
             "pools": {
-                "yaml": { "kubelet": { "evictionHard": map }, "startup": printing(texts) },
+                "yaml": { "kubelet": { "cpuManagerPolicyOptions": map }, "startup": printing(texts) },
                 "toml": { "os": "bottlerocket", "osConfig": { "a": map } },
             },
         });
@@ -131,7 +131,11 @@ fn through_terraform_and_user_data_on_eks() {
                 &values,
             );
             assert_same(&read[0], map, "a release's values");
-            assert_same(&read[1]["spec"]["kubelet"]["config"]["evictionHard"], map, "a NodeConfig");
+            assert_same(
+                &read[1]["spec"]["kubelet"]["config"]["cpuManagerPolicyOptions"],
+                map,
+                "a NodeConfig",
+            );
             assert_prints(&read[2], texts);
             assert_same(&read[3]["settings"]["a"], map, "Bottlerocket's settings");
         }
@@ -182,12 +186,17 @@ fn through_user_data_on_gce() {
 #[ignore = "starts ansible-playbook and python3"]
 fn through_ansible_into_the_files_for_kubeadm() {
     for_each_batch(|texts, map| {
-        let mut flags: Value =
-            texts.iter().enumerate().map(|(index, text)| (format!("flag-{index}"), text.as_str())).collect();
+        // Each unknown flag gets a warning, and too many findings stop the command.
+        let mut flags: Value = texts
+            .iter()
+            .step_by(2)
+            .enumerate()
+            .map(|(index, text)| (format!("flag-{index}"), text.as_str()))
+            .collect();
         // The playbooks' own flag gives way to the user's.
         flags["shutdown-watch-termination-grace-period"] = "3s".into();
         let spec = json!({
-            "kubeadm": { "apiServer": flags, "kubeProxy": map, "kubelet": { "evictionHard": map } },
+            "kubeadm": { "apiServer": flags, "kubeProxy": map, "kubelet": { "cpuManagerPolicyOptions": map } },
         });
         let project = render(&spec, HOSTS).project;
         let files = ["cluster", "kube-proxy", "kubelet"];
@@ -216,6 +225,6 @@ fn through_ansible_into_the_files_for_kubeadm() {
         let passed = read[0]["apiServer"]["extraArgs"].as_array().unwrap().iter().map(as_passed).collect();
         assert_same(&passed, &flags, "the API server's flags");
         assert_same(&read[1], map, "kube-proxy's settings");
-        assert_same(&read[2]["evictionHard"], map, "the kubelet's settings");
+        assert_same(&read[2]["cpuManagerPolicyOptions"], map, "the kubelet's settings");
     });
 }

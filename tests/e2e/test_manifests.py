@@ -21,7 +21,8 @@ def manifest(api_version, kind, name, namespace=None, **fields):
 
 
 def service(port):
-    return manifest("v1", "Service", "web", "shop", spec={"ports": [{"port": port}]})
+    ports = [{"port": 80, "targetPort": port}]
+    return manifest("v1", "Service", "web", "shop", spec={"ports": ports})
 
 
 def write(project, objects):
@@ -124,7 +125,7 @@ def test_an_object_that_failed_is_tried_again(project, objects):
         objects["service"] = service(port)
         write(project, objects)
         project.run("up", "--yes")
-        assert kubectl.get("service", "web", "-n", "shop")["spec"]["ports"][0]["port"] == port
+        assert kubectl.get("service", "web", "-n", "shop")["spec"]["ports"][0]["targetPort"] == port
 
 
 def test_an_unreachable_webhook_is_explained(project, objects):

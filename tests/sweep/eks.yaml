@@ -623,6 +623,10 @@ cases:
         releases: {shop: {version: 1.0.0}}
     values: [{addons: {ebs-csi: {version: v1.20.2-eksbuild.1}}}, {addons: {ebs-csi: {version: v1.20.1-eksbuild.1}}}]
     impact: [restart, restart, none]
+  - fields: [addons.*.version]
+    # The lock keeps a version that the spec has named, until it names another.
+    values: [{addons: {coredns: {version: v1.2.3-eksbuild.1}}}, {addons: {coredns: {version: v1.20.1-eksbuild.1}}}]
+    impact: [refused, none, none]
   - fields: [addons.*.values]
     given: *equipped
     values: [{addons: {coredns: {values: {replicaCount: 3}}}}, {addons: {coredns: {values: {podLabels: {tier: dns}}}}}]

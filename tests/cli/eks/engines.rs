@@ -59,7 +59,7 @@ access: [{{principal: 'arn:aws:iam::123456789012:role/a', role: admin, groups: {
 addons: {{coredns: {{values: {map}}}, xray: {{values: {map}}}}}
 serviceAccounts: [{{name: a, namespace: default, statements: [{statement}]}}]
 pools:
-  yaml: {{kubelet: {{evictionHard: {map}}}, startup: {all}}}
+  yaml: {{kubelet: {{cpuManagerPolicyOptions: {map}}}, startup: {all}}}
   toml: {{os: bottlerocket, kubelet: {{allowedUnsafeSysctls: {all}}}}}",
         groups = json!(HOSTILE[..4]),
         all = json!(HOSTILE),
@@ -89,7 +89,7 @@ pools:
 
         let [config, script] = mime_parts(values[6].as_str().unwrap());
         assert_eq!(
-            serde_saphyr::from_str::<Value>(config).unwrap()["spec"]["kubelet"]["config"]["evictionHard"],
+            serde_saphyr::from_str::<Value>(config).unwrap()["spec"]["kubelet"]["config"]["cpuManagerPolicyOptions"],
             map
         );
         assert_has(script, &[&HOSTILE.join("\n")]);

@@ -67,9 +67,12 @@ pub fn of_manifest_update(before: &Value, after: Option<&Value>) -> Effect {
 fn of_edit(before: &Value, after: &Value) -> Effect {
     let changes = |path| before.pointer(path) != after.pointer(path);
     let loses = |path| {
-        let [old, new] = [before, after].map(|object| object.pointer(path).and_then(Value::as_array));
-        old.into_iter().flatten().any(|item| !new.is_some_and(|new| new.contains(item)))
+        before.pointer(path).is_some_and(|old| !is_within(old, after.pointer(path).unwrap_or(&Value::Null)))
     };
+    let ports = |object: &Value| -> Value {
+        object["spec"]["ports"].as_array().into_iter().flatten().map(|it| it["port"].clone()).collect()
+    };
+    let loses_port = !is_within(&ports(before), &ports(after));
     let has_balancer = before["spec"]["type"] == "LoadBalancer";
     match before["kind"].as_str().unwrap_or_default() {
         "Service" if has_balancer && (changes("/spec/type") || changes("/spec/loadBalancerClass")) => {
@@ -78,9 +81,7 @@ fn of_edit(before: &Value, after: &Value) -> Effect {
         "Ingress" if changes("/spec/ingressClassName") || changes(CLASS_ANNOTATION) => {
             of_manifest_deletion(before)
         }
-        "Service" | "Ingress"
-            if changes("/spec/selector") || loses("/spec/ports") || loses("/spec/rules") =>
-        {
+        "Service" | "Ingress" if changes("/spec/selector") || loses_port || loses("/spec/rules") => {
             Effect::outage("stops passing on some of the traffic that it has passed so far")
         }
         "NetworkPolicy" if changes("/spec") => ISOLATES,
@@ -94,6 +95,20 @@ fn of_edit(before: &Value, after: &Value) -> Effect {
             Effect::outage("stops its pods, whatever disruption budgets say")
         }
         _ => Effect::restart("may restart the pods that belong to the object"),
+    }
+}
+
+/// Whether `new` differs only by more items in its lists.
+fn is_within(old: &Value, new: &Value) -> bool {
+    match (old, new) {
+        (Value::Array(old), Value::Array(new)) => {
+            old.iter().all(|item| new.iter().any(|it| is_within(item, it)))
+        }
+        (Value::Object(old), Value::Object(new)) => {
+            old.len() == new.len()
+                && old.iter().all(|(key, item)| new.get(key).is_some_and(|it| is_within(item, it)))
+        }
+        _ => old == new,
     }
 }
 

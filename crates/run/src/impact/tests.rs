@@ -149,13 +149,19 @@ fn an_edit_of_a_manifest_is_judged_by_what_it_takes_away() {
     for (kind, before, after, expected) in [
         ("Service", spec("type", json!("LoadBalancer")), spec("type", json!("ClusterIP")), DataLoss),
         ("Service", spec("type", json!("ClusterIP")), spec("type", json!("LoadBalancer")), Restart),
-        ("Service", spec("ports", json!([1, 2])), spec("ports", json!([1])), Outage),
+        ("Service", spec("ports", json!([{"port": 1}])), spec("ports", json!([{"port": 2}])), Outage),
+        (
+            "Service",
+            spec("ports", json!([{"port": 1}])),
+            spec("ports", json!([{"port": 1, "name": "a"}])),
+            Restart,
+        ),
         ("Ingress", spec("ingressClassName", json!("a")), spec("ingressClassName", json!("b")), DataLoss),
         ("Deployment", spec("replicas", json!(2)), spec("replicas", json!(0)), Outage),
         ("Deployment", spec("replicas", json!(2)), spec("replicas", json!(1)), Restart),
         ("NetworkPolicy", spec("ingress", json!([{}])), spec("ingress", json!([])), Outage),
         ("Role", json!({"rules": [1, 2]}), json!({"rules": [2]}), Outage),
-        ("Role", json!({"rules": [1]}), json!({"rules": [2, 1]}), Restart),
+        ("Role", json!({"rules": [{"verbs": [1]}]}), json!({"rules": [{"verbs": [2, 1]}]}), Restart),
         ("Namespace", labels(json!({"a": "1"})), labels(json!({})), Outage),
     ] {
         let edit = change("helm_release.a", Action::Update, release(kind, before), release(kind, after));

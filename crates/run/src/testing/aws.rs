@@ -135,7 +135,8 @@ impl Eks for Fake {
     fn addon_versions(&self, _: &str, kubernetes: &str) -> Result<Option<AddonVersions>> {
         let is_simulated = self.read("aws.addon_versions")?.cloud.is_simulated;
         let default = if is_simulated { cloud::addon_version(kubernetes) } else { ADDON_VERSION.to_owned() };
-        Ok(Some(AddonVersions { versions: vec![default.clone()], default }))
+        let versions = [default.clone(), default.replace(".1-", ".2-")];
+        Ok(Some(AddonVersions { versions: versions.into(), default }))
     }
 
     fn published_amis(&self, _: &str) -> Result<Vec<String>> {

@@ -19,11 +19,12 @@ use crate::testing::{Cloud, World, merge_patch};
 
 const REFUSED: &str = "refused";
 /// Any other error is a failure, even if it comes before the first write.
-const REFUSALS: [Code; 6] = [
+const REFUSALS: [Code; 7] = [
     Code::ForeignFolder,
     Code::ImpossibleChange,
     Code::ModuleOutput,
     Code::StateMismatch,
+    Code::VersionUnsupported,
     Code::UnmanagedCluster,
     Code::WrongAccount,
 ];
@@ -283,7 +284,7 @@ fn a_plan_that_understates_is_a_fault() {
 #[test]
 fn a_wrong_word_and_a_revert_that_restores_nothing_are_faults() {
     // An add-on whose version the spec no longer names stays at that version.
-    let case = "{values: [{addons: {coredns: {version: v1.2.3-eksbuild.1}}}], impact: [refused, none]}";
+    let case = "{values: [{addons: {coredns: {version: v1.20.2-eksbuild.1}}}], impact: [refused, none]}";
     let found = faults_of("eks", case, Summary::impact);
     assert!(found.contains("transition 1: expected refused, and the plan said restart"), "{found}");
     assert!(found.contains("transition 2: the cluster keeps aws_eks_addon.coredns.addon_version"), "{found}");

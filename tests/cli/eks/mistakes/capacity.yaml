@@ -8,7 +8,7 @@ network: {cidr: 10.0.0.0/22, podCidr: 100.64.0.0/16}
 pools: {a: {machineTypes: [m6i.large], size: 10}}
 ---
 pools:
-  a: {machineTypes: [t3.micro], size: 2} #! warning invalid-size: holds 4 pods #! error invalid-size: hold 0 pods
+  a: {machineTypes: [t3.micro], size: 2} #! warning invalid-size: holds 4 pods #! error invalid-size: hold 0 of them
 addons: {ebs-csi: {}}
 ---
 pools:
@@ -28,7 +28,7 @@ pools: {a: {machineTypes: [t3.micro], size: 1}, b: {taints: [{key: own, effect: 
 addons: {coredns: {values: {tolerations: [{operator: Exists}]}}}
 ---
 pools:
-  a: {machineTypes: [t3.micro], size: 1} #! error invalid-size: hold 1 pods, and the add-ons have 2
+  a: {machineTypes: [t3.micro], size: 1} #! error invalid-size: have 2 pods beside their DaemonSets, and the nodes hold 1 of them
 ---
 pools: {a: {machineTypes: [t3.micro], size: 2}}
 ---

@@ -35,7 +35,7 @@ struct Proposal {
     steps: Vec<String>,
 }
 
-const GUARDS: [Guard<Eks, Proposal>; 7] = [
+const GUARDS: [Guard<Eks, Proposal>; 8] = [
     |cx, proposal| {
         if !adoption::is_pending(cx) {
             return Ok(Verdict::Pass);
@@ -51,6 +51,7 @@ const GUARDS: [Guard<Eks, Proposal>; 7] = [
         })
     },
     |_, proposal| Ok(guards::impossible::check(&proposal.terraform.plan)?.into()),
+    |cx, proposal| Ok(guards::versions::check(&cx.platform, &proposal.terraform.plan)?.into()),
     |cx, proposal| guards::admin::check(&cx.platform, &proposal.terraform.plan),
     |cx, proposal| karpenter::check_removal(&cx.platform, &proposal.terraform.plan),
     |cx, proposal| match &proposal.upgrade {

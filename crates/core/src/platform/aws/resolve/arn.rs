@@ -96,7 +96,10 @@ impl Shape {
                 let digits = text.strip_prefix(&format!("{prefix}-")).unwrap_or_default();
                 if digits.is_empty() || !digits.chars().all(|c| c.is_ascii_hexdigit()) {
                     let example = format!("{prefix}-0123456789abcdef0");
-                    return malformed(&format!("an id that starts with `{prefix}-`"), &example);
+                    return malformed(
+                        &format!("an id that starts with `{prefix}-` and goes on with hexadecimal digits"),
+                        &example,
+                    );
                 }
             }
             Self::HostedZone if consists_of(text, "", 32) => {}

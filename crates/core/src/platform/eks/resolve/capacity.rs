@@ -121,8 +121,9 @@ fn verify_pod_slots(spec: &Spec, cluster: &Cluster, check: &mut Check) {
         }
     }
     if let (Some(free), Some(at)) = (free.filter(|free| *free < needed), first) {
-        let message =
-            format!("beside their DaemonSets, the nodes hold {free} pods, and the add-ons have {needed}");
+        let message = format!(
+            "the add-ons have {needed} pods beside their DaemonSets, and the nodes hold {free} of them"
+        );
         check.error(Code::InvalidSize, &at, message, HELP);
     }
 }

@@ -7,3 +7,4 @@ pub mod insights;
 pub mod network;
 pub mod ownership;
 pub mod upgrade;
+pub mod versions;
