@@ -19,6 +19,10 @@ SPECS = [
 ]
 #: Any action may be tested for these.
 GLOBAL_KEYS = {"aws:RequestedRegion"}
+#: It takes no resource, and works only with the token of a session that the caller has started.
+DATA_CHANNEL = "ssmmessages:OpenDataChannel"
+#: With `api.tunnel`, a plan reaches the API through a session.
+TUNNEL = {DATA_CHANNEL, "ssm:StartSession", "ssm:ResumeSession", "ssm:TerminateSession"}
 
 
 def statements(*options):
@@ -68,7 +72,7 @@ def test_each_action_supports_its_conditions(granted):
     wrong = set()
     for statement in granted:
         keys = {
-            re.sub(r"Tag/.*", "Tag/${TagKey}", key)
+            key
             for operator, tests in statement.get("Condition", {}).items()
             for key in tests
             if not operator.endswith("IfExists")
@@ -77,13 +81,17 @@ def test_each_action_supports_its_conditions(granted):
             known = GLOBAL_KEYS.union(reference.action(action)["conditionKeys"])
             for kind in reference.resource_types(action).values():
                 known.update(kind["keys"] if may_match(resource, kind["arn"]) else [])
-            wrong.update((action, resource, key) for key in keys - known)
+            others = {re.sub(r"Tag/.*", "Tag/${TagKey}", key) for key in keys - known}
+            wrong.update((action, resource, key) for key in others - known)
     assert wrong == set()
 
 
 def test_nothing_may_be_changed_everywhere(granted):
-    unscoped = [each for each in granted if each["Resource"] == "*"]
+    unscoped = [
+        each for each in granted if each["Resource"] == "*" and each["Action"] != DATA_CHANNEL
+    ]
     assert unscoped
+    assert reference.resource_types(DATA_CHANNEL) == {}
     for statement in unscoped:
         if "aws:RequestTag/terrakeel/cluster" not in str(statement.get("Condition")):
             levels = {
@@ -92,12 +100,12 @@ def test_nothing_may_be_changed_everywhere(granted):
             assert levels <= {"Read", "List"}, statement
 
 
-def test_a_plan_may_write_only_a_lock():
+def test_a_plan_may_write_only_a_lock_and_open_only_a_tunnel():
     writes = [
         (action, resource, statement.get("Condition"))
         for statement in statements("--plan-only")
         for action, resource in pairs(statement)
-        if reference.action(action)["accessLevel"] not in ("Read", "List")
+        if reference.action(action)["accessLevel"] not in ("Read", "List") and action not in TUNNEL
     ]
     assert {action.split(":")[0] for action, _, _ in writes} == {"s3", "dynamodb", "kms"}
     for action, resource, condition in writes:
