@@ -24,6 +24,7 @@ mod comparison {
     #[ignore = "needs ../shared"]
     fn check_reports_each_case_at_its_field() {
         let mut count = 0;
+        // A partial `evictionHard` needs no warning, since a drop-in file is merged over the defaults.
         for file in
             shared("cases/specs", "").iter().filter(|file| !file.ends_with("kubelet-partial-eviction.yaml"))
         {
@@ -46,7 +47,6 @@ mod comparison {
         let words = |text: String| text.split_whitespace().collect::<Vec<_>>().join(" ");
         let strings = ["enableNetworkPolicy = \"true\"", "DELEGATION = \"true\"", "WARM_IP_TARGET = \"5\""];
         assert_has(&words(render("addon-unquoted")), &strings);
-        assert_has(&render("kubelet-partial-eviction"), &["mergeDefaultEvictionSettings: true"]);
         assert_lacks(&render("idle-nat"), &["resource \"aws_nat_gateway\""]);
         assert_eq!(
             words(render("metadata-tags")).matches("instance_metadata_tags = \"disabled\"").count(),

@@ -46,14 +46,13 @@ pub(crate) fn resolve(spec: &Located<Spec>, check: &mut Check) -> Cluster {
     };
     let (kubernetes, kubeadm) = (kubernetes_version(spec, check), spec.kubeadm.or_default());
     network::verify_version(spec, &network, kubernetes.minor, check);
-    let programs = settings::programs(&kubeadm, kubernetes.minor, check);
+    let programs = settings::programs(&kubeadm, check);
     let mut resource_names = Unique::default();
     let mut pools = Vec::new();
     for (name, written) in written_pools {
         resource_names.insert(&names::identifier(name), name, &name.span, check);
         let machine_types = written.machine_types.values();
-        let kubelet =
-            settings::kubelet(&written.kubelet, &programs.kubelet, &machine_types, kubernetes.minor, check);
+        let kubelet = settings::kubelet(&written.kubelet, &programs.kubelet, &machine_types, check);
         pools.push(pool(name, written, machines.names_in(name), kubelet, check));
     }
     pools.sort_by(|left, right| left.name.cmp(&right.name));
