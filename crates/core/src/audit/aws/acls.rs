@@ -117,7 +117,7 @@ impl<'d> Acls<'d> {
     }
 
     /// The first ACL that blocks the traffic or its replies.
-    pub fn obstacle(
+    pub fn denying_acl(
         &self,
         routes: &Routes<'d>,
         ends: [&FlowEnd<'d>; 2],

@@ -147,7 +147,7 @@ impl<'d> Path<'_, 'd> {
             aws::fixes::egress(tracer, routes, subnet)
         } else if self.ingress(traffic) == Answer::No {
             aws::fixes::rule(tracer, groups, flow, (to, Ingress, from))
-        } else if let Some((acl, crossing)) = acls.obstacle(routes, [from, to], traffic) {
+        } else if let Some((acl, crossing)) = acls.denying_acl(routes, [from, to], traffic) {
             aws::fixes::acl_rule(tracer, acls, acl, &crossing)
         } else {
             aws::fixes::rule(tracer, groups, flow, (from, Egress, to))
@@ -209,7 +209,7 @@ impl<'d> Path<'_, 'd> {
                 {
                     return aws::fixes::endpoint(tracer, routes, endpoints, service, subnet);
                 }
-                Some(match acls.obstacle(routes, [self.from, self.to], HTTPS) {
+                Some(match acls.denying_acl(routes, [self.from, self.to], HTTPS) {
                     Some((acl, crossing)) => aws::fixes::acl_rule(tracer, acls, acl, &crossing),
                     None => aws::fixes::rule(tracer, groups, &needed, (self.from, Egress, self.to)),
                 })
